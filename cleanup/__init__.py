@@ -1,0 +1,1 @@
+"""Clean-up shared by every engine. It runs on the rig's own proportions."""

@@ -1,0 +1,27 @@
+"""The inputs of DIRECT's networks. Their features are computed inside the graphs, so they exist only once."""
+
+from ...motion.body import HUMAN
+from ..styles import STYLES
+
+WINDOW = 128  # frames that a network sees at once
+HISTORY = 40  # frames of its own past that the step planner sees
+JOINTS = len(HUMAN.skeleton)
+FEET = len(HUMAN.legs)
+
+# The shape of one frame of each. An input whose "given" flag is zero is ignored.
+INPUTS: dict[str, tuple[int, ...]] = {
+    "valid": (),  # zero on the padding of a short window
+    "rotations": (JOINTS, 4),
+    "root": (3,),
+    "known": (JOINTS + 1,),  # for each rotation, and then for the root's position
+    "path": (3,),  # x, y and heading
+    "path_given": (),
+    "style": (len(STYLES),),
+    "ground": (),  # height under the root
+    "ground_given": (),
+    "targets": (JOINTS, 3),  # world positions
+    "targets_given": (JOINTS,),
+    "planted": (FEET,),
+    "planted_given": (),
+}
+PLANNER_INPUTS = tuple(name for name in INPUTS if not name.startswith("planted"))

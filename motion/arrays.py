@@ -1,0 +1,90 @@
+"""Small array helpers: vectors over the last axis, signals over the first."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+X, Y, Z = np.eye(3)
+
+
+def dot(a: Array, b: Array) -> Array:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def norm(v: Array) -> Array:
+    return np.sqrt(dot(v, v))
+
+
+def unit(v: Array) -> Array:
+    """`v` at length one. A zero vector stays zero."""
+    return v / np.maximum(norm(v), 1e-12)[..., None]
+
+
+def cross(a: Array, b: Array) -> Array:
+    """As `np.cross`, which is several times slower on small arrays."""
+    ax, ay, az, bx, by, bz = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    return np.stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], -1)
+
+
+def reject(v: Array, axis: Array) -> Array:
+    """The part of `v` at right angles to the unit vector `axis`."""
+    return v - axis * dot(v, axis)[..., None]
+
+
+def smoothstep(x: Array) -> Array:
+    x = np.clip(x, 0.0, 1.0)
+    return x * x * (3 - 2 * x)
+
+
+def along_frames(weights: Array, like: Array) -> Array:
+    """One weight a frame, shaped to broadcast against `like`."""
+    return weights.reshape(weights.shape + (1,) * (like.ndim - weights.ndim))
+
+
+def smooth(signal: Array, sigma: float) -> Array:
+    """Gaussian blur over frames, holding the end values."""
+    reach = int(3 * sigma + 0.5)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+    padded = signal[np.clip(np.arange(-reach, len(signal) + reach), 0, len(signal) - 1)]
+    return np.lib.stride_tricks.sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum())
+
+
+def widen(signal: Array, reach: int) -> Array:
+    """The largest value within `reach` frames."""
+    padded = signal[np.clip(np.arange(-reach, len(signal) + reach), 0, len(signal) - 1)]
+    return np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).max(-1)
+
+
+def runs(flags: Array) -> list[tuple[int, int]]:
+    """(start, stop) of each stretch of true values; stop is exclusive."""
+    edges = np.flatnonzero(np.diff(np.concatenate([[0], flags.astype(np.int8), [0]])))
+    return [(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+
+
+def bracket(knots: Array, times: Array) -> tuple[Array, Array, Array]:
+    """For each time: the knots before and after it, and how far it is between them. Ends are held."""
+    after = np.minimum(np.searchsorted(knots, times, side="right"), len(knots) - 1)
+    before = np.maximum(after - 1, 0)
+    return before, after, np.clip((times - knots[before]) / np.maximum(knots[after] - knots[before], 1e-9), 0, 1)
+
+
+def interpolate(knots: Array, values: Array, times: Array, ease: bool = False) -> Array:
+    """Straight lines between the values, or with `ease` curves that are level at each knot."""
+    before, after, share = bracket(knots, times)
+    share = along_frames(smoothstep(share) if ease else share, values)
+    return values[before] * (1 - share) + values[after] * share
+
+
+def spline(knots: Array, values: Array, times: Array) -> Array:
+    """A cubic through the values, with central differences for slopes. Ends are held."""
+    if len(knots) < 3:
+        return interpolate(knots, values, times)
+    before, after, share = bracket(knots, times)
+    slopes = np.gradient(values, knots, axis=0)
+    s, width = along_frames(share, values), along_frames(knots[after] - knots[before], values)
+    blend = s * s * (3 - 2 * s)
+    bend = s * (1 - s) * width * (slopes[before] * (1 - s) - slopes[after] * s)
+    return values[before] * (1 - blend) + values[after] * blend + bend

@@ -1,0 +1,57 @@
+"""Tell from a motion where its floor is and when its feet are planted."""
+
+import numpy as np
+
+from .arrays import Array, norm, runs, smooth
+from .body import Body
+from .skeleton import FPS, Poses
+
+STILL = 0.22  # m/s: a sole slower than this is planted, on a body that is not travelling
+ROLL = 0.03  # a heel or ball this far over the foot's other end has left the ground
+NEAR_FLOOR = 0.05
+
+
+def speeds(points: Array) -> Array:
+    """Metres a second, taking the slower of the step before and the step after each frame."""
+    if len(points) < 2:
+        return np.zeros(points.shape[:-1])
+    steps = norm(np.diff(points, axis=0)) * FPS
+    return np.minimum(np.concatenate([steps[:1], steps]), np.concatenate([steps, steps[-1:]]))
+
+
+def tidy(flags: Array, shortest_gap: int = 3, shortest_run: int = 2) -> Array:
+    """Close brief gaps, then drop brief runs. Those at either end may be longer than they look, and stay."""
+    flags = flags.copy()
+    for value, shortest in ((False, shortest_gap), (True, shortest_run)):
+        for start, stop in runs(flags == value):
+            if stop - start < shortest and start > 0 and stop < len(flags):
+                flags[start:stop] = not value
+    return flags
+
+
+def detect(body: Body, poses: Poses) -> Array:
+    """(frames, feet, 2) flags for heel and ball. Height over the floor is not used, so stairs and boxes count."""
+    soles = body.soles(poses)
+    travel = smooth(speeds(body.centre(poses) * [1, 1, 0]), 3.0)
+    slow = speeds(soles) < (STILL + 0.16 * travel)[:, None, None]
+    low = soles[..., 2] < soles[..., 2].min(-1, keepdims=True) + ROLL
+    contacts = np.zeros_like(low)
+    for foot in range(len(body.legs)):
+        planted = tidy((slow & low)[:, foot].any(-1))
+        # A foot that pauses at the top of a kick is slow too, but not for long, and far over the other foot.
+        over = soles[:, foot, :, 2].min(-1) - soles[..., 2].min((1, 2))
+        for start, stop in runs(planted):
+            if stop - start < 8 and over[start:stop].min() > 0.08:
+                planted[start:stop] = False
+        contacts[:, foot] = low[:, foot] & planted[:, None]
+    return contacts
+
+
+def floor_height(body: Body, poses: Poses, contacts: Array) -> float:
+    """The level of the lowest footholds that the motion uses for a fair share of its time."""
+    lowest = body.soles(poses)[..., 2].min(-1)
+    planted = contacts.any(-1)
+    if not planted.any():
+        return float(np.percentile(lowest.min(1), 10))
+    support = np.where(planted, lowest, np.inf).min(1)[planted.any(1)]
+    return float(np.median(support[support < np.percentile(support, 10) + NEAR_FLOOR]))

@@ -1,0 +1,1 @@
+"""Understanding a rig, and carrying motion between it and the model skeleton."""

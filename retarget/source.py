@@ -1,0 +1,174 @@
+"""Understand a recorded motion whose skeleton, up axis and rest pose are all unknown."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..motion import contacts, quat
+from ..motion.arrays import Array, X, Y, Z, cross, dot, norm, reject, unit
+from ..motion.body import LEG, SIDES
+from ..motion.bvh import Bvh
+from ..motion.errors import FootfallError
+from ..motion.skeleton import FPS, Clip, Poses
+from . import mapping
+from .bones import Bones
+from .calibration import AXES, calibrate, limb_points, resolve
+from .figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """A rig at rest, and the poses of all of its bones."""
+
+    bones: Bones
+    poses: Poses
+    fps: float
+    up: Array | None = None  # of the poses, where the format says
+    roles: dict[str, str] | None = None  # where they are already known
+
+
+@dataclass(frozen=True, eq=False)
+class Performer:
+    figure: Figure
+    upright: Array  # the rotation that makes the take's up axis Z
+
+    def clip(self, take: Take) -> Clip:
+        """The take on the figure, at 30 frames a second, with contacts, over a floor at zero."""
+        knots = np.arange(len(take.poses)) * FPS / take.fps
+        clip = self.figure.read(take.poses.turned(self.upright)).resampled(
+            knots, np.arange(np.ceil(knots[-1] - 1e-6) + 1)
+        )
+        planted = contacts.detect(self.figure.body, clip.poses)
+        floor = contacts.floor_height(self.figure.body, clip.poses, planted)
+        return replace(clip, root=clip.root - floor * Z, contacts=planted.astype(float))
+
+
+def from_bvh(bvh: Bvh) -> Take:
+    skeleton = bvh.clip.skeleton
+    rest = Bones(
+        skeleton.names, skeleton.parents, skeleton.rest, skeleton.rest + bvh.tips, quat.identity(len(skeleton))
+    )
+    return Take(rest, bvh.clip.poses, bvh.fps)
+
+
+def study(take: Take) -> Performer:
+    """Map and measure the skeleton, using the motion to learn what the rest pose cannot tell."""
+    sample = take.poses[:: max(1, len(take.poses) // 4000)]
+    roles = take.roles or _roles(take.bones, sample)
+    found = resolve(take.bones, roles)
+    stands_along = _standing_axis(take.bones, found)
+    up = _up_axis(sample, found, stands_along) if take.up is None else take.up
+    upright = quat.between(up, Z)
+    sample = sample.turned(upright)
+    if stands_along is None:
+        figure = calibrate(_mean_stance(take.bones, sample, found), roles, Z)
+    else:
+        figure = calibrate(take.bones, roles, stands_along)
+    return Performer(
+        _flatten_feet(_true_hinges(figure, sample), take.poses[:40_000].turned(upright), take.fps), upright
+    )
+
+
+def _roles(bones: Bones, poses: Poses) -> dict[str, str]:
+    """From the rest pose if that is a standing figure, or else from the frame that is most stretched out."""
+    try:
+        roles = mapping.detect(bones, Y, Z).roles
+        if _standing_axis(bones, resolve(bones, roles)) is not None:
+            return roles
+    except FootfallError:
+        pass  # a rest pose can be a heap of sticks; if the frame below fails too, that error is reported
+    frame = int(np.argmax(poses.positions.var(1).sum(-1)))
+    return mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), Y, Z).roles
+
+
+def _standing_axis(bones: Bones, found: dict[str, int]) -> Array | None:
+    """The axis that the pose stands along, if it is a standing, symmetric figure."""
+    legs = np.array([limb_points(bones, found, side, ("thigh", "shin", "foot")) for side in SIDES])
+    arms = np.array([limb_points(bones, found, side, ("upper_arm", "forearm", "hand")) for side in SIDES])
+    trunk = unit(arms[:, 0].mean(0) - legs[:, 0].mean(0))
+    up, across = AXES[np.argmax(AXES @ trunk)], unit(legs[0, 0] - legs[1, 0])
+    centred = np.concatenate([legs, arms], 1) - legs[:, 0].mean(0)
+    mirrored = centred[1] - 2 * (centred[1] @ across)[:, None] * across
+    symmetric = norm(centred[0] - mirrored).max() < 0.2 * norm(legs[0, 0] - legs[0, 2])
+    apart = dot(arms[0, 2] - arms[1, 2], across) > dot(arms[0, 0] - arms[1, 0], across) * 0.8 > 0
+    hanging = (unit(legs[:, 0] - legs[:, 2]) @ up).min() > 0.85
+    return up if dot(trunk, up) > 0.9 and hanging and symmetric and apart else None
+
+
+def _ends(poses: Poses, found: dict[str, int], *roles: str) -> Array:
+    """(frames, sides, 3) for the first of `roles` that the rig has."""
+    role = next(role for role in roles if all(f"{role}.{side}" in found for side in SIDES))
+    return poses.positions[:, [found[f"{role}.{side}"] for side in SIDES]]
+
+
+def _up_axis(poses: Poses, found: dict[str, int], stands_along: Array | None) -> Array:
+    """People are mostly upright, and their lowest point stays near a floor at zero. Y and Z are the usual axes."""
+    leg = 2 * norm(_ends(poses, found, "thigh") - _ends(poses, found, "shin")).mean()
+    body = unit(_ends(poses, found, "upper_arm").mean(1) - _ends(poses, found, "foot", "shin").mean(1)).mean(0)
+    lowest = (poses.positions[:, list(found.values())] @ AXES.T).min(1)
+    score = AXES @ body + 0.6 * (np.abs(np.median(lowest, 0)) < 0.2 * leg) - np.minimum(lowest.std(0) / leg, 0.5)
+    score += AXES @ (0.35 * Y + 0.15 * Z) + (0 if stands_along is None else 0.3 * AXES @ stands_along)
+    return AXES[np.argmax(score)]
+
+
+def _mean_stance(bones: Bones, poses: Poses, found: dict[str, int]) -> Bones:
+    """The average of the tallest frames, each turned so that its trunk is upright and faces the same way."""
+    thighs, shoulders = _ends(poses, found, "thigh"), _ends(poses, found, "upper_arm")
+    height = (shoulders.mean(1) - _ends(poses, found, "foot", "shin").mean(1))[:, 2]
+    tall = height >= 0.97 * np.percentile(height, 90) if height.max() > 0 else np.ones(len(height), bool)
+    across = (thighs + shoulders)[tall, 0] - (thighs + shoulders)[tall, 1]
+    trunk = unit((shoulders - thighs)[tall].mean(1))
+    rotations = quat.mean(quat.mul(quat.aim(trunk, across, Z, X)[:, None], poses.rotations[tall]))
+    # Averaging positions would shorten swinging limbs, so hang each bone from its parent again.
+    parents = np.maximum(bones.parents, 0)
+    links = quat.rotate(quat.inv(poses.rotations[:, parents]), poses.positions - poses.positions[:, parents]).mean(0)
+    for side in SIDES:
+        if trunk[:, 2].mean() < 0.8 and f"toe.{side}" in found:  # it never stands, so its feet are not flat on average
+            foot = bones.subtree(found[f"foot.{side}"])
+            to_toe = quat.rotate(rotations[foot[0]], links[found[f"toe.{side}"]])
+            rotations[foot] = quat.mul(quat.between(to_toe, -Y - 0.45 * Z), rotations[foot])
+    heads = quat.rotate(rotations[parents], links)
+    for bone in range(1, len(bones)):
+        heads[bone] += heads[parents[bone]]
+    return bones.posed(rotations, heads)
+
+
+def _realigned(figure: Figure, joints: list[int], turn: Array) -> Figure:
+    """The figure with the frames of `joints` turned, in their own axes."""
+    align, offsets = figure.align.copy(), figure.skeleton.offsets.copy()
+    align[joints] = quat.mul(quat.inv(turn), align[joints])
+    children = np.isin(figure.skeleton.parents, joints)
+    offsets[children] = quat.rotate(quat.inv(turn), offsets[children])
+    return replace(figure, align=align, body=replace(figure.body, skeleton=replace(figure.skeleton, offsets=offsets)))
+
+
+def _true_hinges(figure: Figure, poses: Poses) -> Figure:
+    """Roll each limb's frames so that its knee or elbow bends about the standard axis."""
+    moving = figure.read(poses).poses
+    for limb in (*figure.body.legs, *figure.body.arms):
+        root, middle, _ = limb.joints
+        links = unit(np.diff(moving.positions[:, list(limb.joints)], axis=1))
+        bends = quat.rotate(quat.inv(moving.rotations[:, root]), cross(links[:, 0], links[:, 1]))
+        clear = bends[norm(bends) > 0.35]
+        along = unit(figure.skeleton.offsets[middle])
+        if len(clear) >= 3 and norm(unit(clear).mean(0)) > 0.8:
+            figure = _realigned(
+                figure, [root, middle], quat.aim(along, limb.hinge, along, reject(clear.mean(0), along))
+            )
+    return figure
+
+
+def _flatten_feet(figure: Figure, poses: Poses, fps: float) -> Figure:
+    """Tilt each foot's frame so that the foot is level when it stands still and bears weight."""
+    moving = figure.read(poses).poses
+    ankles = moving.positions[:, [leg.end for leg in figure.body.legs]]
+    still = contacts.speeds(ankles) * fps / FPS < 0.15
+    low = ankles[..., 2] < ankles[..., 2].min(1, keepdims=True) + 0.02
+    under = figure.body.centre(moving)[:, None, 2] - ankles[..., 2] > 0.8 * LEG
+    for leg, standing in zip(figure.body.legs, (still & low & under).T):
+        if standing.sum() >= 0.15 * fps and figure.bones[leg.end] >= 0:
+            up = unit(np.median(quat.rotate(quat.inv(moving.rotations[standing, leg.end]), Z), axis=0))
+            if up[2] > 0.8:
+                joints = [leg.end] if leg.toe is None else [leg.end, leg.toe]
+                figure = _realigned(figure, joints, quat.between(Z, up))
+    return figure

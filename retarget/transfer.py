@@ -1,0 +1,95 @@
+"""Carry motion between a rig's figure and the model skeleton. Both are at the standard size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion import ik, quat
+from ..motion.arrays import Array, Y, Z, norm
+from ..motion.body import HUMAN, Body
+from ..motion.skeleton import Clip, Poses
+from .figure import Figure
+
+MODEL_FIGURE = Figure(
+    body=HUMAN,
+    bones=np.arange(len(HUMAN.skeleton)),
+    align=quat.identity(len(HUMAN.skeleton)),
+    scale=1.0,
+    up=Z,
+    ground=HUMAN.soles(Poses(quat.identity(1, len(HUMAN.skeleton)), HUMAN.skeleton.rest[None]))[0, :, 0].mean(0),
+    spine=((0, 0.0), (1, 0.41), (2, 0.67), (3, 1.0)),
+    neck=((3, 0.0), (4, 0.5), (5, 1.0)),
+)
+
+
+@dataclass(frozen=True)
+class Offsets:
+    """The animator's adjustments for a rig's build."""
+
+    arm_spacing: float = 0.0  # radians that the arms are raised away from the body
+    hip_height: float = 0.0  # standard metres
+
+
+def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
+    """The same motion on another figure: the same bone directions, and ankles where they were relative to the hips."""
+    poses = clip.poses
+    turned = _along_bones(source, poses)
+    names, skeleton = source.skeleton.names, target.skeleton
+    world = np.empty((len(clip), len(skeleton), 4))
+    chains = {}
+    for ours, theirs in ((target.neck, source.neck), (target.spine, source.spine)):
+        joints, shares = zip(*theirs)
+        along = np.array([share for _, share in ours])
+        sampled = quat.interpolate(np.array(shares), turned[:, list(joints)].swapaxes(0, 1), along)
+        chains |= {joint: rotation for (joint, _), rotation in zip(ours, sampled)}
+    for joint, name in enumerate(skeleton.names):
+        if joint in chains:
+            world[:, joint] = chains[joint]
+        elif name in names and source.bones[names.index(name)] >= 0:
+            world[:, joint] = turned[:, names.index(name)]
+        else:
+            world[:, joint] = world[:, skeleton.parents[joint]]
+
+    positions = skeleton.place(world, np.zeros(3))
+    shift = source.body.centre(poses) - target.body.centre(Poses(world, positions))
+    shift[:, 2] += _ankle_height(target.body) - _ankle_height(source.body)
+    positions += shift[:, None]
+    for leg, their_leg in zip(target.body.legs, source.body.legs):
+        span = poses.positions[:, their_leg.end] - poses.positions[:, their_leg.joints[0]]
+        length = norm(skeleton.offsets[list(leg.joints[1:])]).sum()
+        their_length = norm(np.diff(poses.positions[:, list(their_leg.joints)], axis=1)).sum(1, keepdims=True)
+        ik.reach(world, positions, leg.joints, leg.hinge, positions[:, leg.joints[0]] + span * length / their_length)
+    return Clip(skeleton, skeleton.to_local(world), positions[:, 0], clip.contacts)
+
+
+def _ankle_height(body: Body) -> float:
+    return -float(np.mean([leg.soles[0, 2] for leg in body.legs if leg.soles is not None]))
+
+
+def _along_bones(figure: Figure, poses: Poses) -> Array:
+    """World rotations, swung so that each limb bone points at the next joint even where helper bones lie between."""
+    world = poses.rotations.copy()
+    if "pelvis" in figure.skeleton.names:
+        world[:, 0] = world[:, figure.skeleton.index("pelvis")]
+    limbs = np.array([limb.joints for limb in (*figure.body.legs, *figure.body.arms)])
+    joints, children = limbs[:, :-1].ravel(), limbs[:, 1:].ravel()
+    pointing = quat.rotate(world[:, joints], figure.skeleton.offsets[children])
+    swing = quat.between(pointing, poses.positions[:, children] - poses.positions[:, joints])
+    world[:, joints] = quat.mul(swing, world[:, joints])
+    return world
+
+
+def adjust(clip: Clip, body: Body, offsets: Offsets) -> Clip:
+    """Spread the arms and move the hips, leaving the feet where they are."""
+    if offsets == Offsets():
+        return clip
+    world, ankles = clip.poses.rotations.copy(), clip.poses.positions
+    lifted = ankles + offsets.hip_height * Z
+    for leg in body.legs:
+        ik.reach(world, lifted, leg.joints, leg.hinge, ankles[:, leg.end])
+    rotations = clip.skeleton.to_local(world)
+    for arm in body.arms:
+        outward = np.sign(clip.skeleton.offsets[arm.joints[1], 0])
+        spread = quat.from_axis_angle(-outward * Y, offsets.arm_spacing)
+        rotations[:, arm.joints[0]] = quat.mul(spread, rotations[:, arm.joints[0]])
+    return Clip(clip.skeleton, rotations, lifted[:, 0], clip.contacts, clip.offsets)

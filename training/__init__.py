@@ -1,0 +1,1 @@
+"""Corpus preparation, networks, trainers and export. The add-on never imports this package."""

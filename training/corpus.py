@@ -1,0 +1,133 @@
+"""Prepare capture for training: every take on the model skeleton, with contacts, in one compact file."""
+
+import io
+import json
+import lzma
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..motion import bvh, quat
+from ..motion.arrays import Array, Z, smooth
+from ..motion.body import HUMAN
+from ..motion.errors import FootfallError
+from ..motion.skeleton import Clip, Poses
+from ..retarget import source
+from ..retarget.transfer import MODEL_FIGURE, transfer
+from . import catalogue
+
+VERSION = 1
+ANGLE_STEP = 0.0007  # radians; moves an ankle by under half a millimetre
+PLACE_STEP = 0.0002  # metres
+SHORTEST = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    name: str
+    split: str
+    tags: tuple[str, ...]
+    weight: float
+    level_floor: bool
+    still: tuple[int, ...]  # joints that the capture never recorded
+    clip: Clip
+
+
+def prepare(entries: list[catalogue.Entry], say: Callable[[str], None] = print) -> list[Sample]:
+    """Bad files are named and skipped."""
+    samples = []
+    for group in catalogue.contents(entries):
+        by_skeleton: dict[bytes, list[tuple[catalogue.Entry, source.Take]]] = {}
+        for entry, data in group:
+            try:
+                take = source.from_bvh(bvh.parse(data, entry.file))
+            except FootfallError as error:
+                say(f"Skipped: {error}")
+                continue
+            shape = (take.bones.heads - take.bones.heads[0]).round(1).tobytes() + str(take.fps).encode()
+            by_skeleton.setdefault(shape, []).append((entry, take))
+        for takes in by_skeleton.values():
+            try:
+                samples += _convert(takes)
+            except FootfallError as error:
+                say(f"Skipped {', '.join(entry.file for entry, _ in takes)}: {error}")
+    if not samples:
+        raise FootfallError(f"No usable clip of {SHORTEST} frames or more was found. Give humanoid BVH clips.")
+    return samples
+
+
+def study_together(takes: list[source.Take]) -> source.Performer:
+    """One calibration for all of a performer's takes, since one take may never stand upright."""
+    rotations = np.concatenate([take.poses.rotations for take in takes])
+    positions = np.concatenate([take.poses.positions for take in takes])
+    return source.study(replace(takes[0], poses=Poses(rotations, positions)))
+
+
+def _convert(takes: list[tuple[catalogue.Entry, source.Take]]) -> list[Sample]:
+    performer = study_together([take for _, take in takes])
+    samples = []
+    for entry, take in takes:
+        own = performer.clip(take)
+        if len(own) < SHORTEST:
+            continue
+        clip = _steadied(transfer(own, performer.figure, MODEL_FIGURE), performer.figure.body.soles(own.poses))
+        spread = quat.angle(clip.rotations, clip.rotations[0]).max(0)
+        still = [
+            j for j, name in enumerate(HUMAN.skeleton.names) if spread[j] < 1e-3 and name.startswith(("toe", "clav"))
+        ]
+        name = f"{entry.folder.name}/{entry.file}"
+        samples.append(Sample(name, entry.split, entry.tags, entry.weight, entry.level_floor, tuple(still), clip))
+    return samples
+
+
+def _steadied(clip: Clip, true_soles: Array) -> Clip:
+    """Keep the lowest sole at the height it had on the performer, and calm the toes, which capture records badly."""
+    sunk = true_soles[..., 2].min((1, 2)) - HUMAN.soles(clip.poses)[..., 2].min((1, 2))
+    rotations = clip.rotations.copy()
+    toes = [leg.toe for leg in HUMAN.legs]
+    bend = smooth(np.clip(quat.to_rotvec(rotations[:, toes])[..., :1], -1.0, 0.3), 1.0)
+    rotations[:, toes] = quat.from_rotvec(bend * [1, 0, 0])
+    return replace(clip, rotations=rotations, root=clip.root + smooth(sunk, 5.0)[:, None] * Z)
+
+
+def save(samples: list[Sample], path: Path) -> None:
+    """Second differences of rounded channels are small numbers, which compress to a tenth of the floats' size."""
+    channels = []
+    for sample in samples:
+        angles = quat.to_rotvec(sample.clip.rotations).reshape(len(sample.clip), -1)
+        channels.append(np.hstack([angles / ANGLE_STEP, sample.clip.root / PLACE_STEP]).round().astype(np.int32))
+    steps = np.diff(np.concatenate(channels), 2, axis=0, prepend=np.zeros((2, channels[0].shape[1]), np.int32)).T
+    folded = np.ascontiguousarray((steps << 1) ^ (steps >> 31)).astype("<u4")
+    index = [
+        {**{key: value for key, value in vars(sample).items() if key != "clip"}, "frames": len(sample.clip)}
+        for sample in samples
+    ]
+    buffer = io.BytesIO()
+    np.savez(
+        buffer,
+        index=json.dumps({"version": VERSION, "samples": index}),
+        planes=np.ascontiguousarray(folded[..., None].view(np.uint8).transpose(2, 0, 1)),
+        contacts=np.concatenate([np.asarray(sample.clip.contacts) for sample in samples]).astype(bool),
+    )
+    path.write_bytes(lzma.compress(buffer.getvalue(), preset=2))
+
+
+def load(path: Path) -> list[Sample]:
+    try:
+        stored = np.load(io.BytesIO(lzma.decompress(path.read_bytes())))
+        index = json.loads(str(stored["index"]))
+    except (OSError, ValueError, KeyError, lzma.LZMAError) as error:
+        raise FootfallError(f"{path} is not a prepared corpus ({error}). Give a folder of clips instead.") from error
+    if index["version"] != VERSION:
+        raise FootfallError(f"{path} was prepared by another version of Footfall. Delete it, and prepare it again.")
+    folded = np.ascontiguousarray(stored["planes"].transpose(2, 1, 0)).view("<u4")[..., 0].astype(np.int64)
+    channels = ((folded >> 1) ^ -(folded & 1)).cumsum(0).cumsum(0)
+    contacts, samples, start = stored["contacts"], [], 0
+    for row in index["samples"]:
+        frames = slice(start, start := start + row.pop("frames"))
+        rotations = quat.from_rotvec(channels[frames, :-3].reshape(-1, len(HUMAN.skeleton), 3) * ANGLE_STEP)
+        clip = Clip(HUMAN.skeleton, rotations, channels[frames, -3:] * PLACE_STEP, contacts[frames].astype(float))
+        samples.append(Sample(**{**row, "tags": tuple(row["tags"]), "still": tuple(row["still"])}, clip=clip))
+    return samples
