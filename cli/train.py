@@ -17,6 +17,7 @@ def run(options: Namespace) -> None:
     rate = options.rate or (0.0015 if options.scratch else 0.0003)
     flags = f"--minutes {options.minutes:g} --seed {options.seed} --rate {rate:g}" + " --scratch" * options.scratch
     job = Job(
+        engine=options.engine,
         data=options.folder,
         out=options.out,
         work=options.work or options.out.with_name(options.out.name + ".work"),

@@ -9,6 +9,7 @@ from . import quat
 from .arrays import Array, interpolate, spline, unit
 
 FPS = 30
+GRAVITY = 9.81
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,17 @@
+"""Operators gather input, call one function and report."""
+
+import bpy
+
+from . import demo, generate, mapping, retarget
+
+CLASSES = (*generate.CLASSES, *retarget.CLASSES, *mapping.CLASSES, *demo.CLASSES)
+
+
+def register() -> None:
+    for each in CLASSES:
+        bpy.utils.register_class(each)
+
+
+def unregister() -> None:
+    for each in reversed(CLASSES):
+        bpy.utils.unregister_class(each)

@@ -96,7 +96,7 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
     offsets[0] = 0
     body = biped(Skeleton(tuple(joints.names), tuple(joints.parents), offsets), soles)
     align = quat.mul(quat.inv(frames), bones.rotations[numbers])
-    return Figure(body, numbers, align, scale, up, reject(legs[:, 2].mean(0), up) + floor * up, spine, neck)
+    return Figure(body, numbers, align, scale, facing, reject(legs[:, 2].mean(0), up) + floor * up, spine, neck)
 
 
 def _snapped(direction: Array, cosine: float) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array
+from ..motion.arrays import Array, Z
 from ..motion.body import Body
 from ..motion.skeleton import Clip, Poses, Skeleton
 
@@ -18,7 +18,7 @@ class Figure:
     bones: Array  # (joints,): each joint's bone, or -1 where the rig has no hand or foot
     align: Array  # (joints, 4): a bone's rotation is its joint's rotation times this
     scale: float  # rig units to a standard metre
-    up: Array  # in the rig's own space
+    facing: Array  # turns the T-pose's axes to the standing rig's, in its own space
     ground: Array  # a point under the soles of the rest pose, in the rig's own space
     spine: tuple[tuple[int, float], ...]  # (joint, share of the way from hips to chest), hips first
     neck: tuple[tuple[int, float], ...]  # the same from chest to head, chest first
@@ -26,6 +26,17 @@ class Figure:
     @property
     def skeleton(self) -> Skeleton:
         return self.body.skeleton
+
+    @property
+    def up(self) -> Array:
+        return quat.rotate(self.facing, Z)
+
+    @property
+    def fingers(self) -> list[int]:
+        hands = {arm.end for arm in self.body.arms}
+        for joint, parent in enumerate(self.skeleton.parents):
+            hands |= {joint} if parent in hands else set()
+        return sorted(hands - {arm.end for arm in self.body.arms})
 
     def read(self, poses: Poses) -> Clip:
         """The figure's motion, from world-space poses of all of the rig's bones."""

@@ -64,6 +64,8 @@ def study(take: Take) -> Performer:
         figure = calibrate(_mean_stance(take.bones, sample, found), roles, Z)
     else:
         figure = calibrate(take.bones, roles, stands_along)
+        if dot(stands_along, up) > 0.9:  # whichever way the rest pose faces is forward
+            upright = quat.mul(quat.yaw(-quat.heading(quat.mul(upright, figure.facing))), upright)
     return Performer(
         _flatten_feet(_true_hinges(figure, sample), take.poses[:40_000].turned(upright), take.fps), upright
     )

@@ -6,15 +6,16 @@ from pathlib import Path
 import torch
 
 from ..motion.errors import FootfallError
-from . import catalogue, corpus, direct
-from .direct_networks import Direct
+from . import card, catalogue, corpus, direct, export
 from .fit import BEST
 
 CORPUS = "corpus.xz"
+TRAINERS = {"direct": direct}  # each has build, train and graphs
 
 
 @dataclass(frozen=True)
 class Job:
+    engine: str
     data: Path
     out: Path
     work: Path
@@ -23,27 +24,31 @@ class Job:
     rate: float
     start_from: Path | None  # a pack to go on from
     stages: tuple[str, ...]
-    command: str  # as typed, for the card
+    command: str  # for the card
 
 
 def run(job: Job) -> None:
-    job.work.mkdir(parents=True, exist_ok=True)
+    trainer = TRAINERS[job.engine]
+    torch.manual_seed(job.seed)
+    net = trainer.build()
+    if job.start_from:
+        export.load_weights(net, job.start_from, job.engine)
     if "prepare" in job.stages and not (job.work / CORPUS).exists():
         samples = corpus.prepare(catalogue.entries(job.data))
+        job.work.mkdir(parents=True, exist_ok=True)
         corpus.save(samples, job.work / CORPUS)
-        print(f"Prepared {len(samples)} clips, {sum(len(sample.clip) for sample in samples) / 1800:.1f} minutes")
+    samples = corpus.load(job.work / CORPUS)
+    print(f"{len(samples)} clips, {sum(len(sample.clip) for sample in samples) / 1800:.1f} minutes", flush=True)
     if "fit" in job.stages:
-        torch.manual_seed(job.seed)
-        net = Direct()
-        if job.start_from:
-            from .export import load_weights
-
-            load_weights(net, job.start_from)
-        direct.train(net, corpus.load(job.work / CORPUS), job.work, job.minutes, job.rate)
+        trainer.train(net, samples, job.work, job.minutes, job.rate)
     if "export" in job.stages:
-        from .export import write_pack
-
         if not (job.work / BEST).exists():
             raise FootfallError(f"{job.work} holds no trained weights. Run the fit stage first.")
-        write_pack(job)
+        best = torch.load(job.work / BEST, weights_only=True)
+        net = trainer.build()
+        net.load_state_dict(best["weights"])
+        earlier = (job.start_from / "card.md").read_text(encoding="utf-8") if job.start_from else None
+        export.write_pack(
+            job.out, job.engine, trainer.graphs(net), card.write(job.engine, samples, best, job.command, earlier)
+        )
         print(f"Wrote {job.out}")

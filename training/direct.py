@@ -3,14 +3,47 @@
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
+from ..inference.direct.layout import FEET, HISTORY, PLANNER_INPUTS
+from ..inference.direct.planner import CANDIDATES
 from ..motion.errors import FootfallError
 from . import direct_losses
 from .corpus import Sample
 from .direct_batches import Batches
-from .direct_networks import Direct
+from .direct_features import make_guide
+from .direct_networks import Direct, blank_inputs
+from .export import to_onnx
 from .fit import fit
 from .transformer import Block
+
+
+def build() -> Direct:
+    return Direct()
+
+
+def graphs(net: Direct) -> dict[str, bytes]:
+    def body(x: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        axes, root, contacts = net.fill(make_guide(net.kinematics, x), x)
+        return axes, root, contacts.sigmoid()
+
+    def survey(x: dict[str, Tensor]) -> Tensor:
+        return net.survey(make_guide(net.kinematics, x), x)
+
+    def step(x: dict[str, Tensor]) -> Tensor:
+        return net.next_state(x["survey"].expand(CANDIDATES, -1), x["history"], x["lifted"])
+
+    inputs = blank_inputs()
+    state = {
+        "survey": torch.zeros(net.planner.embed.out_features),
+        "history": torch.zeros(CANDIDATES, HISTORY, FEET),
+        "lifted": torch.zeros(CANDIDATES, FEET),
+    }
+    return {
+        "body.onnx": to_onnx(net, body, inputs),
+        "survey.onnx": to_onnx(net, survey, {name: inputs[name] for name in PLANNER_INPUTS}),
+        "step.onnx": to_onnx(net, step, state),
+    }
 
 
 def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float) -> None:

@@ -1,0 +1,38 @@
+"""Take the measures on a baked rig, as Blender evaluates it."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..motion import measures
+from ..motion.arrays import Array
+from ..motion.measures import Measures
+from ..motion.skeleton import Clip
+from ..scene import analysis, keyposes
+from ..scene.stage import Stage, set_stage
+from ..scene.standin import stand_in
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """At 30 frames a second and the standard size, over a floor at zero."""
+
+    clip: Clip
+    joints: Array  # (frames, measures.JOINTS, 3)
+    soles: Array  # (frames, points, 3)
+    stage: Stage
+
+    @property
+    def measures(self) -> Measures:
+        return measures.measure(self.joints, self.soles)
+
+
+def track(obj: bpy.types.Object, start: float, end: float) -> Track:
+    scene = bpy.context.scene
+    with stand_in(obj, scene) as copy:
+        frames = copy.sample(np.arange(start, end + 1e-6, 1 / keyposes.scene_rate(scene)))
+    stage = set_stage(analysis.analyse(obj).figure, frames[:1], obj.name)
+    clip, names = stage.read(frames), stage.figure.skeleton.names
+    joints = [names.index(name) if name in names else stage.figure.neck[-1][0] for name in measures.JOINTS]
+    return Track(clip, clip.poses.positions[:, joints], stage.figure.body.soles(clip.poses).reshape(len(clip), -1, 3), stage)

@@ -1,0 +1,33 @@
+"""Footprints: where and when each foot is planted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion.arrays import runs
+from ..motion.body import Body
+from ..motion.contacts import NEAR_FLOOR, tidy
+from ..motion.skeleton import Clip
+
+
+@dataclass(frozen=True)
+class Footprint:
+    foot: int
+    start: int
+    stop: int  # exclusive
+    place: tuple[float, float, float]  # the middle of the sole, on average, and the height that it stands at
+
+
+def find(clip: Clip, body: Body, levels: list[float]) -> list[Footprint]:
+    """One for each stretch of contact. A plant near one of `levels`, the first being the floor, stands on it."""
+    assert clip.contacts is not None
+    soles = body.soles(clip.poses)
+    prints = []
+    for foot in range(len(body.legs)):
+        for start, stop in runs(tidy(clip.contacts[:, foot].max(-1) > 0.5)):
+            points = soles[start:stop, foot]
+            height = float(np.median(points[..., 2].min(-1)))
+            height = next((level for level in levels if abs(height - level) < NEAR_FLOOR), max(height, min(levels)))
+            x, y = points[..., :2].mean((0, 1))
+            prints.append(Footprint(foot, start, stop, (float(x), float(y), height)))
+    return prints

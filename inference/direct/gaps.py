@@ -1,0 +1,144 @@
+"""What two neighbouring key poses say about the motion between them, before any network is asked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import quat
+from ...motion.arrays import Array, norm, smoothstep
+from ...motion.body import ANKLE_HEIGHT, HUMAN, LEG
+from ...motion.request import Keys
+from ...motion.skeleton import FPS, GRAVITY
+
+OPEN = -1  # in a schedule: the planner decides
+SAME_PLACE = 0.025
+ON_FLOOR = 0.04
+SLOWEST_WALK = 0.55 / FPS
+LONGEST = 110  # the longest gap that fits in one window, with its context
+ANKLES = [leg.end for leg in HUMAN.legs]
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    start: int
+    end: int
+    holds: bool  # the two poses are the same
+    travel: float  # of the hips, over the ground
+    strides: Array  # (feet,): how far each must go, counting a turn as distance
+    aloft: bool  # a key at either end has both feet in the air
+
+
+def find(keys: Keys) -> list[Gap]:
+    """The stretches between whole keys."""
+    whole = keys[keys.whole]
+    poses = whole.poses.poses
+    soles = HUMAN.soles(poses)
+    moves = norm(np.diff(poses.positions, axis=0)).max(1)
+    turns = quat.angle(poses.rotations[1:], poses.rotations[:-1]).max(1)
+    travel = norm(np.diff(whole.poses.root[:, :2], axis=0))
+    swivel = np.abs(quat.wrap(np.diff(quat.heading(poses.rotations[:, ANKLES]), axis=0)))
+    strides = norm(np.diff(soles, axis=0)).min(-1) + 0.15 * np.maximum(swivel - 0.35, 0)
+    aloft = _clearance(whole) > ON_FLOOR
+    partly_keyed = np.diff(np.flatnonzero(keys.whole)) > 1
+    holds = (moves < 0.005) & (turns < 0.02) & ~partly_keyed
+    return [
+        Gap(int(start), int(end), bool(holds[i]), float(travel[i]), strides[i], bool(aloft[i] or aloft[i + 1]))
+        for i, (start, end) in enumerate(zip(whole.frames, whole.frames[1:]))
+    ]
+
+
+def _clearance(whole: Keys) -> Array:
+    """How far each pose is over the lowest that it or a neighbour reaches, or over the floor if that is higher."""
+    poses = whole.poses.poses
+    lowest = np.minimum(HUMAN.soles(poses)[..., 2].min((1, 2)), poses.positions[..., 2].min(1))
+    padded = np.pad(lowest, 1, mode="edge")
+    return lowest - np.minimum(np.maximum(np.minimum(padded[:-2], padded[2:]), 0), lowest)
+
+
+def certain_steps(keys: Keys, length: int) -> Array:
+    """(frames, feet): 1 where a foot must be planted, 0 where it must be in the air, and OPEN elsewhere."""
+    whole = keys[keys.whole]
+    schedule = np.full((length, len(ANKLES)), OPEN)
+    heights = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
+    bearing = (heights < heights.min(1, keepdims=True) + ON_FLOOR) & (_clearance(whole) < ON_FLOOR)[:, None]
+    for i, gap in enumerate(find(keys)):
+        inside = (keys.frames > gap.start) & (keys.frames < gap.end)
+        for foot, leg in enumerate(HUMAN.legs):
+            posed = keys.known[inside][:, [*leg.joints, -1]].any()
+            if (
+                gap.strides[foot] < SAME_PLACE
+                and bearing[i : i + 2, foot].all()
+                and not posed
+                and gap.end - gap.start > 3
+            ):
+                schedule[gap.start : gap.end + 1, foot] = 1
+    for before, take_off, _, landing, after in jumps(keys):
+        schedule[max(take_off - 5, before) : take_off + 1] = 1
+        schedule[take_off + 1 : landing] = 0
+        schedule[landing : min(landing + 5, after) + 1] = 1
+    return schedule
+
+
+def jumps(keys: Keys) -> list[tuple[int, int, int, int, int]]:
+    """(key, take-off, key, landing, key) for each pose in mid-air between two that stand on both feet.
+
+    The pose is taken for the top of the jump, so gravity sets how long the flight lasts.
+    """
+    whole = keys[keys.whole]
+    soles = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
+    hips = whole.poses.root[:, 2]
+    crouch = (hips - soles.min(1)) / LEG
+    found = []
+    for i in range(1, len(whole.frames) - 1):
+        before, top, after = (int(frame) for frame in whole.frames[i - 1 : i + 2])
+        level = soles[[i - 1, i + 1]].min(1)
+        stands = np.ptp(soles[[i - 1, i + 1]], axis=1).max() < ON_FLOOR and crouch[[i - 1, i + 1]].min() > 0.3
+        if not stands or soles[i].min() < level.max() + 0.1 or min(top - before, after - top) < 4:
+            continue
+        fall = hips[i] - (level + LEG + ANKLE_HEIGHT + 0.03)  # to where straight legs reach the ground
+        if fall.min() > -0.1:
+            rise, drop = np.round(np.sqrt(2 * np.maximum(fall, 0.06) / GRAVITY) * FPS).astype(int)
+            found.append((before, max(top - rise, before + 2), top, min(top + drop, after - 2), after))
+    return found
+
+
+def with_waits(keys: Keys) -> Keys:
+    """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep."""
+    rows, frames = list(range(len(keys.frames))), list(keys.frames)
+    for gap in find(keys):
+        spare = gap.end - gap.start - max(LONGEST, int(gap.travel / SLOWEST_WALK) + 30)
+        first, last = np.searchsorted(keys.frames, [gap.start, gap.end])
+        if spare < 2 or last - first > 1:
+            continue
+        for row, begin, sign in ((first, gap.start, 1), (last, gap.end, -1)):
+            wait = spare // 2 + (spare % 2) * (sign > 0)
+            for part in np.linspace(0, wait, -(-wait // LONGEST) + 1)[1:]:
+                rows.append(int(row))
+                frames.append(begin + sign * round(part))
+    order = np.argsort(frames)
+    chosen = keys[np.array(rows)[order]]
+    return Keys(np.array(frames)[order], chosen.poses, chosen.known)
+
+
+def route(keys: Keys, gap: Gap) -> Array:
+    """(frames, 3) of x, y and heading across a long gap: turn towards the next key, go there, and turn to match it."""
+    inside = keys[(keys.frames >= gap.start) & (keys.frames <= gap.end) & keys.known[:, -1]]
+    ends = inside.poses[np.array([0, -1])]
+    time = np.arange(gap.end - gap.start + 1)
+    ankles = ends.poses.positions[:, ANKLES]
+    direction = ends.root[1, :2] - ends.root[0, :2]
+    striding = np.abs((ankles[:, 0] - ankles[:, 1])[:, :2] @ direction) > 0.3 * max(gap.travel, 1e-6)
+    ramps = [np.ones(len(time)) if moving else smoothstep(t / 28) for moving, t in zip(striding, (time, time[::-1]))]
+    covered = np.cumsum(ramps[0] * ramps[1])
+    covered = (covered - covered[0]) / (covered[-1] - covered[0])
+    knots = covered[inside.frames - gap.start]
+    track = np.column_stack([np.interp(covered, knots, inside.poses.root[:, axis]) for axis in (0, 1)])
+
+    first, last = quat.heading(ends.rotations[:, 0])
+    if gap.travel < 1.0:
+        return np.column_stack([track, first + quat.wrap(last - first) * covered])
+    ahead = first + quat.wrap(np.arctan2(direction[0], -direction[1]) - first)
+    heading = (
+        first + (ahead - first) * smoothstep(time / 32) + quat.wrap(last - ahead) * smoothstep(1 - time[::-1] / 32)
+    )
+    return np.column_stack([track, heading])

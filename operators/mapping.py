@@ -1,0 +1,94 @@
+"""Map a rig, correct its map, and save or load the map as a preset."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import StringProperty
+from bpy_extras.io_utils import ExportHelper, ImportHelper
+
+from ..motion.errors import FootfallError
+from ..scene import analysis, presets
+from ..scene.jobs import Outcome
+from .base import RigOperator
+
+
+class FOOTFALL_OT_map_rig(RigOperator):
+    """Work out afresh which bone plays which role"""
+
+    bl_idname = "footfall.map_rig"
+    bl_label = "Map Rig"
+
+    def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        found = analysis.analyse(rig, afresh=True)
+        analysis.store(rig, found, picked=False)
+        doubts = ", ".join(sorted(found.mapping.doubts))
+        return Outcome(
+            f'Mapped {len(found.mapping.roles)} roles on "{rig.name}"' + (f". Check {doubts}" if doubts else "")
+        )
+
+
+class FOOTFALL_OT_map_by_hand(RigOperator):
+    """List the roles with no bones, to fill in yourself"""
+
+    bl_idname = "footfall.map_by_hand"
+    bl_label = "Map by Hand"
+
+    def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        analysis.store(rig, None, picked=False)
+        return Outcome("Pick at least the hips, upper arms, forearms, thighs and shins")
+
+
+class FOOTFALL_OT_pick_bone(RigOperator):
+    """Give this role to the active bone"""
+
+    bl_idname = "footfall.pick_bone"
+    bl_label = "Use Active Bone"
+
+    role: StringProperty(options={"HIDDEN"})
+
+    def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        if self.role not in rig.footfall.roles:
+            raise FootfallError(f'"{rig.name}" has no role called "{self.role}". Press Map Rig first.')
+        if rig.data.bones.active is None:
+            raise FootfallError("No bone is active. Click one in Pose Mode.")
+        rig.footfall.roles[self.role].bone = rig.data.bones.active.name
+        return Outcome(f'{self.role} is now "{rig.data.bones.active.name}"')
+
+
+class FOOTFALL_OT_save_mapping(RigOperator, ExportHelper):
+    """Save this rig's bone map and offsets as a preset file"""
+
+    bl_idname = "footfall.save_mapping"
+    bl_label = "Save Bone Map"
+    bl_options: set[Any] = set()
+
+    filename_ext = ".json"
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+
+    def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        presets.save(rig, Path(bpy.path.abspath(self.filepath)))
+        return Outcome(f"Saved {self.filepath}")
+
+
+class FOOTFALL_OT_load_mapping(RigOperator, ImportHelper):
+    """Use the bone map and offsets of a preset file"""
+
+    bl_idname = "footfall.load_mapping"
+    bl_label = "Load Bone Map"
+    bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+
+    def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        presets.load(rig, Path(bpy.path.abspath(self.filepath)))
+        return Outcome(f"Loaded {self.filepath}")
+
+
+CLASSES = (
+    FOOTFALL_OT_map_rig,
+    FOOTFALL_OT_map_by_hand,
+    FOOTFALL_OT_pick_bone,
+    FOOTFALL_OT_save_mapping,
+    FOOTFALL_OT_load_mapping,
+)

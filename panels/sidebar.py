@@ -1,0 +1,114 @@
+"""The Footfall tab of the 3D viewport's sidebar."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ..operators.base import active_rig, why_disabled
+from ..retarget.mapping import REQUIRED
+
+
+def _note(layout: Any, context: bpy.types.Context, text: str, icon: str) -> None:
+    """A label that wraps, which Blender's own do not."""
+    width = int((context.region.width / context.preferences.system.ui_scale - 70) / 6.4)
+    column = layout.column(align=True)
+    for number, line in enumerate(textwrap.wrap(text, max(width, 16))):
+        column.label(text=line, icon="BLANK1" if number else icon)
+
+
+def rig_status(rig: bpy.types.Object) -> tuple[str, str]:
+    """A line about the rig's bone map, and its icon."""
+    roles = rig.footfall.roles
+    if not roles:
+        return "Will be mapped on first use", "INFO"
+    if lacking := [role.name for role in roles if role.name in REQUIRED and not role.bone]:
+        return f"No bone for {lacking[0]}", "ERROR"
+    if any(role.bone and role.bone not in rig.data.bones for role in roles):
+        return "Edited: will be mapped again", "INFO"
+    if doubts := sum(role.doubt for role in roles):
+        return f"Mapped, with {doubts} to check", "QUESTION"
+    return f"Mapped: {sum(bool(role.bone) for role in roles)} roles", "CHECKMARK"
+
+
+class _Panel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Footfall"
+
+
+class FOOTFALL_PT_main(_Panel):
+    bl_label = "Footfall"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
+        box = layout.box()
+        if reason := why_disabled(context):
+            _note(box, context, reason, "INFO")
+        else:
+            box.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
+            _note(box, context, *rig_status(rig))
+        layout.prop(settings, "use_range")
+        row = layout.row(align=True)
+        row.active = settings.use_range
+        row.prop(settings, "frame_start")
+        row.prop(settings, "frame_end")
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("footfall.inbetween", icon="IPO_BEZIER")
+        layout.operator("footfall.clear", icon="X")
+        layout.separator()
+        layout.operator("footfall.add_demo", icon="OUTLINER_OB_ARMATURE")
+
+
+class FOOTFALL_PT_advanced(_Panel):
+    bl_label = "Advanced"
+    bl_parent_id = "FOOTFALL_PT_main"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
+        for name in ("seed", "engine", "library"):
+            self.layout.prop(context.scene.footfall, name)
+
+
+class FOOTFALL_PT_retarget(_Panel):
+    bl_label = "Retarget"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, rig = self.layout, active_rig(context)
+        layout.prop(context.scene.footfall, "source")
+        layout.operator("footfall.retarget", text="From Source", icon="ARMATURE_DATA")
+        layout.operator("footfall.retarget_files", text="From Files...", icon="FILEBROWSER")
+        if rig is not None:
+            column = layout.column(align=True)
+            column.prop(rig.footfall, "arm_spacing")
+            column.prop(rig.footfall, "hip_height")
+
+
+class FOOTFALL_PT_mapping(_Panel):
+    bl_label = "Mapping"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, rig = self.layout, active_rig(context)
+        row = layout.row(align=True)
+        row.operator("footfall.map_rig", icon="VIEWZOOM")
+        row.operator("footfall.load_mapping", text="", icon="IMPORT")
+        row.operator("footfall.save_mapping", text="", icon="EXPORT")
+        if rig is None:
+            return
+        if not rig.footfall.roles:
+            layout.operator("footfall.map_by_hand")
+        column = layout.column(align=True)
+        for role in rig.footfall.roles:
+            split = column.split(factor=0.4, align=True)
+            split.alert = role.name in REQUIRED and not role.bone
+            label = role.name.replace("_", " ").replace(".", " ").title()
+            split.label(text=label, icon="QUESTION" if role.doubt else "NONE")
+            row = split.row(align=True)
+            row.prop_search(role, "bone", rig.data, "bones", text="")
+            row.operator("footfall.pick_bone", text="", icon="RESTRICT_SELECT_OFF").role = role.name
+
+
+CLASSES = (FOOTFALL_PT_main, FOOTFALL_PT_advanced, FOOTFALL_PT_retarget, FOOTFALL_PT_mapping)

@@ -1,0 +1,252 @@
+"""Find which bones to key. On a control rig, each candidate is turned in thought, to see which joints follow it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion import quat
+from ..motion.arrays import Array, norm, unit
+from ..motion.body import Limb
+from ..motion.errors import FootfallError
+from .figure import Figure
+from .posing import Posing
+from .rig import Constraint, Rig, Sampled
+
+NUDGE = 0.2  # radians
+
+
+@dataclass(frozen=True)
+class IkLimb:
+    control: int  # moves the target
+    target: int
+    chain: tuple[int, ...]
+    carries_end: bool  # the hand or foot turns with the control
+    pole: int  # the pole target, or -1
+    pole_control: int
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    carrier: int  # moves the whole body
+    turns: dict[int, int]  # joint to the bone that turns it
+    placed: frozenset[int]  # joints that their limb does not carry, such as a foot that hangs from the root
+    ik: dict[int, IkLimb]  # by the limb's first joint
+    carrier_turns_with: int  # the joint that sets the carrier's rotation, or -1
+
+    def of_joint(self, figure: Figure) -> list[set[int]]:
+        """The bones whose keys fix each joint."""
+        found: list[set[int]] = [set() for _ in figure.bones]
+        for joint, bone in self.turns.items():
+            found[joint].add(bone)
+        if self.carrier_turns_with >= 0:
+            found[0].add(self.carrier)
+        for limb in (*figure.body.legs, *figure.body.arms):
+            if each := self.ik.get(limb.joints[0]):
+                for joint in limb.joints:
+                    found[joint] |= {each.control, each.pole_control if each.pole >= 0 else each.chain[0]}
+        return found
+
+
+class _Probe:
+    """How far each joint turns when a candidate does, as a share of the candidate's turn."""
+
+    def __init__(self, rig: Rig, figure: Figure, base: Sampled) -> None:
+        self.rig, self.figure, self.base = rig, figure, base
+        self.sources = [rig.sources(bone) if bone >= 0 else [] for bone in figure.bones]
+        self._posing: Posing | None = None
+        self._rows: dict[int, int] = {}
+
+    def is_control(self, bone: int) -> bool:
+        steered = any(
+            each.kind in ("TRANSFORMS", "ROTATION", "TRACK") and each.influence > 0.5
+            for each in self.rig.constraints[bone]
+        )
+        return not steered and bool(self.rig.shaped[bone] or not self.rig.shaped.any())
+
+    def candidates(self, joint: int) -> list[int]:
+        """Those nearest the root first."""
+        found = [bone for bone in self.sources[joint] if self.is_control(bone) and self.rig.free_axes[bone].any()]
+        return sorted(found, key=lambda bone: len(self.rig.sources(bone)))
+
+    def response(self, bone: int, joint: int) -> float:
+        if bone not in self.sources[joint]:
+            return 0.0
+        if self._posing is None:
+            every = sorted({each for sources in self.sources for each in sources if self.is_control(each)})
+            self._posing, self._rows = Posing(self.rig, self.base), {each: row for row, each in enumerate(every, 1)}
+            for each, row in self._rows.items():
+                turns = quat.identity(len(every) + 1)
+                turns[row] = quat.from_axis_angle(unit(np.array([1.0, 0.0, 0.5])), NUDGE)
+                self._posing.set_rotation(each, quat.mul(self.base.channels.rotations[0, each], turns))
+        rotations = self._posing.place(self.figure.bones[joint]).rotation
+        return float(quat.angle(rotations[self._rows[bone]], rotations[0])) / NUDGE if bone in self._rows else 0.0
+
+    def turning(self, joint: int, sparing: int) -> int | None:
+        """The outermost control that turns `joint` fully, and leaves `sparing` alone."""
+        fits = (
+            bone
+            for bone in self.candidates(joint)
+            if self.response(bone, joint) > 0.85 and self.response(bone, sparing) < 0.15
+        )
+        return next(fits, None)
+
+
+def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
+    """`figure.bones` are numbered as in `rig`. `base` is one frame."""
+    probe, skeleton = _Probe(rig, figure, base), figure.skeleton
+    limbs = (*figure.body.legs, *figure.body.arms)
+    ik = _ik_limbs(probe, limbs)
+    solved = {
+        joint for limb in limbs if (each := ik.get(limb.joints[0])) for joint in limb.joints[: 2 + each.carries_end]
+    }
+    chest = figure.spine[-1][0]
+    turns: dict[int, int] = {}
+    for joint, bone in enumerate(figure.bones.tolist()):
+        if bone < 0 or joint in solved:
+            continue
+        steered = any(
+            each.kind in ("TRANSFORMS", "ROTATION", "TRACK") and each.influence > 0.5 for each in rig.constraints[bone]
+        )
+        if not steered:
+            control: int | None = bone
+        elif joint == 0:
+            control = probe.turning(0, chest)
+        else:
+            is_chest = joint == chest and not any(_copies_a_control(probe, link) for link, _ in figure.spine[1:-1])
+            parent = (
+                0
+                if is_chest
+                else chest
+                if skeleton.names[joint] == "head" and len(figure.neck) < 3
+                else skeleton.parents[joint]
+            )
+            control = _copies_a_control(probe, joint) or probe.turning(joint, parent)
+            if control is None and skeleton.names[joint] == "head":
+                control = next(
+                    (each for each in probe.candidates(joint)[::-1] if probe.response(each, joint) > 0.85), None
+                )
+        if control is not None and control not in turns.values():
+            turns[joint] = control
+    if chest in turns and not _copies_a_control(probe, chest) and turns[chest] != figure.bones[chest]:
+        # One control bends the whole upper spine, so the finer ones under it stay the animator's.
+        turns = {joint: bone for joint, bone in turns.items() if not skeleton.names[joint].startswith("spine.")}
+    for limb in limbs:
+        for joint in limb.joints[:2]:
+            if joint not in turns and joint not in solved:
+                raise FootfallError(_defeated(rig, figure.bones[joint]))
+
+    carrier = _carrier(probe, chest)
+    follows = (
+        -1
+        if carrier in turns.values() or turns.get(0) == figure.bones[0]
+        else figure.spine[0 in turns and len(figure.spine) > 1][0]
+    )
+    placed = set()
+    for limb in limbs:
+        holder = ik[limb.joints[0]].control if limb.joints[0] in ik else turns[limb.joints[1]]
+        if limb.end in turns and not rig.connected[turns[limb.end]]:
+            carried_by = {
+                holder,
+                figure.bones[limb.joints[1]],
+                *(ik[limb.joints[0]].chain if limb.joints[0] in ik else ()),
+            }
+            placed |= set() if carried_by & set(rig.sources(turns[limb.end])) else {limb.end}
+    return Controls(carrier, turns, frozenset(placed), ik, follows)
+
+
+def _copies_a_control(probe: _Probe, joint: int) -> int | None:
+    """The control that a joint's bone simply copies, if there is one."""
+    constraints = probe.rig.constraints[probe.figure.bones[joint]]
+    if constraints and constraints[-1].kind in ("TRANSFORMS", "ROTATION") and constraints[-1].influence > 0.999:
+        target = constraints[-1].target
+        if not probe.rig.constraints[target]:
+            return target
+    return None
+
+
+def _defeated(rig: Rig, bone: int) -> str:
+    held = next(
+        (each for each in rig.sources(bone) if any(0.01 < c.influence < 0.99 for c in rig.constraints[each])), bone
+    )
+    names = " and ".join(f'"{each.name}"' for each in rig.constraints[held])
+    return (
+        f'No control turns the bone "{rig.bones.names[bone]}": it is held by {names} on "{rig.bones.names[held]}". '
+        "Set the limb fully to IK or FK, or turn the constraint off."
+    )
+
+
+def _carrier(probe: _Probe, chest: int) -> int:
+    rig, hips = probe.rig, int(probe.figure.bones[0])
+    if not any(each.kind in ("TRANSFORMS", "LOCATION") for each in rig.constraints[hips]):
+        line = rig.bones.lineage(hips)[::-1]
+        return next(
+            (bone for bone in line if rig.movable[bone]), next(bone for bone in line if not rig.connected[bone])
+        )
+    for bone in reversed(probe.candidates(0)):
+        if rig.movable[bone] and min(probe.response(bone, 0), probe.response(bone, chest)) > 0.95:
+            return bone
+    if (copied := _copies_a_control(probe, 0)) is not None:
+        return copied
+    raise FootfallError(_defeated(rig, hips))
+
+
+def _ik_limbs(probe: _Probe, limbs: tuple[Limb, ...]) -> dict[int, IkLimb]:
+    rig, figure = probe.rig, probe.figure
+    solvers = [each for constraints in rig.constraints for each in constraints if each.kind == "IK"]
+    found: dict[Limb, Constraint] = {}
+    for limb in limbs:
+        root, middle = (rig.bones.heads[figure.bones[joint]] for joint in limb.joints[:2])
+        for solver in solvers:
+            heads: Array = rig.bones.heads[list(solver.chain)]
+            at_knee = [solver.chain[i] for i in np.flatnonzero(norm(heads - middle) < 0.1 * norm(middle - root))]
+            if set(at_knee) & set(probe.sources[limb.joints[1]]):
+                _check_solver(rig, solver, bool(norm(heads[0] - root) < 0.1 * norm(middle - root)))
+                found[limb] = solver
+
+    def control_of(bone: int, limb: Limb) -> int:
+        # The outermost control that moves nothing else: the foot, rather than the heel and toe pivots inside it.
+        shared = {*probe.sources[0], *probe.sources[figure.skeleton.parents[limb.joints[0]]]}
+        shared |= {each for other, solver in found.items() if other is not limb for each in rig.sources(solver.target)}
+        if bone != found[limb].target:
+            shared |= {*rig.sources(found[limb].target), *found[limb].chain}
+        own = [each for each in rig.sources(bone) if each not in shared and rig.movable[each]]
+        controls = [each for each in own if probe.is_control(each)] or [
+            each for each in own if not rig.constraints[each]
+        ]
+        if not controls:
+            raise FootfallError(
+                f'The IK target "{rig.bones.names[bone]}" has no control that can move. Unlock its location.'
+            )
+        # Constraints on the way down may also look at other controls; the true one is a parent or a copied bone.
+        return min(controls, key=lambda each: (each not in _carriers(rig, bone), len(rig.sources(each))))
+
+    result = {}
+    for limb, solver in found.items():
+        control = control_of(solver.target, limb)
+        pole_control = control_of(solver.pole, limb) if solver.pole >= 0 else -1
+        carries_end = figure.bones[limb.end] >= 0 and control in probe.sources[limb.end]
+        result[limb.joints[0]] = IkLimb(
+            control, solver.target, solver.chain, bool(carries_end), solver.pole, pole_control
+        )
+    return result
+
+
+def _carriers(rig: Rig, bone: int) -> list[int]:
+    line: list[int] = []
+    while bone >= 0 and bone not in line:
+        line.append(bone)
+        copied = [
+            each.target for each in rig.constraints[bone] if each.kind in ("TRANSFORMS", "LOCATION") and not each.local
+        ]
+        bone = copied[-1] if copied else rig.bones.parents[bone]
+    return line
+
+
+def _check_solver(rig: Rig, solver: Constraint, starts_at_root: bool) -> None:
+    where = f'The IK constraint "{solver.name}" on the bone "{rig.bones.names[solver.chain[-1]]}"'
+    if solver.outside:
+        raise FootfallError(f'{where} follows the object "{solver.outside}". Give it a bone of the rig as its target.')
+    if not starts_at_root:
+        raise FootfallError(f"{where} does not start at the hip or shoulder. Set its Chain Length so that it does.")
+    if solver.influence < 0.99:
+        raise FootfallError(f"{where} is only partly on. Set the limb fully to IK or FK.")

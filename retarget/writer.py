@@ -1,0 +1,193 @@
+"""Turn a figure's motion into values for the rig's controls, from the hips outwards."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..motion import ik, quat
+from ..motion.arrays import Array, Y, cross, dot, interpolate, reject, unit
+from ..motion.body import Limb
+from ..motion.skeleton import Poses
+from .controls import Controls, IkLimb
+from .figure import Figure
+from .posing import Posing
+from .rig import Place, Rig, Sampled
+
+
+@dataclass(frozen=True, eq=False)
+class Pins:
+    """The animator's own channel values, which the result must pass through exactly."""
+
+    rows: Array  # (keys,): each key's place among the frames being written
+    rig: Sampled  # on those frames
+    rotations: Array  # (keys, bones): which channels each key fixes
+    locations: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    rotations: dict[int, Array] = field(default_factory=dict)  # bone to (frames, 4)
+    locations: dict[int, Array] = field(default_factory=dict)  # bone to (frames, 3)
+
+
+class _Writer:
+    def __init__(self, rig: Rig, figure: Figure, controls: Controls, base: Sampled, pins: Pins, goal: Poses) -> None:
+        self.rig, self.figure, self.controls, self.base, self.pins = rig, figure, controls, base, pins
+        self.posing = Posing(rig, base)
+        self.world, self.points = goal.rotations.copy(), goal.positions.copy()
+        self.time = np.arange(len(goal))
+
+    def goal(self, joint: int) -> Array:
+        return quat.mul(self.world[:, joint], self.figure.align[joint])
+
+    def set_rotation(self, bone: int, channel: Array) -> None:
+        # Each control meets its keys before those below it are solved, so that they make up for the correction.
+        channel, keyed = np.broadcast_to(channel, (len(self.time), 4)), self.pins.rotations[:, bone]
+        rows = self.pins.rows[keyed]
+        misses = quat.mul(self.pins.rig.channels.rotations[keyed, bone], quat.inv(channel[rows]))
+        if np.abs(misses[:, 1:]).max(initial=0) > 1e-6:
+            channel = quat.mul(quat.interpolate(rows, misses, self.time, ease=True), channel)
+        self.posing.set_rotation(bone, channel)
+
+    def turn(self, bone: int, now: Array, wanted: Array) -> None:
+        """Turn a control by as much as takes `now` to `wanted`."""
+        rotation = quat.mul(quat.mul(wanted, quat.inv(now)), self.posing.place(bone).rotation)
+        self.set_rotation(bone, self.posing.rotation_for(bone, rotation))
+
+    def move(self, bone: int, shift: Array) -> None:
+        channel, keyed = self.posing.location_for(bone, shift), self.pins.locations[:, bone]
+        if keyed.any():
+            rows = self.pins.rows[keyed]
+            channel = channel + interpolate(
+                rows, self.pins.rig.channels.positions[keyed, bone] - channel[rows], self.time, ease=True
+            )
+        self.posing.set_location(bone, channel)
+
+    def joint_place(self, joint: int) -> Place:
+        return self.posing.place(self.figure.bones[joint])
+
+    def write_joint(self, joint: int) -> None:
+        bone = self.controls.turns.get(joint)
+        if bone == self.figure.bones[joint]:
+            self.set_rotation(bone, self.posing.rotation_for(bone, self.goal(joint)))
+        elif bone is not None:
+            self.turn(bone, self.joint_place(joint).rotation, self.goal(joint))
+        if bone is not None and joint in self.controls.placed:
+            self.move(bone, self.points[:, joint] - self.joint_place(joint).position)
+
+    def write_trunk(self) -> list[int]:
+        figure, controls = self.figure, self.controls
+        trunk = sorted(
+            {joint for joint, _ in (*figure.spine, *figure.neck)}
+            | {j for j, name in enumerate(figure.skeleton.names) if name == "pelvis"}
+        )
+        if (lead := controls.carrier_turns_with) >= 0:
+            self.turn(controls.carrier, self.joint_place(lead).rotation, self.goal(lead))
+        # Controls that share the spine between them disturb each other a little, so they get a second pass.
+        shared = any(controls.turns.get(joint) != figure.bones[joint] for joint in trunk)
+        for joint in trunk * (1 + shared):
+            self.write_joint(joint)
+        self.move(controls.carrier, self.points[:, 0] - self.joint_place(0).position)
+        return trunk
+
+    def write_limb(self, limb: Limb, is_leg: bool) -> None:
+        """The trunk may not have come out quite as asked, so start from where the limb's root really is."""
+        joints, solver = list(limb.joints), self.controls.ik.get(limb.joints[0])
+        root = self.posing.place(solver.chain[0]) if solver else self.joint_place(joints[0])
+        if solver:
+            lead = self.base.place(solver.chain[0]).position - self.base.place(self.figure.bones[joints[0]]).position
+            root = Place(root.rotation, root.position - lead)
+        miss = root.position - self.points[:, joints[0]]
+        if np.abs(miss).max() > 1e-5 * self.figure.scale:
+            end = self.points[:, limb.end].copy()
+            self.points[:, joints] += miss[:, None]
+            if is_leg:
+                links = quat.rotate(quat.inv(self.world[:, joints[:2]]), np.diff(self.points[:, joints], axis=1))
+                ik.reach(self.world, self.points, limb.joints, limb.hinge, end)
+                self.points[:, joints[1:]] = root.position[:, None] + quat.rotate(
+                    self.world[:, joints[:2]], links
+                ).cumsum(1)
+        if solver:
+            self.write_ik(limb, solver)
+        for joint in joints:
+            self.write_joint(joint)
+
+    def write_ik(self, limb: Limb, solver: IkLimb) -> None:
+        figure, base, (root, middle, end) = self.figure, self.base, limb.joints
+        if solver.carries_end:
+            held = base.place(solver.control).inverse().carry(base.place(figure.bones[end]))
+            self.turn(solver.control, self.posing.place(solver.control).carry(held).rotation, self.goal(end))
+        # On most rigs the target is at the ankle or wrist. Where it is not, it keeps its place in that joint.
+        aside = np.zeros(3)
+        if solver.carries_end:
+            rest = self.rig.bones
+            aside = quat.rotate(
+                quat.inv(rest.rotations[figure.bones[end]]), rest.heads[solver.target] - rest.heads[figure.bones[end]]
+            )
+            aside = quat.rotate(self.goal(end), aside)
+        self.move(solver.control, self.points[:, end] + aside - self.posing.place(solver.target).position)
+
+        plane = _limb_plane(limb, self.world, self.points)
+        if solver.pole >= 0:
+            keyed = figure.bone_poses(figure.read(self.pins.rig.poses))
+            keyed_plane = _limb_plane(limb, quat.mul(keyed.rotations, quat.inv(figure.align)), keyed.positions)
+            in_plane = keyed_plane.inverse().carry(self.pins.rig.place(solver.pole)).position
+            pole = plane.position + quat.rotate(
+                plane.rotation, interpolate(self.pins.rows, in_plane, self.time, ease=True)
+            )
+            self.move(solver.pole_control, pole - self.posing.place(solver.pole).position)
+        else:
+            self.write_swivel(limb, solver, plane)
+        for bone in solver.chain:
+            distances = [
+                np.abs(self.rig.bones.heads[bone] - self.rig.bones.heads[figure.bones[joint]]).sum()
+                for joint in (root, middle)
+            ]
+            joint = (root, middle)[int(np.argmin(distances))]
+            self.posing.assume(
+                bone, Place(self.goal(joint), self.points[:, joint]).carry(self.rest_offset(joint, bone))
+            )
+
+    def rest_offset(self, joint: int, bone: int) -> Place:
+        rest, own = self.rig.bones, self.figure.bones[joint]
+        return (
+            Place(rest.rotations[own], rest.heads[own]).inverse().carry(Place(rest.rotations[bone], rest.heads[bone]))
+        )
+
+    def write_swivel(self, limb: Limb, solver: IkLimb, plane: Place) -> None:
+        """With no pole, Blender's solver keeps the plane that the chain starts in, so its first bone sets the knee."""
+        top, root = solver.chain[0], limb.joints[0]
+        to_bone = self.rest_offset(root, top).rotation
+        if self.rig.free_axes[top].all():
+            for joint, bone in zip(limb.joints[:2], (top, solver.chain[len(solver.chain) // 2])):
+                rotation = quat.mul(self.goal(joint), self.rest_offset(joint, bone).rotation)
+                self.set_rotation(bone, self.posing.rotation_for(bone, rotation))
+        elif self.rig.free_axes[top, 1]:
+            axis, wanted = quat.rotate(plane.rotation, Y), quat.rotate(self.world[:, root], limb.hinge)
+            in_bone = quat.rotate(quat.inv(quat.mul(self.figure.align[root], to_bone)), limb.hinge)
+            now = reject(quat.rotate(self.posing.place(top).rotation, in_bone), axis)
+            twist = quat.from_axis_angle(Y, np.arctan2(dot(cross(now, wanted), axis), dot(now, wanted)))
+            self.set_rotation(top, quat.mul(self.posing.channels(top).rotation, twist))
+
+
+def _limb_plane(limb: Limb, world: Array, points: Array) -> Place:
+    """At the limb's root, with Y towards its end and X along its hinge."""
+    along = unit(points[:, limb.end] - points[:, limb.joints[0]])
+    hinge = unit(reject(quat.rotate(world[:, limb.joints[0]], limb.hinge), along))
+    return Place(quat.from_axes(hinge, along, cross(hinge, along)), points[:, limb.joints[0]])
+
+
+def write(
+    rig: Rig, figure: Figure, controls: Controls, base: Sampled, pins: Pins, goal: Poses, joints: list[int]
+) -> Channels:
+    """`goal` is the figure's joints in the armature's space. Of those outside the trunk and limbs, only `joints` are written."""
+    writer = _Writer(rig, figure, controls, base, pins, goal)
+    done = set(writer.write_trunk())
+    limbs = {limb.joints[0]: limb for limb in (*figure.body.legs, *figure.body.arms)}
+    for joint in range(len(figure.bones)):
+        if joint in limbs:
+            writer.write_limb(limbs[joint], limbs[joint] in figure.body.legs)
+            done |= set(limbs[joint].joints)
+        elif joint in joints and joint not in done:
+            writer.write_joint(joint)
+    return Channels(writer.posing.rotations, writer.posing.locations)

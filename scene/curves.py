@@ -1,0 +1,112 @@
+"""F-curves as arrays of keys, read and written whole."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from .armature import gather
+
+Address = tuple[str, int]  # data path and array index
+
+FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
+CONSTANT, LINEAR, BEZIER = range(3)
+GENERATED = 5
+SAME_FRAME = 0.01  # Blender takes keys closer than this for one key
+
+KEY = np.dtype(
+    [(name, np.float32, 2) for name in ("co", "handle_left", "handle_right")]
+    + [(name, np.int32) for name in ("handle_left_type", "handle_right_type", "interpolation", "type", "easing")]
+    + [(name, np.float32) for name in ("back", "period", "amplitude")]
+    + [(name, bool) for name in ("select_control_point", "select_left_handle", "select_right_handle")]
+)
+_FIELDS = {name: (KEY[name].shape, KEY[name].base) for name in KEY.names or ()}
+# What `keyframe_points.add` gives already, and so need not be written.
+_FRESH = {"handle_left_type": AUTO_CLAMPED, "handle_right_type": AUTO_CLAMPED, "interpolation": BEZIER, "easing": 0}
+NO_KEYS = np.zeros(0, KEY)
+
+
+def channelbag(obj: bpy.types.Object, ensure: bool = False) -> Any:
+    """What holds the object's curves in its active action, or None."""
+    animation = obj.animation_data
+    if animation is None or animation.action is None:
+        return None
+    action = animation.action
+    if ensure:
+        animation.action_slot = animation.action_slot or action.slots.new("OBJECT", obj.name)
+        layer = action.layers[0] if action.layers else action.layers.new("Layer")
+        strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+        return strip.channelbag(animation.action_slot, ensure=True)
+    if animation.action_slot is None or not action.layers or not action.layers[0].strips:
+        return None
+    return action.layers[0].strips[0].channelbag(animation.action_slot)
+
+
+def fcurves(obj: bpy.types.Object) -> dict[Address, bpy.types.FCurve]:
+    bag = channelbag(obj)
+    return {(curve.data_path, curve.array_index): curve for curve in bag.fcurves} if bag else {}
+
+
+def rotation_property(owner: Any) -> str:
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
+        owner.rotation_mode, "rotation_euler"
+    )
+
+
+def addresses(owner: Any, attribute: str) -> list[Address]:
+    path = owner.path_from_id(attribute)  # Blender quotes the bone's name
+    return [(path, index) for index in range(len(getattr(owner, attribute)))]
+
+
+def frames_of(curve: bpy.types.FCurve) -> Array:
+    points = gather(curve.keyframe_points, "co", 2).astype(float)
+    if not np.isfinite(points).all():
+        frame = points[~np.isfinite(points).all(1)][0, 0]
+        raise FootfallError(
+            f"The key on frame {frame:g} of {curve.data_path}[{curve.array_index}] is not a finite number. Correct or delete it."
+        )
+    return points[:, 0]
+
+
+def read(curve: bpy.types.FCurve) -> Array:
+    keys = np.empty(len(curve.keyframe_points), KEY)
+    for name, (shape, kind) in _FIELDS.items():
+        keys[name] = gather(curve.keyframe_points, name, *shape, dtype=kind)  # type: ignore[arg-type]
+    return keys
+
+
+def write(curve: bpy.types.FCurve, keys: Array) -> None:
+    """Replace all of the curve's keys with these, which are in order."""
+    points = curve.keyframe_points
+    points.clear()
+    points.add(len(keys))
+    for name in _FIELDS:
+        if name not in _FRESH or (keys[name] != _FRESH[name]).any():
+            points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
+    curve.update()
+
+
+def split(keys: Array, frame: float) -> tuple[Array, int | None]:
+    """The same curve with a key on `frame`, and that key's place. If it has one, or ends before it, nothing is added."""
+    frames = keys["co"][:, 0]
+    after = int(np.searchsorted(frames, frame))
+    if after in (0, len(keys)) or np.abs(frames - frame).min() < SAME_FRAME:
+        return keys, None
+    keys = np.insert(keys, after, keys[after - 1])
+    before, new, following = keys[after - 1], keys[after], keys[after + 1]
+    if before["interpolation"] != BEZIER:
+        held = before["interpolation"] == CONSTANT
+        new["co"] = frame, before["co"][1] if held else np.interp(frame, frames, np.delete(keys["co"][:, 1], after))
+        return keys, after
+    points = np.array([before["co"], before["handle_right"], following["handle_left"], following["co"]], float)
+    shares = np.roots(np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 3, 0, 0], [1, 0, 0, 0]]) @ (points[:, 0] - frame))
+    share = float(shares[np.argmin(np.abs(shares - 0.5) + 10 * np.abs(shares.imag))].real)
+    first = points[:-1] + np.diff(points, axis=0) * share
+    second = first[:-1] + np.diff(first, axis=0) * share
+    before["handle_right"], following["handle_left"] = first[0], first[2]
+    new["handle_left"], new["handle_right"] = second
+    new["co"] = frame, second[0, 1] + (second[1, 1] - second[0, 1]) * share
+    keys["handle_left_type"][after - 1 : after + 2] = keys["handle_right_type"][after - 1 : after + 2] = FREE
+    return keys, after

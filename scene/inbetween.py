@@ -1,0 +1,160 @@
+"""The In-between job: from the rig's curves to a request, and from the result back to keys."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import pipeline
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from ..motion.request import Keys, Progress
+from ..retarget.writer import Pins
+from . import analysis, armature, bake, curves, keyposes, records
+from .jobs import Job, Outcome
+from .keyposes import among, distinct
+from .puppet import Puppet, read_puppet
+from .standin import Frames, StandIn, stand_in
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    puppet: Puppet
+    keys: Keys
+    times: Array  # the scene frames to bake
+    model_times: Array  # the same, among the result's frames
+    base: Frames
+    pins: Pins
+
+
+def inbetween(
+    obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float, options: pipeline.Options
+) -> Job:
+    """`start` and `end` may be infinite. The range shrinks to the keys that it holds or lies between."""
+    bake.refuse_if_uneditable(obj)
+    if start >= end:
+        raise FootfallError(f"The range {start:g} to {end:g} is empty. Make the end later than the start.")
+    found = analysis.analyse(obj)
+    if not curves.fcurves(obj):
+        raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
+    record = records.load(obj.animation_data.action)
+    undone = records.without(obj, record, records.GENERATORS, start, end, keep_edges=True)
+    with stand_in(obj, scene) as copy:
+        copy.undo(undone, record)
+        reading = _read(copy, found, start, end, keyposes.scene_rate(scene))
+    puppet, times = reading.puppet, reading.times
+
+    def generate(progress: Progress) -> tuple[Any, ...]:
+        result = pipeline.inbetween(puppet.stage.figure, reading.keys, options, progress)
+        return result, *puppet.channels(result, reading.model_times, reading.base, reading.pins, [])
+
+    result, channels, goal = yield generate
+    warnings = bake.check(obj, scene, puppet.rig, puppet.stage.figure, times, channels, goal, own_action=True)
+    arguments = {"engine": options.engine, "style": options.style, "seed": options.seed}
+    prints = puppet.footprints(result, reading.model_times, times)
+    entry = records.Bake("inbetween", 0, float(times[0]), float(times[-1]), arguments, prints)
+    bake.bake(obj, puppet.rig, times, channels, entry, record, undone)
+    analysis.store(obj, found)
+    return Outcome(
+        f"In-betweened frames {times[0]:g} to {times[-1]:g} through {len(reading.pins.rows)} key poses", warnings
+    )
+
+
+def _read(copy: StandIn, found: analysis.Analysis, start: float, end: float, rate: float) -> Reading:
+    keyed = keyposes.keyed_frames(copy.object, found.bones.names)
+    every_key = keyed.of({*keyed.rotations, *keyed.locations})
+    puppet, _ = read_puppet(copy, found, float(np.clip(start, every_key[0], every_key[-1])) if len(every_key) else 0.0)
+    rig, figure, controls = puppet.rig, puppet.stage.figure, puppet.controls
+    posing = set().union(*keyposes.posers(figure, controls))
+    body_keys = keyed.of(posing | keyposes.movers(rig, controls))
+    if len(body_keys) < 2:
+        count = "only one key pose" if len(body_keys) else "no keys on the controls that move its body"
+        raise FootfallError(f'"{copy.name}" has {count}. Key at least two poses, on different frames.')
+    if end <= body_keys[0] or start >= body_keys[-1]:
+        raise FootfallError(
+            f"The range {start:g} to {end:g} holds fewer than two key poses: they are on frames {body_keys[0]:g} to "
+            f"{body_keys[-1]:g}. Key at least two poses in it, or change the range."
+        )
+    start, end = max(start, body_keys[0]), min(end, body_keys[-1])
+    bake.refuse_if_too_long(end - start, len(figure.bones) - len(figure.fingers))
+    frames = distinct(np.concatenate([[start, end], body_keys[(body_keys > start) & (body_keys < end)]]))
+    times = distinct(np.concatenate([frames, np.arange(np.ceil(start), end)]))
+    poses = keyposes.find(keyed, rig, figure, controls, frames, among(frames, np.array([start, end])))
+    at_keys = copy.sample(frames)
+    _refuse_switch(copy, found, puppet)
+
+    # The engine also sees a little of what lies on either side.
+    seen, steps = keyposes.model_times(frames, rate)
+    before, after = keyposes.context(body_keys, start, -1, rate)[::-1], keyposes.context(body_keys, end, 1, rate)
+    nearest = np.minimum(np.searchsorted(frames, seen - curves.SAME_FRAME), len(frames) - 1)
+    known = np.pad(poses.known[nearest], ((len(before), len(after)), (0, 0)), constant_values=True)
+    seen, steps = (
+        np.concatenate([before, seen, after]),
+        np.concatenate([np.arange(-len(before), 0), steps, steps[-1] + 1 + np.arange(len(after))]) + len(before),
+    )
+    keys = Keys(steps, puppet.stage.read(copy.sample(seen)), known)
+
+    pins = Pins(np.searchsorted(times, frames - curves.SAME_FRAME), at_keys.rig, poses.rotations, poses.locations)
+    base = copy.sample(times) if _background_moves(copy, puppet, keyed, posing, at_keys, times) else at_keys[:1]
+    return Reading(puppet, keys, times, np.interp(times, seen, steps), base, pins)
+
+
+def _refuse_switch(copy: StandIn, found: analysis.Analysis, puppet: Puppet) -> None:
+    """The stand-in is on the last key. A limb there must be driven as it was on the first."""
+    if not any(puppet.rig.constraints):
+        return
+    last = armature.read_rig(copy.current(), found.bones)
+    for limb in (*found.figure.body.legs, *found.figure.body.arms):
+        bone = found.figure.bones[limb.joints[1]]
+        solved = [
+            any(each.kind == "IK" for source in rig.sources(bone) for each in rig.constraints[source])
+            for rig in (puppet.rig, last)
+        ]
+        if solved[0] != solved[1]:
+            raise FootfallError(
+                f'The limb of the bone "{found.bones.names[bone]}" switches between IK and FK inside the range. '
+                "In-between the frames before the switch and those after it separately."
+            )
+
+
+def _background_moves(
+    copy: StandIn, puppet: Puppet, keyed: keyposes.KeyedFrames, posing: set[int], at_keys: Frames, times: Array
+) -> bool:
+    """Whether anything that carries the body, and that will not be written, moves within the range."""
+    rig, controls = puppet.rig, puppet.controls
+    solvers = [bone for each in controls.ik.values() for bone in (each.target, each.pole) if bone >= 0]
+    involved = sorted(
+        {
+            source
+            for bone in (*posing, *solvers, *puppet.stage.figure.bones)
+            if bone >= 0
+            for source in rig.sources(bone)
+        }
+    )
+    moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed)}
+    moved |= {bone for each in controls.ik.values() for bone in (each.control, each.pole_control)}
+    turned = [bone for bone in involved if bone not in posing]
+    placed = [bone for bone in involved if bone not in moved]
+    own_keys = distinct(
+        np.concatenate(
+            [
+                [],
+                *(keyed.rotations.get(bone, []) for bone in turned),
+                *(keyed.locations.get(bone, []) for bone in placed),
+            ]
+        )
+    )
+    extra = own_keys[(own_keys > times[0]) & (own_keys < times[-1])]
+    for frames in (at_keys, copy.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2]))):
+        channels, first = frames.rig.channels, at_keys.rig.channels
+        changes = (
+            np.abs(frames.world - at_keys.world[0]).max() / puppet.stage.metre,
+            np.abs(np.abs((channels.rotations[:, turned] * first.rotations[0, turned]).sum(-1)) - 1).max(initial=0)
+            ** 0.5,
+            np.abs(channels.positions[:, placed] - first.positions[0, placed]).max(initial=0)
+            / puppet.stage.figure.scale,
+        )
+        if max(changes) > 1e-4:
+            return True
+    return False

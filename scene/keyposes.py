@@ -1,0 +1,131 @@
+"""Find the animator's key poses among a rig's curves, and lay them out at 30 frames a second."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.skeleton import FPS
+from ..retarget.controls import Controls
+from ..retarget.figure import Figure
+from ..retarget.rig import Rig
+from . import curves
+from .curves import SAME_FRAME
+
+MOSTLY = 0.7  # a frame that keys this share of the animated controls is a whole pose
+CONTEXT = 6  # model frames read from the animation on either side of the range
+OBJECT = -1
+
+
+def scene_rate(scene: bpy.types.Scene) -> float:
+    """Model frames to a scene frame."""
+    return FPS * scene.render.fps_base / scene.render.fps
+
+
+def distinct(frames: Array) -> Array:
+    frames = np.unique(np.where(np.abs(frames - frames.round()) < SAME_FRAME, frames.round(), frames))
+    return frames[np.diff(frames, prepend=-np.inf) > SAME_FRAME]
+
+
+def among(frames: Array, others: Array) -> Array:
+    if not len(others):
+        return np.zeros(len(frames), bool)
+    return (
+        np.abs(others[np.minimum(np.searchsorted(others, frames - SAME_FRAME), len(others) - 1)] - frames) < SAME_FRAME
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedFrames:
+    """The frames on which each bone, or the object, has keys."""
+
+    rotations: dict[int, Array]
+    locations: dict[int, Array]
+
+    def of(self, bones: set[int]) -> Array:
+        found = [table[bone] for table in (self.rotations, self.locations) for bone in bones if bone in table]
+        return distinct(np.concatenate([[], *found]))
+
+
+def keyed_frames(obj: bpy.types.Object, names: tuple[str, ...]) -> KeyedFrames:
+    by_path: dict[str, list[Array]] = {}
+    for (path, _), curve in curves.fcurves(obj).items():
+        by_path.setdefault(path, []).append(curves.frames_of(curve))
+    found = KeyedFrames({}, {})
+    for bone, owner in [(OBJECT, obj), *((number, obj.pose.bones[name]) for number, name in enumerate(names))]:
+        for table, attribute in ((found.rotations, curves.rotation_property(owner)), (found.locations, "location")):
+            if frames := by_path.get(owner.path_from_id(attribute)):
+                table[bone] = distinct(np.concatenate(frames))
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class KeyPoses:
+    frames: Array  # in the scene
+    known: Array  # as in Keys
+    rotations: Array  # (keys, bones): the channels that must come out exactly
+    locations: Array
+
+
+def movers(rig: Rig, controls: Controls) -> set[int]:
+    """What moves the whole body: its carrier, the bones above that, and the object."""
+    return {OBJECT, *rig.sources(controls.carrier)}
+
+
+def posers(figure: Figure, controls: Controls) -> list[set[int]]:
+    """The controls of each joint. Fingers are the animator's own, so their keys make no key pose."""
+    fingers = set(figure.fingers)
+    return [set() if joint in fingers else bones for joint, bones in enumerate(controls.of_joint(figure))]
+
+
+def find(keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frames: Array, whole: Array) -> KeyPoses:
+    """What the keys on each of `frames` fix. Those flagged `whole` fix everything."""
+    of_joint, moving = posers(figure, controls), movers(rig, controls)
+    rotations, locations = np.zeros((2, len(frames), len(rig.bones) + 1), bool)
+    for flags, table in ((rotations, keyed.rotations), (locations, keyed.locations)):
+        for bone, keys in table.items():
+            flags[:, bone] = among(frames, keys)
+    touched = rotations | locations
+    posed = touched[:, list(set().union(*of_joint) | {controls.carrier})]
+    animated = posed[:, posed.any(0)]
+    whole = whole | (touched[:, list(moving)].any(1) if not animated.size else animated.mean(1) >= MOSTLY)
+
+    known = np.column_stack([touched[:, list(bones)].any(1) for bones in (*of_joint, moving)])
+    known[:, 0] = rotations[:, list(of_joint[0] | moving)].any(1)
+    known[:, -1] = locations[:, list(moving)].any(1)
+    # An IK control fixes a place in the world, which the limb's angles only give together with the trunk's.
+    for limb in (*figure.body.legs, *figure.body.arms):
+        if limb.joints[0] in controls.ik:
+            above = [0, -1] if limb in figure.body.legs else [-1, *(joint for joint, _ in figure.spine)]
+            known[:, above] |= known[:, limb.joints[0], None]
+    return KeyPoses(
+        frames, known | whole[:, None], rotations[:, :-1] | whole[:, None], locations[:, :-1] | whole[:, None]
+    )
+
+
+def context(all_keys: Array, edge: float, direction: int, rate: float) -> Array:
+    """Frames just outside the range, nearest first, if there is animation there."""
+    beyond = (all_keys - edge) * direction
+    beyond = beyond[beyond > SAME_FRAME]
+    if not len(beyond):
+        return np.zeros(0)
+    dense = (beyond <= CONTEXT / rate).sum() >= 2
+    steps = np.arange(1, (CONTEXT if dense else 2) + 1) / rate  # sparse curves glide, so they only lend their speed
+    return edge + direction * steps[steps <= beyond.max() + SAME_FRAME]
+
+
+def model_times(frames: Array, rate: float) -> tuple[Array, Array]:
+    """The scene frames that the engine sees as keys, and their model frames.
+
+    Each gap is stretched by under a frame to a whole number of them. A run of keys on every frame is sampled evenly.
+    """
+    tight = np.diff(frames) < max(1, 1 / rate) + SAME_FRAME
+    corners = frames[np.concatenate([[True], ~(tight[1:] & tight[:-1]), [True]])]
+    times, steps = [corners[:1]], [np.zeros(1, int)]
+    for first, last in zip(corners, corners[1:]):
+        count = max(1, round((last - first) * rate))
+        dense = tight[np.searchsorted(frames, first)]
+        times.append(np.linspace(first, last, count + 1)[1:] if dense else np.array([last]))
+        steps.append(np.ones(count, int) if dense else np.array([count]))
+    return np.concatenate(times), np.cumsum(np.concatenate(steps))

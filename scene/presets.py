@@ -1,0 +1,54 @@
+"""Bone maps as files, to reuse on other rigs of the same build."""
+
+import json
+from pathlib import Path
+
+import bpy
+
+from ..motion.errors import FootfallError
+from ..retarget.mapping import ROLES
+from . import analysis
+
+FORMAT = "footfall-bone-map"
+VERSION = 1
+MAX_BYTES = 1_000_000
+
+
+def save(obj: bpy.types.Object, path: Path) -> None:
+    roles, stored = analysis.analyse(obj).mapping.roles, obj.footfall
+    preset = {
+        "format": FORMAT,
+        "version": VERSION,
+        "roles": roles,
+        "arm_spacing": stored.arm_spacing,
+        "hip_height": stored.hip_height,
+    }
+    try:
+        path.write_text(json.dumps(preset, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise FootfallError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def load(obj: bpy.types.Object, path: Path) -> None:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError("it is far too large")
+        preset = json.loads(path.read_bytes())
+        if preset["format"] != FORMAT:
+            raise ValueError("it is another kind of file")
+        if preset["version"] > VERSION:
+            raise FootfallError(f"{path.name} is from a newer Footfall (format {preset['version']}). Update Footfall.")
+        roles = {role: str(bone or "") for role, bone in preset["roles"].items()}
+        offsets = float(preset.get("arm_spacing", 0)), float(preset.get("hip_height", 0))
+        if unknown := sorted(set(roles) - set(ROLES)):
+            raise ValueError(f"{unknown[0]} is not a role")
+    except OSError as error:
+        raise FootfallError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise FootfallError(f"{path.name} is not a Footfall bone map ({error}). Save the preset again.") from error
+    if absent := [bone for bone in roles.values() if bone and bone not in obj.data.bones]:
+        raise FootfallError(
+            f'{path.name} names the bone "{absent[0]}", which "{obj.name}" lacks. Use a preset made for this rig.'
+        )
+    analysis.store(obj, analysis.analyse(obj, roles=roles), picked=True)
+    obj.footfall.arm_spacing, obj.footfall.hip_height = offsets

@@ -1,0 +1,62 @@
+"""What every operator needs to know about the rig that it is to animate, and the way from a result to its channels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.skeleton import Poses
+from ..pipeline import Result
+from ..retarget import controls as control_finder
+from ..retarget import writer
+from ..retarget.controls import Controls
+from ..retarget.rig import Rig
+from ..retarget.writer import Channels, Pins
+from . import armature
+from .analysis import Analysis
+from .stage import Stage, set_stage
+from .standin import Frames, StandIn
+
+
+@dataclass(frozen=True, eq=False)
+class Puppet:
+    rig: Rig
+    controls: Controls
+    stage: Stage
+
+    def channels(
+        self, result: Result, model_times: Array, base: Frames, pins: Pins, fingers: list[int]
+    ) -> tuple[Channels, Poses]:
+        """The controls' values at each of `model_times`, and the joints' poses that they are meant to give."""
+        figure = self.stage.figure
+        goal = self.stage.goal(result.clip.resampled(np.arange(len(result.clip)), model_times), base.world)
+        joints = sorted(set(range(len(figure.bones))) - set(figure.fingers) | set(fingers))
+        return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, joints), goal
+
+    def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
+        """For the bake record: in scene frames and world space."""
+        return [
+            {
+                "foot": each.foot,
+                "start": round(float(np.interp(each.start, model_times, times)), 2),
+                "end": round(float(np.interp(each.stop - 1, model_times, times)), 2),
+                "place": self.stage.to_world(np.array(each.place)).tolist(),
+            }
+            for each in result.footprints
+            if each.stop > model_times[0] and each.start <= model_times[-1]
+        ]
+
+
+def no_pins(base: Frames) -> Pins:
+    """For a bake that has no keys to meet. The one frame in `base` still shows where the poles belong."""
+    none = np.zeros(base.rig.scales.shape, bool)
+    return Pins(np.zeros(1, int), base.rig, none, none)
+
+
+def read_puppet(copy: StandIn, analysis: Analysis, frame: float) -> tuple[Puppet, Frames]:
+    """The rig as it is on one frame, which also settles whether each limb is in IK or FK."""
+    first = copy.sample(np.array([frame]))
+    rig = armature.read_rig(copy.current(), analysis.bones)
+    stage = set_stage(analysis.figure, first, copy.name)
+    return Puppet(rig, control_finder.find(rig, stage.figure, first.rig), stage), first

@@ -1,0 +1,96 @@
+"""What Footfall stores in a .blend: the panel's settings on the scene, and the bone map on each rig."""
+
+import math
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+VERSION = 1
+LAST_FRAME = 1_048_574  # Blender's own limit
+
+# Enum values are stored as their numbers, so a number must never be reused.
+ENGINE_ITEMS = [
+    ("AUTO", "Automatic", "The engine that does best in the benchmark at this kind of work", 0),
+    ("DIRECT", "Direct", "Plan the steps, then fill in the body", 1),
+]
+STYLE_ITEMS = [("NEUTRAL", "Neutral", "Take the manner from the key poses", 0)]
+
+
+def _is_other_armature(_self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
+    return obj.type == "ARMATURE" and obj != bpy.context.object
+
+
+class FootfallSettings(bpy.types.PropertyGroup):
+    version: IntProperty(default=VERSION, options={"HIDDEN"})
+    use_range: BoolProperty(name="Limit Range", description="Work on these frames only, and not on all of the keys")
+    frame_start: IntProperty(name="Start", default=1, min=-LAST_FRAME, max=LAST_FRAME)
+    frame_end: IntProperty(name="End", default=120, min=-LAST_FRAME, max=LAST_FRAME)
+    style: EnumProperty(name="Style", items=STYLE_ITEMS)
+    engine: EnumProperty(name="Engine", items=ENGINE_ITEMS)
+    seed: IntProperty(name="Seed", description="Another seed plans other steps", min=0)
+    library: StringProperty(
+        name="Model Pack", description="A pack to use in place of the shipped one", subtype="DIR_PATH"
+    )
+    source: PointerProperty(
+        name="Source",
+        description="The animated armature to take motion from",
+        type=bpy.types.Object,
+        poll=_is_other_armature,
+    )
+
+
+def _picked(self: "FootfallRole", _context: bpy.types.Context) -> None:
+    self.picked, self.doubt = True, False
+
+
+class FootfallRole(bpy.types.PropertyGroup):
+    """Its name is the role."""
+
+    bone: StringProperty(name="Bone", description="The bone that plays this role", update=_picked)
+    doubt: BoolProperty(description="Footfall is not sure of this one")
+    picked: BoolProperty(description="Chosen by the animator, so kept when the rig is analysed again")
+    number: IntProperty(default=-1, description="The bone's place in the armature, which finds it after a rename")
+
+
+class FootfallRig(bpy.types.PropertyGroup):
+    version: IntProperty(options={"HIDDEN"})
+    fingerprint: StringProperty(options={"HIDDEN"})
+    roles: CollectionProperty(type=FootfallRole)
+    arm_spacing: FloatProperty(
+        name="Arm Spacing",
+        description="Hold retargeted arms further from the body",
+        subtype="ANGLE",
+        min=-math.pi / 4,
+        max=math.pi / 3,
+    )
+    hip_height: FloatProperty(
+        name="Hip Height",
+        description="Raise or lower retargeted hips, as a share of the leg's length",
+        subtype="PERCENTAGE",
+        min=-40,
+        max=10,
+    )
+
+
+CLASSES = (FootfallSettings, FootfallRole, FootfallRig)
+
+
+def register() -> None:
+    for each in CLASSES:
+        bpy.utils.register_class(each)
+    bpy.types.Scene.footfall = PointerProperty(type=FootfallSettings)
+    bpy.types.Object.footfall = PointerProperty(type=FootfallRig)
+
+
+def unregister() -> None:
+    del bpy.types.Object.footfall, bpy.types.Scene.footfall
+    for each in reversed(CLASSES):
+        bpy.utils.unregister_class(each)

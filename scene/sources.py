@@ -1,0 +1,102 @@
+"""Takes to retarget from: another armature in the scene, or a BVH, FBX or glTF file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import addon_utils
+import bpy
+import numpy as np
+
+from ..motion import quat
+from ..motion.arrays import Array, Z
+from ..motion.errors import FootfallError
+from ..motion.skeleton import FPS
+from ..retarget.source import Take
+from . import analysis, curves
+from .bake import refuse_if_too_long
+from .stage import set_stage
+from .standin import stand_in
+
+IMPORTERS = {".fbx": ("io_scene_fbx", "fbx"), **dict.fromkeys((".glb", ".gltf", ".vrm"), ("io_scene_gltf2", "gltf"))}
+SUFFIXES = (".bvh", *IMPORTERS)
+
+
+def animated_range(obj: bpy.types.Object) -> tuple[float, float] | None:
+    spans = [tuple(curve.range()) for curve in curves.fcurves(obj).values() if len(curve.keyframe_points)]
+    if obj.animation_data and obj.animation_data.use_nla and not spans:
+        strips = [strip for track in obj.animation_data.nla_tracks if not track.mute for strip in track.strips]
+        spans = [(strip.frame_start, strip.frame_end) for strip in strips if not strip.mute]
+    return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
+
+
+def from_armature(obj: bpy.types.Object, scene: bpy.types.Scene) -> tuple[Take, Array]:
+    """The take, and the scene frames that it was read from."""
+    if (span := animated_range(obj)) is None:
+        raise FootfallError(f'"{obj.name}" has no animation to retarget. Give it an action, or choose another source.')
+    found = analysis.analyse(obj)
+    refuse_if_too_long(span[1] - span[0], len(found.figure.bones))
+    frames = np.arange(np.floor(span[0] + curves.SAME_FRAME), np.ceil(span[1] - curves.SAME_FRAME) + 1)
+    with stand_in(obj, scene) as copy:
+        sampled = copy.sample(frames)
+    stage = set_stage(found.figure, sampled[:1], obj.name)
+    poses = stage.poses(sampled)
+    poses = replace(poses, rotations=poses.rotations[:, found.numbers], positions=poses.positions[:, found.numbers])
+    # The rest pose, stood up to face -Y, and the motion turned by as much.
+    standing = quat.inv(found.figure.facing)
+    rest = found.body.posed(quat.mul(standing, found.body.rotations), quat.rotate(standing, found.body.heads))
+    fps = scene.render.fps / scene.render.fps_base
+    lifted = (quat.rotate(standing, found.figure.ground) @ Z) * Z
+    rest = replace(rest, heads=rest.heads - lifted, tails=rest.tails - lifted)
+    return Take(rest, poses.turned(quat.yaw(-stage.facing)), fps, Z, found.mapping.roles), frames
+
+
+def from_file(path: Path) -> Take:
+    """An FBX or glTF file. Whatever the importer makes is removed again."""
+    if not path.is_file():
+        raise FootfallError(f"{path} does not exist. Check the path.")
+    with _scratch_scene() as scene, _importer(path) as load:
+        try:
+            with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], collection=scene.collection):
+                load(filepath=str(path))
+        except RuntimeError as error:
+            reason = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")][-1]
+            raise FootfallError(
+                f"Blender cannot import {path.name} ({reason.strip()}). Export the take again."
+            ) from error
+        rigs = [each for each in scene.objects if each.type == "ARMATURE" and animated_range(each)]
+        if not rigs:
+            raise FootfallError(f"{path.name} holds no animated armature. Export it with its skeleton and animation.")
+        scene.view_layers[0].update()
+        return from_armature(max(rigs, key=lambda each: len(each.data.bones)), scene)[0]
+
+
+@contextmanager
+def _scratch_scene() -> Iterator[bpy.types.Scene]:
+    """An empty scene for importers, which change the frame rate, the selection and the mode of the one they run in."""
+    before, window = set(bpy.data.user_map()), bpy.context.window
+    shown = window.scene if window else None
+    scene = bpy.data.scenes.new(".Footfall import")
+    scene.render.fps = FPS
+    try:
+        if window:
+            window.scene = scene
+        yield scene
+    finally:
+        if window:
+            window.scene = shown
+        bpy.data.batch_remove(set(bpy.data.user_map()) - before)
+
+
+@contextmanager
+def _importer(path: Path) -> Iterator:
+    module, operator = IMPORTERS[path.suffix.lower()]
+    was_on = addon_utils.check(module)[1]
+    if not was_on:
+        addon_utils.enable(module, default_set=True)
+    try:
+        yield getattr(bpy.ops.import_scene, operator)
+    finally:
+        if not was_on:
+            addon_utils.disable(module, default_set=True)

@@ -1,0 +1,178 @@
+"""Fit generated values in among the keys that a property already has, so that subframes stay smooth."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..motion import quat
+from ..motion.arrays import Array, norm, unit
+from . import curves, records
+from .curves import AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, FREE, SAME_FRAME, VECTOR
+
+CUT = 2 * SAME_FRAME
+
+
+@dataclass(frozen=True, eq=False)
+class Spliced:
+    keys: Array
+    displaced: list[dict[str, Any]]
+
+
+def _rows_with_keys(keys: Array, times: Array) -> tuple[Array, Array]:
+    """For the keys that lie on one of `times`: their own places, and those times' places."""
+    frames = keys["co"][:, 0]
+    rows = np.minimum(np.searchsorted(times, frames - SAME_FRAME), len(times) - 1)
+    places = np.flatnonzero(np.abs(times[rows] - frames) < SAME_FRAME)
+    return places, rows[places]
+
+
+def _spellings(rotations: Array, mode: str) -> tuple[Array, Array]:
+    """The two continuous ways to write the rotations in this mode, and which channels repeat every full turn."""
+    if mode == "QUATERNION":
+        q = quat.unroll(rotations)
+        return np.array([q, -q]), np.zeros(4)
+    if mode == "AXIS_ANGLE":
+        q = quat.unroll(rotations)
+        axes = quat.unroll(unit(q[:, 1:] + [0, 1e-9, 0]))
+        values = np.column_stack([np.unwrap(2 * np.arctan2((q[:, 1:] * axes).sum(1), q[:, 0])), axes])
+        return np.array([values, -values]), np.array([1, 0, 0, 0])
+    angles = quat.to_euler_curves(rotations, mode)
+    return np.array([angles, quat.other_euler(angles, mode)]), np.ones(3)
+
+
+def _spell(rotations: Array, mode: str, rows: Array, held: Array, fixed_end: bool) -> tuple[Array, dict[int, Array]]:
+    """Channel values that agree with the values `held` on `rows`.
+
+    Where a stretch arrives at a key by another spelling of the same rotation (350 degrees for -10), the value it
+    arrives with is returned too. Quaternion keys change sign instead, unless later animation relies on them.
+    """
+    spellings, repeats = _spellings(rotations, mode)
+
+    def nearest(row: int, value: Array) -> Array:
+        turns = np.round((value - spellings[:, row]) / (2 * np.pi)) * 2 * np.pi * repeats
+        best = np.argmin(norm(spellings[:, row] + turns - value))
+        return spellings[best] + turns[best]
+
+    values, cuts = nearest(rows[0], held[0]), {}
+    if mode == "QUATERNION":
+        sizes = (values[rows] * held).sum(1)
+        values = (
+            values * np.interp(np.arange(len(values)), rows, np.where(np.abs(sizes) > 0.3, np.abs(sizes), 1))[:, None]
+        )
+        if fixed_end and sizes[-1] < 0:
+            cuts[int(rows[-1])] = values[-1].copy()
+            values[-1] *= -1
+        return values, cuts
+    for row, value in zip(rows[1:], held[1:]):
+        if np.abs(values[row] - value)[repeats > 0].max() > 0.5 or (
+            mode == "AXIS_ANGLE" and values[row, 1:] @ value[1:] < 0
+        ):
+            cuts[int(row)] = values[row].copy()
+            values[row:] = nearest(row, value)[row:]
+    return values, cuts
+
+
+def splice(
+    tables: list[Array], resting: list[float], notes: list[int], times: Array, values: Array, mode: str, kind: str
+) -> list[Spliced | None]:
+    """New keys for each channel of one property, or None for a channel that needs none.
+
+    `mode` is the rotation mode if `values` are quaternions, and empty for a location.
+    """
+    start, end = float(times[0]), float(times[-1])
+    cut_up = []
+    for keys, note in zip(tables, notes):
+        keys, added = keys.copy(), np.zeros(len(keys), bool)
+        for edge in (start, end) if len(keys) > 1 else ():
+            keys, place = curves.split(keys, edge)
+            if place is not None:
+                records.stamp(keys[place : place + 1], kind, note)
+                added = np.insert(added, place, True)
+        cut_up.append((keys, added, *_rows_with_keys(keys, times)))
+    cuts: dict[int, Array] = {}
+    if mode:
+        fixed_end = any(len(keys) and keys["co"][-1, 0] > end + SAME_FRAME for keys in tables)
+        rows = np.unique(np.concatenate([[0, len(times) - 1] if fixed_end else [0], *(each[3] for each in cut_up)]))
+        held = np.column_stack(
+            [
+                np.interp(times[rows], *keys["co"].T) if len(keys) else np.full(len(rows), rest)
+                for (keys, *_), rest in zip(cut_up, resting)
+            ]
+        )
+        values, cuts = _spell(values, mode, rows, held, fixed_end)
+    still = [
+        np.abs(values[:, i] - (keys["co"][:, 1].mean() if len(keys) else rest)).max() < 1e-6
+        and not (len(keys) and np.ptp(keys["co"][:, 1]))
+        for i, (keys, rest) in enumerate(zip(tables, resting))
+    ]
+    if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
+        still = [False] * 4  # their four curves only make sense together
+    return [
+        None
+        if still[i]
+        else _merge(
+            tables[i], *cut_up[i], times, values[:, i], {row: cut[i] for row, cut in cuts.items()}, mode, kind, notes[i]
+        )
+        for i in range(len(tables))
+    ]
+
+
+def _merge(
+    original: Array,
+    keys: Array,
+    added: Array,
+    places: Array,
+    rows: Array,
+    times: Array,
+    values: Array,
+    cuts: dict[int, float],
+    mode: str,
+    kind: str,
+    note: int,
+) -> Spliced:
+    start, end = float(times[0]), float(times[-1])
+    missing = np.ones(len(times), bool)
+    missing[rows] = False
+    fresh = records.new_keys(times[missing], values[missing], kind, note)
+    if not len(keys) and not cuts:
+        return Spliced(fresh, [])
+
+    if mode == "QUATERNION":
+        opposite = places[
+            (keys["co"][places, 1] * values[rows] < 0)
+            & (np.abs(keys["co"][places, 1] + values[rows]) < 0.1 * np.abs(values[rows]))
+        ]
+        for name in ("co", "handle_left", "handle_right"):
+            keys[name][opposite, 1] *= -1
+        keys["back"][opposite[keys["type"][opposite] == curves.GENERATED]] *= -1
+    frames = keys["co"][:, 0]
+    inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
+    keys["interpolation"][inside & (frames < end - SAME_FRAME) & (keys["interpolation"] != curves.LINEAR)] = BEZIER
+    edges = {}  # keys that have animation beyond them keep their outer handle as it is
+    if len(keys) and frames[0] < start - SAME_FRAME and 0 in rows:
+        edges[start] = "handle_right", 1
+    if len(keys) and frames[-1] > end + SAME_FRAME and len(times) - 1 in rows:
+        edges[end] = "handle_left", -1
+    for name in ("handle_left_type", "handle_right_type"):
+        keys[name][inside & (keys[name] != AUTO)] = AUTO_CLAMPED
+
+    jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), kind, note)
+    jumps["interpolation"] = CONSTANT
+    merged = np.concatenate([keys, fresh, jumps])
+    order = np.argsort(merged["co"][:, 0], kind="stable")
+    merged, where = merged[order], np.argsort(order)
+    for place in where[len(keys) + len(fresh) :]:
+        merged["handle_left_type"][place : place + 2] = merged["handle_right_type"][place : place + 2] = VECTOR
+    for frame, (handle, towards) in edges.items():
+        place = int(np.argmin(np.abs(merged["co"][:, 0] - frame)))
+        merged["handle_left_type"][place] = merged["handle_right_type"][place] = FREE
+        merged[handle][place] = (2 * merged["co"][place] + merged["co"][place + towards]) / 3
+
+    now = merged[where[: len(keys)][~added]]
+    changed = np.flatnonzero(now != original)
+    displaced = [
+        records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end))) | {"kind": kind}
+        for i in changed
+    ]
+    return Spliced(merged, displaced)

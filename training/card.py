@@ -1,0 +1,65 @@
+"""The card that says where a pack's weights came from."""
+
+from collections import Counter
+from typing import Any
+
+from .corpus import Sample
+
+CMU = (
+    "Carnegie Mellon University Graphics Lab; free for research and commercial use. The data used in this project was "
+    "obtained from mocap.cs.cmu.edu. The database was created with funding from NSF EIA-0196217"
+)
+ACCAD = "Open Motion Project by ACCAD, The Ohio State University; CC BY 3.0"
+CREDITS = {
+    "cmu": f"{CMU}. Retargeted by Bruce Hahne, and exported by Ward Dewaele",
+    "cmu_original": "As cmu, on the performers' own skeletons",
+    "accad": ACCAD,
+    "accad_female1": ACCAD,
+    "o3de": "Contributors to the Open 3D Engine Project; Apache 2.0 or MIT",
+    "100style": "The 100STYLE Dataset, by Ian Mason, Sebastian Starke and Taku Komura; CC BY 4.0",
+}
+EVIDENCE = (
+    "The public sets came from mirrors. The evidence for CMU's and ACCAD's terms is second-hand, as is the identity of "
+    "the 100STYLE takes. O3DE's licence is its repository's, and does not name the motion files. "
+    "The style tags are model-labelled, by take."
+)
+
+
+def write(engine: str, samples: list[Sample], best: dict[str, Any], command: str, earlier: str | None) -> str:
+    """`earlier` is the card of the pack that training went on from."""
+    minutes: Counter[tuple[str, str]] = Counter()
+    for sample in samples:
+        minutes[sample.name.partition("/")[0], sample.split] += len(sample.clip) / 1800  # type: ignore[assignment]
+    sets = sorted({name for name, _ in minutes})
+    run = best["run"]
+    lines = [
+        f"# {engine.upper()} model pack",
+        "",
+        f"Made by `{command}`.",
+        f"The weights kept are from step {run['steps']}, after {run['minutes']} minutes on {run['device']}.",
+        "",
+        "## Data",
+        "",
+        "Minutes before mirroring. Validation and test performers are never trained on.",
+        "",
+        "| Set | Train | Validation | Test | Credit and licence |",
+        "|---|---|---|---|---|",
+        *(
+            f"| {name} | "
+            + " | ".join(f"{minutes[name, split]:.1f}" for split in ("train", "validation", "test"))
+            + f" | {CREDITS.get(name, 'Supplied by whoever trained this pack')} |"
+            for name in sets
+        ),
+        *(["", EVIDENCE] if set(sets) & set(CREDITS) else []),
+        "",
+        "## Scores",
+        "",
+        "Of the raw network, on the validation performers if there are any. `footfall bench` measures the baked rig.",
+        "",
+        "| Score | Value |",
+        "|---|---|",
+        *(f"| {name} | {value:.3f} |" for name, value in best["scores"].items() if name != "score"),
+    ]
+    if earlier:
+        lines += ["", "## Went on from", "", *(f"> {line}".rstrip() for line in earlier.splitlines())]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,79 @@
+"""Write trained weights as a model pack, and read them back from one."""
+
+import hashlib
+import io
+import json
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from ..inference import packs
+from ..motion.errors import FootfallError
+
+
+class _Graph(nn.Module):
+    def __init__(self, net: nn.Module, function: Callable[..., Any], names: list[str]) -> None:
+        super().__init__()
+        self.net, self.function, self.names = net, function, names
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.function(dict(zip(self.names, inputs)))
+
+
+def to_onnx(net: nn.Module, function: Callable[..., Any], example: dict[str, Tensor]) -> bytes:
+    """`function` of named inputs, at the example's shapes. The net's weights keep their names, at half precision."""
+    stream = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracer warns of every fixed shape, and fixed shapes are wanted
+        # Folding constants would rename the weights. onnxruntime folds them when it loads the graph.
+        torch.onnx.export(
+            _Graph(net, function, list(example)).eval(),
+            tuple(example.values()),
+            stream,  # type: ignore[arg-type]
+            input_names=list(example),
+            opset_version=20,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(stream.getvalue())
+    weights = {f"net.{name}" for name, _ in net.named_parameters()}
+    casts = []
+    for tensor in model.graph.initializer:
+        if tensor.name in weights:
+            name = tensor.name
+            tensor.CopyFrom(
+                onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype(np.float16), name[4:])
+            )
+            casts.append(onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    nodes = [*casts, *model.graph.node]
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    return model.SerializeToString()
+
+
+def load_weights(net: nn.Module, pack: Path, engine: str) -> None:
+    found = {}
+    for file in packs.manifest(pack, engine)["files"]:
+        for tensor in onnx.load_from_string(packs.read(pack, engine, file)).graph.initializer:
+            found[tensor.name] = torch.from_numpy(onnx.numpy_helper.to_array(tensor).copy())
+    state = net.state_dict()
+    if lacking := [name for name in state if name not in found or found[name].shape != state[name].shape]:
+        raise FootfallError(f"The pack at {pack} has no weights that fit {lacking[0]}. Train with --scratch instead.")
+    net.load_state_dict({name: found[name] for name in state})
+
+
+def write_pack(pack: Path, engine: str, graphs: dict[str, bytes], card: str) -> None:
+    pack.mkdir(parents=True, exist_ok=True)
+    for file, data in graphs.items():
+        (pack / file).write_bytes(data)
+    (pack / "card.md").write_text(card, encoding="utf-8")
+    files = {file: hashlib.sha256(data).hexdigest() for file, data in graphs.items()}
+    (pack / packs.MANIFEST).write_text(
+        json.dumps({"version": packs.VERSION, "engine": engine, "files": files}, indent=2) + "\n"
+    )
