@@ -35,4 +35,6 @@ def track(obj: bpy.types.Object, start: float, end: float) -> Track:
     stage = set_stage(analysis.analyse(obj).figure, frames[:1], obj.name)
     clip, names = stage.read(frames), stage.figure.skeleton.names
     joints = [names.index(name) if name in names else stage.figure.neck[-1][0] for name in measures.JOINTS]
-    return Track(clip, clip.poses.positions[:, joints], stage.figure.body.soles(clip.poses).reshape(len(clip), -1, 3), stage)
+    return Track(
+        clip, clip.poses.positions[:, joints], stage.figure.body.soles(clip.poses).reshape(len(clip), -1, 3), stage
+    )

@@ -7,6 +7,7 @@ import sys
 import traceback
 from pathlib import Path
 
+from ..inference.engines import ENGINES
 from ..motion.errors import FootfallError
 
 STAGES = ("prepare", "fit", "export")
@@ -18,9 +19,51 @@ def _positive(text: str) -> float:
     return float(text)
 
 
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="footfall", description="Generated motion for character rigs.")
     commands = parser.add_subparsers(dest="command", required=True)
+
+    demo = commands.add_parser("demo", help="make a mannequin, in-between a few poses, and render before and after")
+    demo.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR")
+
+    inbetween = commands.add_parser("inbetween", help="in-between the keys of a .blend, or some frames of a BVH")
+    inbetween.add_argument("input", type=Path)
+    inbetween.add_argument("output", type=Path, nargs="?", help="a .blend or a .bvh")
+    inbetween.add_argument("--out", "-o", type=Path, help="the same as output")
+    inbetween.add_argument("--rig", help="the armature's name, if the .blend has several")
+    poses = inbetween.add_mutually_exclusive_group()
+    poses.add_argument(
+        "--every", type=_count, metavar="N", help="BVH: keep every Nth frame as a key pose (default: 15)"
+    )
+    poses.add_argument("--keys", type=int, nargs="+", metavar="FRAME", help="BVH: keep these frames, counted from 0")
+    poses.add_argument(
+        "--gap", type=_count, metavar="N", help="BVH: every frame is a key pose; put them N frames apart"
+    )
+    inbetween.add_argument("--frame-start", type=int)
+    inbetween.add_argument("--frame-end", type=int)
+    inbetween.add_argument("--engine", type=str.upper, choices=["AUTO", *ENGINES])
+    inbetween.add_argument("--library", type=Path, metavar="PACK")
+    inbetween.add_argument("--seed", type=int)
+
+    retarget = commands.add_parser("retarget", help="put a clip, or every clip in a folder, on a rig")
+    retarget.add_argument("clips", type=Path, help="a BVH, FBX or glTF file, or a folder of them")
+    retarget.add_argument("target", type=Path, help="a .blend, FBX, glTF or BVH file that holds the rig")
+    retarget.add_argument("--out", "-o", type=Path, required=True, metavar="DIR", help="gets one file for each clip")
+    retarget.add_argument("--rig", help="the armature's name, if the target has several")
+    retarget.add_argument("--format", choices=["blend", "bvh"], default="blend")
+
+    bench = commands.add_parser("bench", help="print the measures beside Bezier interpolation and real capture")
+    bench.add_argument("--data", type=Path, help="a folder of capture, as for train")
+    bench.add_argument("--split", choices=["test", "validation"], default="test")
+    bench.add_argument("--takes", type=_count, default=12, help="the most takes of each kind (default: 12)")
+    bench.add_argument("--library", type=Path, metavar="PACK", help="a pack to measure in place of the shipped one")
+    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "speed"])
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")
     train.add_argument("engine", choices=["direct"])
@@ -34,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         "--start-from", type=Path, metavar="PACK", help="the pack to go on from (default: the shipped one)"
     )
     start.add_argument("--scratch", action="store_true", help="start from random weights")
+    train.add_argument("--small", action="store_true", help="with --scratch: a network that a CPU can train")
     train.add_argument("--work", type=Path, help="where the corpus and checkpoints go (default: OUT.work)")
     train.add_argument("--only", choices=STAGES, help="run one stage")
     return parser

@@ -16,6 +16,7 @@ def run(options: Namespace) -> None:
     start_from = None if options.scratch else options.start_from or SHIPPED / options.engine
     rate = options.rate or (0.0015 if options.scratch else 0.0003)
     flags = f"--minutes {options.minutes:g} --seed {options.seed} --rate {rate:g}" + " --scratch" * options.scratch
+    flags += " --small" * options.small
     job = Job(
         engine=options.engine,
         data=options.folder,
@@ -25,6 +26,7 @@ def run(options: Namespace) -> None:
         seed=options.seed,
         rate=rate,
         start_from=start_from,
+        small=options.small,
         stages=(options.only,) if options.only else STAGES,
         command=f"footfall train {options.engine} DATA --out PACK {flags}",
     )

@@ -23,6 +23,10 @@ class Measures:
     def good_walk(self) -> bool:
         return self.slide <= 4 and self.hover <= 2 and 0.1 <= self.jitter <= 0.9 and 9 <= self.lift <= 32
 
+    def cells(self) -> str:
+        """As four cells of a Markdown table."""
+        return f"{self.slide:.1f} | {self.hover:.1f} | {self.jitter:.2f} | {self.lift:.0f}"
+
 
 def measure(joints: Array, soles: Array) -> Measures:
     """`joints` is (frames, JOINTS, 3) and `soles` is (frames, points, 3), over a floor at zero."""

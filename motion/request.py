@@ -37,3 +37,19 @@ class Request:
     keys: Keys
     style: str = "NEUTRAL"
     seed: int = 0
+
+
+def model_times(frames: Array, rate: float) -> tuple[Array, Array]:
+    """Of keys on `frames`, with `rate` model frames to each: the times that the engine sees, and their model frames.
+
+    Each gap is stretched by under a frame to a whole number of them. A run of keys on every frame is sampled evenly.
+    """
+    tight = np.diff(frames) < max(1, 1 / rate) + 0.01
+    corners = frames[np.concatenate([[True], ~(tight[1:] & tight[:-1]), [True]])]
+    times, steps = [corners[:1]], [np.zeros(1, int)]
+    for first, last in zip(corners, corners[1:]):
+        count = max(1, round((last - first) * rate))
+        dense = tight[np.searchsorted(frames, first)]
+        times.append(np.linspace(first, last, count + 1)[1:] if dense else np.array([last]))
+        steps.append(np.ones(count, int) if dense else np.array([count]))
+    return np.concatenate(times), np.cumsum(np.concatenate(steps))

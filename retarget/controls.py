@@ -1,6 +1,7 @@
 """Find which bones to key. On a control rig, each candidate is turned in thought, to see which joints follow it."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -57,11 +58,28 @@ class _Probe:
         self._rows: dict[int, int] = {}
 
     def is_control(self, bone: int) -> bool:
-        steered = any(
+        return not self.is_steered(bone) and bool(self.rig.shaped[bone] or not self.rig.shaped.any())
+
+    def is_steered(self, bone: int) -> bool:
+        return any(
             each.kind in ("TRANSFORMS", "ROTATION", "TRACK") and each.influence > 0.5
             for each in self.rig.constraints[bone]
         )
-        return not steered and bool(self.rig.shaped[bone] or not self.rig.shaped.any())
+
+    def own_control(self, joint: int) -> int | None:
+        """The joint's bone itself, unless it only rides on a mechanism bone that lies in the same place."""
+        bones, bone = self.rig.bones, int(self.figure.bones[joint])
+        parent = bones.parents[bone]
+        rides = (
+            parent >= 0
+            and self.is_steered(parent)
+            and np.allclose(bones.heads[bone], bones.heads[parent], atol=1e-5 * self.figure.scale)
+        )
+        return (
+            None
+            if self.is_steered(bone) or (rides and not self.rig.shaped[bone] and parent not in self.figure.bones)
+            else bone
+        )
 
     def candidates(self, joint: int) -> list[int]:
         """Those nearest the root first."""
@@ -83,12 +101,13 @@ class _Probe:
 
     def turning(self, joint: int, sparing: int) -> int | None:
         """The outermost control that turns `joint` fully, and leaves `sparing` alone."""
-        fits = (
-            bone
-            for bone in self.candidates(joint)
-            if self.response(bone, joint) > 0.85 and self.response(bone, sparing) < 0.15
-        )
-        return next(fits, None)
+        fits = [bone for bone in self.candidates(joint) if self.response(bone, joint) > 0.85]
+        if joint not in (0, self.figure.spine[-1][0]):  # only the spine's controls pivot away from their joints
+            heads = self.rig.bones.heads
+            fits = [
+                bone for bone in fits if norm(heads[bone] - heads[self.figure.bones[joint]]) < 0.03 * self.figure.scale
+            ]
+        return next((bone for bone in fits if self.response(bone, sparing) < 0.15), None)
 
 
 def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
@@ -100,36 +119,18 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
         joint for limb in limbs if (each := ik.get(limb.joints[0])) for joint in limb.joints[: 2 + each.carries_end]
     }
     chest = figure.spine[-1][0]
+    # Where the spine has no control for each bone, one bends all of it, and the finer ones stay the animator's.
+    inner = [joint for joint, _ in figure.spine[1:-1]]
+    bends_as_one = any(probe.own_control(joint) is None and _copies_a_control(probe, joint) is None for joint in inner)
     turns: dict[int, int] = {}
     for joint, bone in enumerate(figure.bones.tolist()):
-        if bone < 0 or joint in solved:
+        if bone < 0 or joint in solved or (bends_as_one and joint in inner):
             continue
-        steered = any(
-            each.kind in ("TRANSFORMS", "ROTATION", "TRACK") and each.influence > 0.5 for each in rig.constraints[bone]
-        )
-        if not steered:
-            control: int | None = bone
-        elif joint == 0:
-            control = probe.turning(0, chest)
-        else:
-            is_chest = joint == chest and not any(_copies_a_control(probe, link) for link, _ in figure.spine[1:-1])
-            parent = (
-                0
-                if is_chest
-                else chest
-                if skeleton.names[joint] == "head" and len(figure.neck) < 3
-                else skeleton.parents[joint]
-            )
-            control = _copies_a_control(probe, joint) or probe.turning(joint, parent)
-            if control is None and skeleton.names[joint] == "head":
-                control = next(
-                    (each for each in probe.candidates(joint)[::-1] if probe.response(each, joint) > 0.85), None
-                )
-        if control is not None and control not in turns.values():
-            turns[joint] = control
-    if chest in turns and not _copies_a_control(probe, chest) and turns[chest] != figure.bones[chest]:
-        # One control bends the whole upper spine, so the finer ones under it stay the animator's.
-        turns = {joint: bone for joint, bone in turns.items() if not skeleton.names[joint].startswith("spine.")}
+        sparing = chest if joint == 0 else 0 if joint == chest and bends_as_one else skeleton.parents[joint]
+        for way in (probe.own_control, partial(_copies_a_control, probe), partial(probe.turning, sparing=sparing)):
+            if (control := way(joint)) is not None:
+                turns |= {} if control in turns.values() else {joint: control}
+                break
     for limb in limbs:
         for joint in limb.joints[:2]:
             if joint not in turns and joint not in solved:

@@ -1,6 +1,6 @@
 """A Figure is a rig as measured: its body bones, at the standard size, with a T-pose for a rest pose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,9 @@ class Figure:
         for joint, parent in enumerate(self.skeleton.parents):
             hands |= {joint} if parent in hands else set()
         return sorted(hands - {arm.end for arm in self.body.arms})
+
+    def with_offsets(self, offsets: Array) -> "Figure":
+        return replace(self, body=replace(self.body, skeleton=replace(self.skeleton, offsets=offsets)))
 
     def read(self, poses: Poses) -> Clip:
         """The figure's motion, from world-space poses of all of the rig's bones."""

@@ -46,11 +46,19 @@ class Pair:
 def missing_end(bones: Bones, root: int, middle: int) -> Array:
     """Where a limb with no hand or foot bone ends."""
     upper = bones.heads[middle] - bones.heads[root]
-    tail = bones.tails[middle] - bones.heads[middle]
-    follows = dot(unit(tail), unit(upper)) > 0.5
-    if follows and 0.5 < norm(tail) / norm(upper) < 1.7:
-        return bones.tails[middle]
-    return bones.heads[middle] + (unit(tail) if follows else unit(upper)) * norm(upper)
+    onward = _onward(bones, root, middle)
+    if not onward:
+        return bones.heads[middle] + upper
+    fitting = [each for each in onward if 0.5 < norm(each) / norm(upper) < 1.7]
+    return bones.heads[middle] + (fitting[0] if fitting else unit(onward[0]) * norm(upper))
+
+
+def _onward(bones: Bones, root: int, middle: int) -> list[Array]:
+    """Those of the last bone's tail and skin that carry on in the limb's direction, as vectors along that bone."""
+    cues = [bones.tails[middle] - bones.heads[middle]]
+    if bones.skin is not None and bones.skin_share([middle]):
+        cues.append(2 * (bones.skin.centres[middle] - bones.heads[middle]))
+    return [cue for cue in cues if dot(unit(cue), unit(bones.heads[middle] - bones.heads[root])) > 0.4]
 
 
 def _skip_cost(bones: Bones, segment: list[int]) -> float:
@@ -89,11 +97,12 @@ def _readings(bones: Bones, top: int, shortest: float) -> dict[tuple[int, int, i
         lower = float(norm(tip - bones.heads[middle]))
         if not 0.3 < lower / upper < 3 or (end == MISSING and bones.distance(middle, chain[-1]) > 0.4 * upper):
             continue
-        score = math.log(upper + lower) - 1.2 * math.log(lower / upper) ** 2 - _skip_cost(bones, chain[i : j + 1])
+        score = math.log(upper + lower) - 0.8 * math.log(lower / upper) ** 2 - _skip_cost(bones, chain[i : j + 1])
         if end == MISSING:
             score -= 0.45 + 0.9 * (j - i - 1)  # or any two bones could pass for one, with a made-up second
+            score -= 0.6 * (not _onward(bones, root, middle))
         else:
-            score -= _skip_cost(bones, chain[j : k + 1]) + 0.25 * abs(
+            score -= _skip_cost(bones, chain[j : k + 1]) + 0.45 * abs(
                 _splits(bones, chain[i : j + 1]) - _splits(bones, chain[j : k + 1])
             )
             score += 0.3 * (_fingers(bones, end) >= 3)

@@ -38,7 +38,7 @@ def detect(bones: Bones, up: Array = Z, forward: Array = -Y) -> Mapping:
         )
     best, legs, arms = ranked[0]
     spine = unit(arms.centre - legs.centre)
-    _refuse_four_legs(legs, arms, spine)
+    _refuse_four_legs(bones, legs, arms)
     hips = _hips(bones, legs, arms)
     head = _head(bones, arms, spine)
     found = {"hips": hips, "chest": _chest(bones, hips, head, arms, spine), "head": head}
@@ -97,11 +97,11 @@ def _fit(bones: Bones, legs: Pair, arms: Pair, up: Array) -> float:
     return score
 
 
-def _refuse_four_legs(legs: Pair, arms: Pair, spine: Array) -> None:
-    def drop(pair: Pair) -> Array:
-        return unit((pair.chains[0].tip + pair.chains[1].tip) / 2 - pair.centre)
-
-    if abs(dot(drop(legs), spine)) < 0.55 and dot(drop(legs), drop(arms)) > 0.6:
+def _refuse_four_legs(bones: Bones, legs: Pair, arms: Pair) -> None:
+    tops = [bones.heads[[chain.top for chain in pair.chains]].mean(0) for pair in (legs, arms)]
+    ends = [bones.heads[[bones.main_chain(chain.top)[-1] for chain in pair.chains]].mean(0) for pair in (legs, arms)]
+    hind, fore, spine = unit(ends[0] - tops[0]), unit(ends[1] - tops[1]), unit(tops[1] - tops[0])
+    if abs(dot(hind, spine)) < 0.55 and dot(hind, fore) > 0.8:
         raise FootfallError("It stands on four legs. Footfall animates humanoids: choose a rig with two legs.")
 
 
@@ -198,10 +198,12 @@ def _first_is_left(bones: Bones, legs: Pair, feet: list[int], ahead: Array, forw
     for leg, foot, side in zip(legs.chains, feet, ("left", "right")):
         last = foot if foot != MISSING else leg.middle
         knee = reject(bones.heads[leg.middle] - bones.heads[leg.root], unit(leg.tip - bones.heads[leg.root]))
-        cues = [(knee, 0.03, 0.3), (bones.tails[last] - bones.heads[last], 0.1, 0.4)]
-        cues.append((bones.heads[bones.main_chain(last)[-1]] - bones.heads[last], 0.1, 1.0))
-        if bones.skin is not None and bones.skin_share([last]):
-            cues.append((bones.skin.centres[last] - bones.heads[last], 0.04, 0.8))
+        toe, whole_foot = bones.main_chain(last)[-1], bones.subtree(last)
+        cues = [(knee, 0.03, 0.4), (bones.tails[toe] - bones.heads[toe], 0.1, 0.3)]
+        cues.append((bones.heads[toe] - bones.heads[last], 0.1, 1.0))
+        if bones.skin is not None and bones.skin_share(whole_foot):
+            middle = np.average(bones.skin.centres[whole_foot], 0, bones.skin.weights[whole_foot])
+            cues.append((middle - bones.heads[last], 0.04, 0.8))
         vote += sum(weight * float(np.clip(dot(cue, ahead) / (size * leg.length), -1, 1)) for cue, size, weight in cues)
         named = hints(bones.names[leg.root]) & {"left", "right"}
         vote += 0.3 * ((side in named) - bool(named - {side}))

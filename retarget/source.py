@@ -15,6 +15,8 @@ from .bones import Bones
 from .calibration import AXES, calibrate, limb_points, resolve
 from .figure import Figure
 
+STANDING_TRUNK = Z + 0.07 * Y  # a standing person's shoulders are a little behind the hip joints
+
 
 @dataclass(frozen=True, eq=False)
 class Take:
@@ -31,6 +33,10 @@ class Take:
 class Performer:
     figure: Figure
     upright: Array  # the rotation that makes the take's up axis Z
+
+    @property
+    def up(self) -> Array:
+        return quat.rotate(quat.inv(self.upright), Z)
 
     def clip(self, take: Take) -> Clip:
         """The take on the figure, at 30 frames a second, with contacts, over a floor at zero."""
@@ -120,7 +126,7 @@ def _mean_stance(bones: Bones, poses: Poses, found: dict[str, int]) -> Bones:
     tall = height >= 0.97 * np.percentile(height, 90) if height.max() > 0 else np.ones(len(height), bool)
     across = (thighs + shoulders)[tall, 0] - (thighs + shoulders)[tall, 1]
     trunk = unit((shoulders - thighs)[tall].mean(1))
-    rotations = quat.mean(quat.mul(quat.aim(trunk, across, Z, X)[:, None], poses.rotations[tall]))
+    rotations = quat.mean(quat.mul(quat.aim(trunk, across, STANDING_TRUNK, X)[:, None], poses.rotations[tall]))
     # Averaging positions would shorten swinging limbs, so hang each bone from its parent again.
     parents = np.maximum(bones.parents, 0)
     links = quat.rotate(quat.inv(poses.rotations[:, parents]), poses.positions - poses.positions[:, parents]).mean(0)
@@ -141,7 +147,7 @@ def _realigned(figure: Figure, joints: list[int], turn: Array) -> Figure:
     align[joints] = quat.mul(quat.inv(turn), align[joints])
     children = np.isin(figure.skeleton.parents, joints)
     offsets[children] = quat.rotate(quat.inv(turn), offsets[children])
-    return replace(figure, align=align, body=replace(figure.body, skeleton=replace(figure.skeleton, offsets=offsets)))
+    return replace(figure.with_offsets(offsets), align=align)
 
 
 def _true_hinges(figure: Figure, poses: Poses) -> Figure:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..motion import ik, quat
-from ..motion.arrays import Array, Y, cross, dot, interpolate, reject, unit
+from ..motion.arrays import Array, X, Y, cross, dot, interpolate, norm, reject, unit
 from ..motion.body import Limb
 from ..motion.skeleton import Poses
 from .controls import Controls, IkLimb
@@ -163,8 +163,11 @@ class _Writer:
                 rotation = quat.mul(self.goal(joint), self.rest_offset(joint, bone).rotation)
                 self.set_rotation(bone, self.posing.rotation_for(bone, rotation))
         elif self.rig.free_axes[top, 1]:
-            axis, wanted = quat.rotate(plane.rotation, Y), quat.rotate(self.world[:, root], limb.hinge)
+            axis, wanted = quat.rotate(plane.rotation, Y), quat.rotate(plane.rotation, X)
+            rest = self.rig.bones
+            bent = cross(*unit(rest.tails[[top, solver.chain[-1]]] - rest.heads[[top, solver.chain[-1]]]))
             in_bone = quat.rotate(quat.inv(quat.mul(self.figure.align[root], to_bone)), limb.hinge)
+            in_bone = quat.rotate(quat.inv(rest.rotations[top]), unit(bent)) if norm(bent) > 0.01 else in_bone
             now = reject(quat.rotate(self.posing.place(top).rotation, in_bone), axis)
             twist = quat.from_axis_angle(Y, np.arctan2(dot(cross(now, wanted), axis), dot(now, wanted)))
             self.set_rotation(top, quat.mul(self.posing.channels(top).rotation, twist))
@@ -173,7 +176,11 @@ class _Writer:
 def _limb_plane(limb: Limb, world: Array, points: Array) -> Place:
     """At the limb's root, with Y towards its end and X along its hinge."""
     along = unit(points[:, limb.end] - points[:, limb.joints[0]])
-    hinge = unit(reject(quat.rotate(world[:, limb.joints[0]], limb.hinge), along))
+    # An IK limb bends in one plane only. Where the bend is clear, take the plane that puts the knee in its place.
+    usual = quat.rotate(world[:, limb.joints[0]], limb.hinge)
+    links = unit(np.diff(points[:, list(limb.joints)], axis=1))
+    bend = cross(links[:, 0], links[:, 1])
+    hinge = unit(reject(usual + bend * 20 * np.maximum(dot(bend, usual), 0)[:, None], along))
     return Place(quat.from_axes(hinge, along, cross(hinge, along)), points[:, limb.joints[0]])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .. import pipeline
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
-from ..motion.request import Keys, Progress
+from ..motion.request import Keys, Progress, model_times
 from ..retarget.writer import Pins
 from . import analysis, armature, bake, curves, keyposes, records
 from .jobs import Job, Outcome
@@ -85,7 +85,7 @@ def _read(copy: StandIn, found: analysis.Analysis, start: float, end: float, rat
     _refuse_switch(copy, found, puppet)
 
     # The engine also sees a little of what lies on either side.
-    seen, steps = keyposes.model_times(frames, rate)
+    seen, steps = model_times(frames, rate)
     before, after = keyposes.context(body_keys, start, -1, rate)[::-1], keyposes.context(body_keys, end, 1, rate)
     nearest = np.minimum(np.searchsorted(frames, seen - curves.SAME_FRAME), len(frames) - 1)
     known = np.pad(poses.known[nearest], ((len(before), len(after)), (0, 0)), constant_values=True)

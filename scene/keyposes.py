@@ -113,19 +113,3 @@ def context(all_keys: Array, edge: float, direction: int, rate: float) -> Array:
     dense = (beyond <= CONTEXT / rate).sum() >= 2
     steps = np.arange(1, (CONTEXT if dense else 2) + 1) / rate  # sparse curves glide, so they only lend their speed
     return edge + direction * steps[steps <= beyond.max() + SAME_FRAME]
-
-
-def model_times(frames: Array, rate: float) -> tuple[Array, Array]:
-    """The scene frames that the engine sees as keys, and their model frames.
-
-    Each gap is stretched by under a frame to a whole number of them. A run of keys on every frame is sampled evenly.
-    """
-    tight = np.diff(frames) < max(1, 1 / rate) + SAME_FRAME
-    corners = frames[np.concatenate([[True], ~(tight[1:] & tight[:-1]), [True]])]
-    times, steps = [corners[:1]], [np.zeros(1, int)]
-    for first, last in zip(corners, corners[1:]):
-        count = max(1, round((last - first) * rate))
-        dense = tight[np.searchsorted(frames, first)]
-        times.append(np.linspace(first, last, count + 1)[1:] if dense else np.array([last]))
-        steps.append(np.ones(count, int) if dense else np.array([count]))
-    return np.concatenate(times), np.cumsum(np.concatenate(steps))

@@ -14,7 +14,13 @@ KEY_COLOUR, BETWEEN_COLOUR, FLOOR_COLOUR = (0.9, 0.4, 0.1, 1), (0.42, 0.55, 0.7,
 
 
 def strip(
-    rig: bpy.types.Object, frames: list[float], keys: list[float], view: Array, spread: float, size: tuple[int, int], work: Path
+    rig: bpy.types.Object,
+    frames: list[float],
+    keys: list[float],
+    view: Array,
+    spread: float,
+    size: tuple[int, int],
+    work: Path,
 ) -> Array:
     """Pixels (rows, columns, 4), bottom row first, of the rig's skin on `frames`, with those among `keys` marked.
 
@@ -43,7 +49,13 @@ def strip(
                 posed = skin.evaluated_get(bpy.context.evaluated_depsgraph_get())
                 mesh = bpy.data.meshes.new_from_object(posed)
                 mesh.transform(posed.matrix_world)
-                ghosts.append((number, place(mesh, KEY_COLOUR if frame in keys else BETWEEN_COLOUR), gather(mesh.vertices, "co", 3)))
+                ghosts.append(
+                    (
+                        number,
+                        place(mesh, KEY_COLOUR if frame in keys else BETWEEN_COLOUR),
+                        gather(mesh.vertices, "co", 3),
+                    )
+                )
         first = np.concatenate([points for number, _, points in ghosts if number == 0])
         tall, floor = float(np.ptp(first[:, 2])), float(first[:, 2].min())
         right = np.array(turn)[:, 0]
@@ -56,7 +68,9 @@ def strip(
 
         ground = bpy.data.meshes.new("Strip")
         centre = np.array(turn) @ middle
-        corners = [(centre[0] + x * 3 * span, centre[1] + y * 3 * span, floor) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
+        corners = [
+            (centre[0] + x * 3 * span, centre[1] + y * 3 * span, floor) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))
+        ]
         ground.from_pydata(corners, [], [(0, 1, 2, 3)])
         place(ground, FLOOR_COLOUR)
         camera = bpy.data.cameras.new("Strip")

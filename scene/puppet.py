@@ -1,6 +1,6 @@
 """What every operator needs to know about the rig that it is to animate, and the way from a result to its channels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -59,4 +59,12 @@ def read_puppet(copy: StandIn, analysis: Analysis, frame: float) -> tuple[Puppet
     first = copy.sample(np.array([frame]))
     rig = armature.read_rig(copy.current(), analysis.bones)
     stage = set_stage(analysis.figure, first, copy.name)
-    return Puppet(rig, control_finder.find(rig, stage.figure, first.rig), stage), first
+    controls = control_finder.find(rig, stage.figure, first.rig)
+    # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
+    figure, skeleton = stage.figure, stage.figure.skeleton
+    plain = [
+        controls.turns.get(parent) == figure.bones[parent] and joint not in controls.placed
+        for joint, parent in enumerate(skeleton.parents)
+    ]
+    offsets = np.where(np.array(plain)[:, None], np.asarray(stage.read(first).offsets)[0], skeleton.offsets)
+    return Puppet(rig, controls, replace(stage, figure=figure.with_offsets(offsets))), first

@@ -56,15 +56,9 @@ def from_file(path: Path) -> Take:
     """An FBX or glTF file. Whatever the importer makes is removed again."""
     if not path.is_file():
         raise FootfallError(f"{path} does not exist. Check the path.")
-    with _scratch_scene() as scene, _importer(path) as load:
-        try:
-            with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], collection=scene.collection):
-                load(filepath=str(path))
-        except RuntimeError as error:
-            reason = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")][-1]
-            raise FootfallError(
-                f"Blender cannot import {path.name} ({reason.strip()}). Export the take again."
-            ) from error
+    with _scratch_scene() as scene:
+        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], collection=scene.collection):
+            import_file(path)
         rigs = [each for each in scene.objects if each.type == "ARMATURE" and animated_range(each)]
         if not rigs:
             raise FootfallError(f"{path.name} holds no animated armature. Export it with its skeleton and animation.")
@@ -89,14 +83,17 @@ def _scratch_scene() -> Iterator[bpy.types.Scene]:
         bpy.data.batch_remove(set(bpy.data.user_map()) - before)
 
 
-@contextmanager
-def _importer(path: Path) -> Iterator:
+def import_file(path: Path) -> None:
+    """Import an FBX or glTF file into the context's scene, even if Blender's importer is switched off."""
     module, operator = IMPORTERS[path.suffix.lower()]
     was_on = addon_utils.check(module)[1]
     if not was_on:
         addon_utils.enable(module, default_set=True)
     try:
-        yield getattr(bpy.ops.import_scene, operator)
+        getattr(bpy.ops.import_scene, operator)(filepath=str(path))
+    except RuntimeError as error:
+        reason = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")][-1]
+        raise FootfallError(f"Blender cannot import {path.name} ({reason.strip()}). Export it again.") from error
     finally:
         if not was_on:
             addon_utils.disable(module, default_set=True)

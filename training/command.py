@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -23,16 +24,27 @@ class Job:
     seed: int
     rate: float
     start_from: Path | None  # a pack to go on from
+    small: bool
     stages: tuple[str, ...]
     command: str  # for the card
+
+
+def _network(job: Job, weights: dict[str, Any] | None) -> Any:
+    try:
+        net = TRAINERS[job.engine].build(weights, job.small)
+        if weights is not None:
+            net.load_state_dict({name: weights[name] for name in net.state_dict()})
+    except (KeyError, RuntimeError) as error:
+        raise FootfallError(
+            f"The weights do not fit this version's network ({error}). Train with --scratch."
+        ) from error
+    return net
 
 
 def run(job: Job) -> None:
     trainer = TRAINERS[job.engine]
     torch.manual_seed(job.seed)
-    net = trainer.build()
-    if job.start_from:
-        export.load_weights(net, job.start_from, job.engine)
+    net = _network(job, export.read_weights(job.start_from, job.engine) if job.start_from else None)
     if "prepare" in job.stages and not (job.work / CORPUS).exists():
         samples = corpus.prepare(catalogue.entries(job.data))
         job.work.mkdir(parents=True, exist_ok=True)
@@ -45,8 +57,7 @@ def run(job: Job) -> None:
         if not (job.work / BEST).exists():
             raise FootfallError(f"{job.work} holds no trained weights. Run the fit stage first.")
         best = torch.load(job.work / BEST, weights_only=True)
-        net = trainer.build()
-        net.load_state_dict(best["weights"])
+        net = _network(job, best["weights"])
         earlier = (job.start_from / "card.md").read_text(encoding="utf-8") if job.start_from else None
         export.write_pack(
             job.out, job.engine, trainer.graphs(net), card.write(job.engine, samples, best, job.command, earlier)

@@ -18,8 +18,12 @@ from .fit import fit
 from .transformer import Block
 
 
-def build() -> Direct:
-    return Direct()
+def build(weights: dict[str, Tensor] | None, small: bool) -> Direct:
+    """A network of the size that `weights` have. Without any, the full one, or one that a CPU can train."""
+    if weights is None:
+        return Direct(192, 4, 0.0) if small else Direct()
+    depth = sum(name.startswith("body.blocks.") and name.endswith(".taps") for name in weights)
+    return Direct(len(weights["body.norm.weight"]), depth, 0.1 * (depth > 4))
 
 
 def graphs(net: Direct) -> dict[str, bytes]:
@@ -48,7 +52,7 @@ def graphs(net: Direct) -> dict[str, bytes]:
 
 def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    size = 256 if device == "cuda" else 8
+    size = 256 if device == "cuda" else 10
     training = [sample for sample in samples if sample.split == "train"]
     held_out = [sample for sample in samples if sample.split == "validation"]
     if not training:
@@ -63,7 +67,8 @@ def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: 
     batches = Batches(training, net.kinematics, device)
     checks = Batches(held_out or training, net.kinematics, device)
     fixed = {
-        name: checks.draw(4 * size, every) for name, every in (("every_15", 15), ("every_30", 30), ("mixed", None))
+        name: checks.draw(max(4 * size, 96), every)
+        for name, every in (("every_15", 15), ("every_30", 30), ("mixed", None))
     }
 
     def validate() -> dict[str, float]:

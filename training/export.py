@@ -14,7 +14,6 @@ import torch
 from torch import Tensor, nn
 
 from ..inference import packs
-from ..motion.errors import FootfallError
 
 
 class _Graph(nn.Module):
@@ -57,15 +56,13 @@ def to_onnx(net: nn.Module, function: Callable[..., Any], example: dict[str, Ten
     return model.SerializeToString()
 
 
-def load_weights(net: nn.Module, pack: Path, engine: str) -> None:
+def read_weights(pack: Path, engine: str) -> dict[str, Tensor]:
+    """Every named tensor in the pack's graphs."""
     found = {}
     for file in packs.manifest(pack, engine)["files"]:
         for tensor in onnx.load_from_string(packs.read(pack, engine, file)).graph.initializer:
             found[tensor.name] = torch.from_numpy(onnx.numpy_helper.to_array(tensor).copy())
-    state = net.state_dict()
-    if lacking := [name for name in state if name not in found or found[name].shape != state[name].shape]:
-        raise FootfallError(f"The pack at {pack} has no weights that fit {lacking[0]}. Train with --scratch instead.")
-    net.load_state_dict({name: found[name] for name in state})
+    return found
 
 
 def write_pack(pack: Path, engine: str, graphs: dict[str, bytes], card: str) -> None:

@@ -30,7 +30,10 @@ class Block(nn.Module):
         a, b = qkv[:2].chunk(2, -1)
         query, key = torch.cat([a * cos - b * sin, a * sin + b * cos], -1).to(qkv.dtype).unbind(0)
         mask = ((valid - 1) * 1e4)[:, None, None].to(qkv.dtype)
-        seen = functional.scaled_dot_product_attention(query, key, qkv[2], mask)
+        if x.is_cuda:
+            seen = functional.scaled_dot_product_attention(query, key, qkv[2], mask)
+        else:  # at this size, the fused kernel is the slower one on a CPU
+            seen = (query * HEAD_WIDTH**-0.5 @ key.transpose(-1, -2) + mask).softmax(-1) @ qkv[2]
         x = x + self.mix(seen.transpose(1, 2).reshape(batch, frames, width))
         return x + self.down(self.drop(functional.gelu(self.up(self.norms[2](x)))))
 
@@ -50,7 +53,8 @@ class Transformer(nn.Module):
 
     def forward(self, features: Tensor, valid: Tensor) -> Tensor:
         x = self.embed(features)
-        with torch.autocast("cuda", torch.bfloat16, enabled=x.is_cuda, cache_enabled=False):
+        halved = self.training and (x.is_cuda or torch.cpu._is_avx512_bf16_supported())
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
             for block in self.blocks:
                 x = block(x, valid, self.cos, self.sin)
         return self.norm(x)

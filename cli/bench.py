@@ -1,0 +1,19 @@
+"""`footfall bench`."""
+
+from argparse import Namespace
+
+from ..benchmarks import captured, handmade
+from . import session
+
+
+def run(options: Namespace) -> None:
+    library = str(options.library.resolve()) if options.library else ""
+    wanted = options.only or ["captured", "handmade", "speed"]
+    if "captured" in wanted and options.data:
+        session.start()
+        captured.report(options.data, options.split, options.takes, library)
+    elif "captured" in wanted:
+        print("Give --data, a folder of capture, to compare with real motion.")
+    if "handmade" in wanted:
+        session.start()
+        handmade.report(library)

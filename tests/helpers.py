@@ -1,0 +1,81 @@
+"""Shared steps of the tests that run in Blender."""
+
+import bpy
+import numpy as np
+
+from footfall.benchmarks.gauge import track
+from footfall.motion import bvh, quat
+from footfall.motion.arrays import dot, norm, unit
+from footfall.motion.stances import pose, stand
+from footfall.retarget import source
+from footfall.scene import curves, demo
+
+WALK = {1: stand(), 91: stand(y=-3)}
+
+
+def key(rig, shot):
+    demo.key_poses(rig, bpy.context.scene, list(shot), pose(list(shot.values())))
+
+
+def heads(rig, frames, names=None):
+    """World positions of bones' heads and tails, straight from Blender: (frames, bones, 2, 3)."""
+    rows = []
+    for frame in frames:
+        bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
+        bones = [rig.pose.bones[name] for name in names] if names else rig.pose.bones
+        rows.append([[(rig.matrix_world @ end)[:] for end in (bone.head, bone.tail)] for bone in bones])
+    return np.array(rows)
+
+
+def all_keys(rig):
+    return {address: curves.read(curve) for address, curve in curves.fcurves(rig).items()}
+
+
+def assert_same_keys(a, b):
+    assert a.keys() == b.keys()
+    for address in a:
+        for field in curves.KEY.names:
+            np.testing.assert_allclose(a[address][field], b[address][field], atol=1e-5, err_msg=f"{address} {field}")
+
+
+def data_blocks():
+    return sorted((type(each).__name__, each.name) for each in bpy.data.user_map())
+
+
+def keyed_bones(rig):
+    return {rig.path_resolve(path.rpartition(".")[0]).name for path, _ in curves.fcurves(rig) if "." in path}
+
+
+def limb_directions(clip, body):
+    limbs = (*body.legs, *body.arms)
+    return unit(np.concatenate([np.diff(clip.poses.positions[:, list(limb.joints)], axis=1) for limb in limbs], 1))
+
+
+def assert_follows(rig, path):
+    """The rig's action is the BVH file's walk, by every measure of a good retarget."""
+    take = source.from_bvh(bvh.read(path))
+    performer = source.study(take)
+    original = performer.clip(take)
+    result = track(rig, 1, len(original))
+    ours = result.clip.moved(quat.yaw(-result.stage.facing), np.zeros(3))
+    figure = result.stage.figure
+    cosines = dot(limb_directions(ours, figure.body), limb_directions(original, performer.figure.body))
+    assert np.degrees(np.arccos(np.minimum(cosines, 1))).mean() < 6
+    assert result.measures.slide <= 4 and result.measures.hover <= 2
+    assert result.soles[..., 2].min() > -0.015
+    travel, their_travel = (norm((clip.root[-1] - clip.root[0])[:2]) for clip in (ours, original))
+    assert abs(travel / their_travel - 1) < 0.03
+    for role in ("head", "thigh.L", "foot.R", "upper_arm.R"):  # twist included
+        turns = (clip.poses.rotations[:, clip.skeleton.index(role)] for clip in (ours, original))
+        assert np.degrees(quat.angle(*turns)).mean() < 20, role
+
+
+def assert_walks_through_keys(rig):
+    key(rig, WALK)
+    before = track(rig, 1, 91)
+    assert bpy.ops.footfall.inbetween() == {"FINISHED"}
+    after = track(rig, 1, 91)
+    assert norm(after.clip.poses.positions - before.clip.poses.positions)[[0, -1]].max() < 1e-4
+    assert after.measures.slide <= 4 and after.measures.hover <= 2 and after.measures.lift >= 9
+    assert after.soles[..., 2].min() > -0.015
+    return after
