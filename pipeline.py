@@ -4,7 +4,6 @@ Clips here are on a rig's Figure: at the standard size, at 30 frames a second, o
 """
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -14,18 +13,10 @@ from .inference import engines
 from .motion import quat
 from .motion.arrays import Array
 from .motion.body import HUMAN
-from .motion.request import Keys, Progress, Request, no_progress
+from .motion.request import Keys, Options, Progress, Request, no_progress
 from .motion.skeleton import Clip
 from .retarget.figure import Figure
 from .retarget.transfer import MODEL_FIGURE, Offsets, adjust, transfer
-
-
-@dataclass(frozen=True)
-class Options:
-    engine: str = "AUTO"
-    style: str = "NEUTRAL"
-    library: Path | None = None
-    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,8 +78,8 @@ def trial(rig: bpy.types.Object, sample: corpus.Sample, spacing: int, library: s
     bpy.ops.footfall.inbetween(library=library)
     ours = track(rig, 0, len(clip) - 1)
     hidden = np.arange(len(clip)) % spacing > 0
-    errors = (measures.pose_error(each.joints[hidden], truth.joints[hidden]) for each in (ours, bezier))
-    return Trial(sample.name, int(hidden.sum()), *errors, ours.measures, bezier.measures, truth.measures)
+    error, bezier_error = (measures.pose_error(each.joints[hidden], truth.joints[hidden]) for each in (ours, bezier))
+    return Trial(sample.name, int(hidden.sum()), error, bezier_error, ours.measures, bezier.measures, truth.measures)
 
 
 def _errors(trials: list[Trial]) -> str:

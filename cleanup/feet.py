@@ -1,7 +1,5 @@
 """Lock planted feet to their footprints, keep swinging feet off the floor, and make the legs reach."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..motion import ik, quat
@@ -46,7 +44,7 @@ def lock(clip: Clip, body: Body, prints: list[Footprint], pinned: Array, floor: 
         hip = positions[:, leg.joints[0]]
         within = np.minimum(1, reach / np.maximum(norm(target - hip), 1e-9))
         ik.reach(world, positions, leg.joints, leg.hinge, hip + (target - hip) * within[:, None])
-    return replace(clip.with_world(world), root=positions[:, 0])
+    return clip.with_world(world, positions[:, 0])
 
 
 def _levelled(rotation: Array, weight: Array) -> Array:

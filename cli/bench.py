@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade
+from ..benchmarks import captured, handmade, speed
 from . import session
 
 
@@ -17,3 +17,6 @@ def run(options: Namespace) -> None:
     if "handmade" in wanted:
         session.start()
         handmade.report(library)
+    if "speed" in wanted:
+        session.start()
+        speed.report(options.character, library)

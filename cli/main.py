@@ -63,6 +63,9 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--split", choices=["test", "validation"], default="test")
     bench.add_argument("--takes", type=_count, default=12, help="the most takes of each kind (default: 12)")
     bench.add_argument("--library", type=Path, metavar="PACK", help="a pack to measure in place of the shipped one")
+    bench.add_argument(
+        "--character", type=Path, metavar="FILE", help="a skinned FBX or glTF rig to time the operators on"
+    )
     bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "speed"])
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")

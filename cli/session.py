@@ -8,9 +8,9 @@ from typing import Any
 import bpy
 
 from .. import register
+from ..motion import bvh
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS
-from ..motion import bvh
 from ..retarget import source
 from ..scene import sources
 from .files import replacing, require_suffix

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, norm, runs, smooth
+from .arrays import Array, norm, runs, smooth, widen
 from .body import Body
 from .skeleton import FPS, Poses
 
@@ -47,11 +47,20 @@ def detect(body: Body, poses: Poses) -> Array:
     return contacts
 
 
-def floor_height(body: Body, poses: Poses, contacts: Array) -> float:
+def floor(body: Body, poses: Poses, contacts: Array) -> Array:
+    """The floor's height on each frame. It is level, unless the feet hardly ever rest on it.
+
+    Capture from video drifts up and down, and a treadmill's feet never stop. There it follows the lowest sole.
+    """
+    if contacts.any((1, 2)).mean() > 0.35:
+        return np.full(len(poses), _level_floor(body, poses, contacts))
+    lowest = body.soles(poses)[..., 2].min((1, 2))
+    return smooth(widen(-widen(-lowest, FPS // 2), FPS // 2), 3.0)
+
+
+def _level_floor(body: Body, poses: Poses, contacts: Array) -> float:
     """The level of the lowest footholds that the motion uses for a fair share of its time."""
     lowest = body.soles(poses)[..., 2].min(-1)
     planted = contacts.any(-1)
-    if not planted.any():
-        return float(np.percentile(lowest.min(1), 10))
     support = np.where(planted, lowest, np.inf).min(1)[planted.any(1)]
     return float(np.median(support[support < np.percentile(support, 10) + NEAR_FLOOR]))

@@ -1,4 +1,4 @@
-"""The measures of motion quality. Inputs are at 30 frames a second and scaled to the standard leg; results are in cm."""
+"""The measures of motion quality, in cm. Inputs are at 30 frames a second, and scaled to the standard leg."""
 
 from dataclasses import dataclass
 

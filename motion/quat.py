@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, X, Y, Z, along_frames, bracket, cross, dot, norm, reject, smoothstep, unit
+from .arrays import Array, X, Y, Z, along_frames, bracket, by_component, cross, dot, norm, reject, smoothstep, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
@@ -16,7 +16,7 @@ def mul(a: Array, b: Array) -> Array:
     aw, ax, ay, az = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
     bw, bx, by, bz = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     w = aw * bw - ax * bx - ay * by - az * bz
-    out = np.empty((*np.shape(w), 4))
+    out = by_component(np.shape(w), 4)
     out[..., 0] = w
     out[..., 1] = aw * bx + ax * bw + ay * bz - az * by
     out[..., 2] = aw * by - ax * bz + ay * bw + az * bx
@@ -29,8 +29,13 @@ def inv(q: Array) -> Array:
 
 
 def rotate(q: Array, v: Array) -> Array:
-    twice = 2 * cross(q[..., 1:], v)
-    return v + q[..., :1] * twice + cross(q[..., 1:], twice)
+    w, x, y, z, vx, vy, vz = q[..., 0], q[..., 1], q[..., 2], q[..., 3], v[..., 0], v[..., 1], v[..., 2]
+    tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
+    out = by_component(np.shape(tx), 3)
+    out[..., 0] = vx + w * tx + y * tz - z * ty
+    out[..., 1] = vy + w * ty + z * tx - x * tz
+    out[..., 2] = vz + w * tz + x * ty - y * tx
+    return out
 
 
 def from_axis_angle(axis: Array, angle: Array | float) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,14 @@ Progress = Callable[[float], None]  # told the share of the work that is done; m
 
 def no_progress(share: float) -> None:
     """For callers that neither show progress nor cancel."""
+
+
+@dataclass(frozen=True)
+class Options:
+    engine: str = "AUTO"
+    style: str = "NEUTRAL"
+    library: Path | None = None
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)

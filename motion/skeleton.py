@@ -96,8 +96,16 @@ class Clip:
         world = self.skeleton.to_world(self.rotations)
         return Poses(world, self.skeleton.place(world, self.root, self.offsets))
 
-    def with_world(self, world: Array) -> "Clip":
-        return replace(self, rotations=self.skeleton.to_local(world))
+    @classmethod
+    def from_world(
+        cls, skeleton: Skeleton, world: Array, root: Array, contacts: Array | None = None, offsets: Array | None = None
+    ) -> "Clip":
+        clip = cls(skeleton, skeleton.to_local(world), root, contacts, offsets)
+        vars(clip)["poses"] = Poses(world, skeleton.place(world, root, offsets))  # spares working them out again
+        return clip
+
+    def with_world(self, world: Array, root: Array | None = None) -> "Clip":
+        return Clip.from_world(self.skeleton, world, self.root if root is None else root, self.contacts, self.offsets)
 
     def moved(self, turn: Array, shift: Array) -> "Clip":
         """Turned about the origin, then shifted."""

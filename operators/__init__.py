@@ -1,4 +1,7 @@
-"""Operators gather input, call one function and report."""
+"""Operators gather input, call one function and report.
+
+Each imports its work when it runs, so that enabling the add-on stays quick.
+"""
 
 import bpy
 

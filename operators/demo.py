@@ -4,8 +4,6 @@ from typing import Any
 
 import bpy
 
-from ..scene import demo
-
 
 class FOOTFALL_OT_add_demo(bpy.types.Operator):
     """Add a mannequin with a few key poses, ready for In-between"""
@@ -21,6 +19,8 @@ class FOOTFALL_OT_add_demo(bpy.types.Operator):
         return context.mode in ("OBJECT", "POSE")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
+        from ..scene import demo
+
         demo.add(context)
         self.report({"INFO"}, "Added the mannequin. Now press In-between, and play")
         return {"FINISHED"}

@@ -6,8 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
-from ..pipeline import Options
-from ..scene import bake, inbetween
+from ..motion.request import Options
 from ..scene.jobs import Job, Outcome
 from ..scene.settings import ENGINE_ITEMS, STYLE_ITEMS
 from .base import JobOperator, RigOperator
@@ -45,6 +44,8 @@ class FOOTFALL_OT_inbetween(JobOperator):
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
+        from ..scene import inbetween
+
         return inbetween.inbetween(rig, context.scene, *frame_range(self, context), engine_options(self, context))
 
 
@@ -58,6 +59,8 @@ class FOOTFALL_OT_clear(RigOperator):
     frame_end: IntProperty(name="End", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import bake
+
         cleared = bake.clear(rig, *frame_range(self, context))
         return Outcome("Cleared the generated keys" if cleared else "There are no generated keys in the range")
 

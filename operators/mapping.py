@@ -8,7 +8,6 @@ from bpy.props import StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..motion.errors import FootfallError
-from ..scene import analysis, presets
 from ..scene.jobs import Outcome
 from .base import RigOperator
 
@@ -20,6 +19,8 @@ class FOOTFALL_OT_map_rig(RigOperator):
     bl_label = "Map Rig"
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import analysis
+
         found = analysis.analyse(rig, afresh=True)
         analysis.store(rig, found, picked=False)
         doubts = ", ".join(sorted(found.mapping.doubts))
@@ -35,6 +36,8 @@ class FOOTFALL_OT_map_by_hand(RigOperator):
     bl_label = "Map by Hand"
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import analysis
+
         analysis.store(rig, None, picked=False)
         return Outcome("Pick at least the hips, upper arms, forearms, thighs and shins")
 
@@ -67,6 +70,8 @@ class FOOTFALL_OT_save_mapping(RigOperator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import presets
+
         presets.save(rig, Path(bpy.path.abspath(self.filepath)))
         return Outcome(f"Saved {self.filepath}")
 
@@ -81,6 +86,8 @@ class FOOTFALL_OT_load_mapping(RigOperator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import presets
+
         presets.load(rig, Path(bpy.path.abspath(self.filepath)))
         return Outcome(f"Loaded {self.filepath}")
 

@@ -7,9 +7,7 @@ import bpy
 from bpy.props import CollectionProperty, StringProperty
 
 from ..motion.errors import FootfallError
-from ..scene import retarget
 from ..scene.jobs import Job
-from ..scene.sources import SUFFIXES
 from .base import JobOperator
 from .generate import OPTIONAL
 
@@ -26,6 +24,8 @@ class FOOTFALL_OT_retarget(JobOperator):
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
+        from ..scene import retarget
+
         folder = (
             Path(bpy.path.abspath(self.directory)) if self.directory else Path(bpy.path.abspath(self.filepath)).parent
         )
@@ -53,7 +53,7 @@ class FOOTFALL_OT_retarget_files(bpy.types.Operator):
 
     directory: StringProperty(subtype="DIR_PATH")
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
-    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(default="*.bvh;*.fbx;*.glb;*.gltf;*.vrm", options={"HIDDEN"})
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -83,13 +83,15 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
 
     joints = _Joints(bones)
     spine, neck = _add_trunk(joints, found, facing, legs[:, 0].mean(0), arms[:, 0].mean(0))
-    soles = []
+    soles, digits = [], {}
     for side, leg, arm in zip(SIDES, legs, arms):
-        _add_arm(joints, found, side, arm, facing)
+        digits[side] = _add_arm(joints, found, side, arm, facing)
         foot_frame = _add_leg(joints, found, side, leg, facing)
         heel = -Z * (dot(leg[2], up) - floor) / scale
         ahead = quat.rotate(quat.mul(quat.inv(foot_frame), facing), -Y)
         soles.append(np.array([heel, heel + BALL * ahead]))
+    for side in SIDES:
+        _add_fingers(joints, side, digits[side])
 
     frames, points, numbers = np.array(joints.frames), np.array(joints.points), np.array(joints.bones)
     offsets = quat.rotate(quat.inv(frames[joints.parents]), points - points[joints.parents]) / scale
@@ -158,7 +160,7 @@ def _limb_frames(points: Array, facing: Array, direction: Array, hinge: Array) -
     return quat.aim(direction, hinge, upper, axis), quat.aim(direction, hinge, lower, axis)
 
 
-def _add_arm(joints: _Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> None:
+def _add_arm(joints: _Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> dict[str, list[int]]:
     bones, out = joints.source, X if side == "L" else -X
     if f"clavicle.{side}" in found:
         joints.add(f"clavicle.{side}", found[f"clavicle.{side}"], facing)
@@ -168,10 +170,15 @@ def _add_arm(joints: _Joints, found: dict[str, int], side: str, points: Array, f
     bone = found.get(f"hand.{side}", MISSING)
     digits = {} if bone == MISSING else fingers.find(bones, bone)
     palm = quat.aim(out, -Y, *fingers.palm_axes(bones, bone, digits)) if digits else lower
-    hand = joints.add(f"hand.{side}", bone, palm, joint, points[2])
+    joints.add(f"hand.{side}", bone, palm, joint, points[2])
+    return digits
+
+
+def _add_fingers(joints: _Joints, side: str, digits: dict[str, list[int]]) -> None:
+    bones, out, hand = joints.source, X if side == "L" else -X, joints.names.index(f"hand.{side}")
     for finger, chain in digits.items():
         straight = unit(out - Y) if finger == "thumb" else out
-        joint, frame = hand, palm
+        joint, frame = hand, joints.frames[hand]
         for number, link in enumerate(chain[:3]):
             if link in joints.bones:
                 break

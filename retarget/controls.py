@@ -127,7 +127,7 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
         if bone < 0 or joint in solved or (bends_as_one and joint in inner):
             continue
         sparing = chest if joint == 0 else 0 if joint == chest and bends_as_one else skeleton.parents[joint]
-        for way in (probe.own_control, partial(_copies_a_control, probe), partial(probe.turning, sparing=sparing)):
+        for way in (probe.own_control, partial(probe.turning, sparing=sparing), partial(_copies_a_control, probe)):
             if (control := way(joint)) is not None:
                 turns |= {} if control in turns.values() else {joint: control}
                 break
@@ -203,6 +203,12 @@ def _ik_limbs(probe: _Probe, limbs: tuple[Limb, ...]) -> dict[int, IkLimb]:
             if set(at_knee) & set(probe.sources[limb.joints[1]]):
                 _check_solver(rig, solver, bool(norm(heads[0] - root) < 0.1 * norm(middle - root)))
                 found[limb] = solver
+                for bone in probe.sources[limb.joints[1]]:
+                    if any(each.target in solver.chain and each.influence < 0.99 for each in rig.constraints[bone]):
+                        raise FootfallError(
+                            f'The bone "{rig.bones.names[bone]}" only partly follows its IK chain. '
+                            "Set the limb fully to IK or FK."
+                        )
 
     def control_of(bone: int, limb: Limb) -> int:
         # The outermost control that moves nothing else: the foot, rather than the heel and toe pivots inside it.

@@ -32,11 +32,17 @@ class Figure:
         return quat.rotate(self.facing, Z)
 
     @property
-    def fingers(self) -> list[int]:
-        hands = {arm.end for arm in self.body.arms}
-        for joint, parent in enumerate(self.skeleton.parents):
-            hands |= {joint} if parent in hands else set()
-        return sorted(hands - {arm.end for arm in self.body.arms})
+    def fingers(self) -> range:
+        """They are the last joints."""
+        last_leg = self.body.legs[-1]
+        return range((last_leg.end if last_leg.toe is None else last_leg.toe) + 1, len(self.bones))
+
+    def without_fingers(self) -> "Figure":
+        kept, skeleton = slice(self.fingers.start), self.skeleton
+        body = replace(
+            self.body, skeleton=Skeleton(skeleton.names[kept], skeleton.parents[kept], skeleton.offsets[kept])
+        )
+        return replace(self, body=body, bones=self.bones[kept], align=self.align[kept])
 
     def with_offsets(self, offsets: Array) -> "Figure":
         return replace(self, body=replace(self.body, skeleton=replace(self.skeleton, offsets=offsets)))
@@ -52,7 +58,7 @@ class Figure:
             positions[:, joint] = positions[:, parent] + quat.rotate(world[:, parent], skeleton.offsets[joint])
         offsets = quat.rotate(quat.inv(world[:, skeleton.parents]), positions - positions[:, skeleton.parents])
         offsets[:, 0] = 0
-        return Clip(skeleton, skeleton.to_local(world), positions[:, 0], offsets=offsets)
+        return Clip.from_world(skeleton, world, positions[:, 0], offsets=offsets)
 
     def bone_poses(self, clip: Clip) -> Poses:
         """World-space poses of each joint's bone."""

@@ -76,7 +76,7 @@ def _skip_cost(bones: Bones, segment: list[int]) -> float:
 
 def _splits(bones: Bones, segment: list[int]) -> int:
     """How many unexplained joints divide `segment`. Riggers who divide an upper arm also divide the forearm."""
-    least = 0.02 * bones.distance(segment[0], segment[-1])
+    least = 0.25 * bones.distance(segment[0], segment[-1])
     inner = (bone for bone in segment[1:-1] if "twist" not in hints(bones.names[bone]))
     return sum(min(bones.distance(segment[0], bone), bones.distance(bone, segment[-1])) > least for bone in inner)
 
@@ -95,7 +95,7 @@ def _readings(bones: Bones, top: int, shortest: float) -> dict[tuple[int, int, i
             continue
         tip = missing_end(bones, root, middle) if end == MISSING else bones.heads[end]
         lower = float(norm(tip - bones.heads[middle]))
-        if not 0.3 < lower / upper < 3 or (end == MISSING and bones.distance(middle, chain[-1]) > 0.4 * upper):
+        if not 0.3 < lower / upper < 3 or (end == MISSING and bones.distance(middle, chain[-1]) > 0.15 * upper):
             continue
         score = math.log(upper + lower) - 0.8 * math.log(lower / upper) ** 2 - _skip_cost(bones, chain[i : j + 1])
         if end == MISSING:

@@ -38,7 +38,7 @@ def detect(bones: Bones, up: Array = Z, forward: Array = -Y) -> Mapping:
         )
     best, legs, arms = ranked[0]
     spine = unit(arms.centre - legs.centre)
-    _refuse_four_legs(bones, legs, arms)
+    _refuse_four_legs(bones, legs, arms, up)
     hips = _hips(bones, legs, arms)
     head = _head(bones, arms, spine)
     found = {"hips": hips, "chest": _chest(bones, hips, head, arms, spine), "head": head}
@@ -92,16 +92,21 @@ def _fit(bones: Bones, legs: Pair, arms: Pair, up: Array) -> float:
     score += 1.0 * (_head(bones, arms, spine) != MISSING)
     # Long hair and ears hang from the head, so they would leave the true arms lower down the spine.
     score -= 0.5 * max(0.0, math.log(norm(trunk) / legs.length / 0.6))
+    across = [unit(bones.heads[pair.chains[0].root] - bones.heads[pair.chains[1].root]) for pair in (legs, arms)]
+    score -= 3 * (1 - abs(float(dot(*across)))) ** 2
     for pair, right, wrong in ((legs, "leg", "arm"), (arms, "arm", "leg")):
         score += 0.6 * (_named(bones, pair, right) - _named(bones, pair, wrong))
     return score
 
 
-def _refuse_four_legs(bones: Bones, legs: Pair, arms: Pair) -> None:
-    tops = [bones.heads[[chain.top for chain in pair.chains]].mean(0) for pair in (legs, arms)]
-    ends = [bones.heads[[bones.main_chain(chain.top)[-1] for chain in pair.chains]].mean(0) for pair in (legs, arms)]
-    hind, fore, spine = unit(ends[0] - tops[0]), unit(ends[1] - tops[1]), unit(tops[1] - tops[0])
-    if abs(dot(hind, spine)) < 0.55 and dot(hind, fore) > 0.8:
+def _refuse_four_legs(bones: Bones, legs: Pair, arms: Pair, up: Array) -> None:
+    """An animal's back is nearer level than upright, and all four of its limbs reach down to one floor."""
+    hind, fore = (
+        min((bones.heads[bones.subtree(chain.top)] @ up).min() for chain in pair.chains) for pair in (legs, arms)
+    )
+    hips, shoulders = (max(dot(bones.heads[pair.chains[0].top], up), dot(pair.centre, up)) for pair in (legs, arms))
+    stands = min(hips - hind, shoulders - fore) > 0.6 * min(legs.length, arms.length)
+    if stands and abs(fore - hind) < 0.25 * (hips - hind) and abs(dot(unit(arms.centre - legs.centre), up)) < 0.7:
         raise FootfallError("It stands on four legs. Footfall animates humanoids: choose a rig with two legs.")
 
 
@@ -140,11 +145,13 @@ def _head(bones: Bones, arms: Pair, spine: Array) -> int:
     most_skin = max(bones.skin_share([bone]) for bone in chain) or 1.0
 
     def score(bone: int) -> float:
+        # A head and the hub of its face bones may be two bones at one place. The first is the head.
+        here = [each for each in chain[chain.index(bone) :] if bones.distance(bone, each) < 0.002 * arms.length]
         named = hints(bones.names[bone])
         return (
-            0.5 * (bone == chain[-2 if ends_in_marker else -1])
+            0.5 * (chain[-2 if ends_in_marker else -1] in here)
             + 1.2 * bones.skin_share([bone]) / most_skin
-            + 0.6 * (len(bones.children[bone]) >= 2 and bone != chain[0])
+            + 0.6 * any(len(bones.children[each]) >= 2 and each != chain[0] for each in here)
             + 0.7 * ("head" in named and "extra" not in named)
         )
 

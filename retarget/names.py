@@ -5,12 +5,14 @@ import unicodedata
 from functools import lru_cache
 
 _HINTS = {
-    "leg": r"leg|thigh|shin|calf|knee|foot|ankle|bein|fuss|jambe|cuisse|pied|pierna|muslo|perna|gamba|足|ひざ|脚|腿|ног|бедр",
+    "leg": r"leg|thigh|shin|calf|knee|foot|ankle|bein|fuss|jambe|cuisse|pied|"
+    r"pierna|muslo|perna|gamba|足|ひざ|脚|腿|ног|бедр",
     "arm": r"arm\b|shldr|elbow|hand|wrist|bras\b|main\b|brazo|braco|braccio|mano\b|腕|ひじ|手|臂|рук|плеч",
     "head": r"\b(head|kopf|tete|cabeza|cabeca|testa)\b|頭|头|голова",
     "neck": r"\b(neck|hals|cou|cuello|pescoco|collo)\b|^首|颈|脖|шея",
     "twist": r"twist|\broll\b|捩",
-    "extra": r"\b(hair|skirt|tail|wing|cape|ear|cloth|coat|sec|ik|pole|target|ctrl|mch|end|tip|top|nub)\b|髪|スカート|先",
+    "extra": r"\b(hair|skirt|tail|wing|cape|ear|cloth|coat|sec|ik|pole|target|ctrl|mch|"
+    r"end|tip|top|nub)\b|髪|スカート|先",
     "left": r"\b(l|left|links|gauche|izq\w*|esq\w*|sinistr\w)\b|左|лев",
     "right": r"\b(r|right|rechts|droite?|der|derech\w|dir\w*|destr\w)\b|右|прав",
 }

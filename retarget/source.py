@@ -45,8 +45,8 @@ class Performer:
             knots, np.arange(np.ceil(knots[-1] - 1e-6) + 1)
         )
         planted = contacts.detect(self.figure.body, clip.poses)
-        floor = contacts.floor_height(self.figure.body, clip.poses, planted)
-        return replace(clip, root=clip.root - floor * Z, contacts=planted.astype(float))
+        floor = contacts.floor(self.figure.body, clip.poses, planted)
+        return replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted.astype(float))
 
 
 def from_bvh(bvh: Bvh) -> Take:
@@ -59,7 +59,7 @@ def from_bvh(bvh: Bvh) -> Take:
 
 def study(take: Take) -> Performer:
     """Map and measure the skeleton, using the motion to learn what the rest pose cannot tell."""
-    sample = take.poses[:: max(1, len(take.poses) // 4000)]
+    sample = take.poses[:: max(1, len(take.poses) // 1000)]
     roles = take.roles or _roles(take.bones, sample)
     found = resolve(take.bones, roles)
     stands_along = _standing_axis(take.bones, found)
@@ -73,8 +73,15 @@ def study(take: Take) -> Performer:
         if dot(stands_along, up) > 0.9:  # whichever way the rest pose faces is forward
             upright = quat.mul(quat.yaw(-quat.heading(quat.mul(upright, figure.facing))), upright)
     return Performer(
-        _flatten_feet(_true_hinges(figure, sample), take.poses[:40_000].turned(upright), take.fps), upright
+        _flatten_feet(_true_hinges(figure, sample), take.poses[_stretches(len(take.poses))].turned(upright), take.fps),
+        upright,
     )
+
+
+def _stretches(frames: int, count: int = 40, length: int = 30) -> Array:
+    """Runs of frames from all over a take, which is enough to see speeds in."""
+    starts = np.linspace(0, max(frames - length, 0), count).astype(int)
+    return np.unique(np.minimum(starts[:, None] + np.arange(length), frames - 1))
 
 
 def _roles(bones: Bones, poses: Poses) -> dict[str, str]:

@@ -36,7 +36,7 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
     turned = _along_bones(source, poses)
     names, skeleton = source.skeleton.names, target.skeleton
     world = np.empty((len(clip), len(skeleton), 4))
-    chains = {}
+    chains: dict[int, Array] = {}
     for ours, theirs in ((target.neck, source.neck), (target.spine, source.spine)):
         joints, shares = zip(*theirs)
         along = np.array([share for _, share in ours])
@@ -59,7 +59,7 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
         length = norm(skeleton.offsets[list(leg.joints[1:])]).sum()
         their_length = norm(np.diff(poses.positions[:, list(their_leg.joints)], axis=1)).sum(1, keepdims=True)
         ik.reach(world, positions, leg.joints, leg.hinge, positions[:, leg.joints[0]] + span * length / their_length)
-    return Clip(skeleton, skeleton.to_local(world), positions[:, 0], clip.contacts)
+    return Clip.from_world(skeleton, world, positions[:, 0], clip.contacts)
 
 
 def _ankle_height(body: Body) -> float:

@@ -68,11 +68,13 @@ class _Writer:
 
     def write_joint(self, joint: int) -> None:
         bone = self.controls.turns.get(joint)
+        if bone is None:
+            return
         if bone == self.figure.bones[joint]:
             self.set_rotation(bone, self.posing.rotation_for(bone, self.goal(joint)))
-        elif bone is not None:
+        else:
             self.turn(bone, self.joint_place(joint).rotation, self.goal(joint))
-        if bone is not None and joint in self.controls.placed:
+        if joint in self.controls.placed:
             self.move(bone, self.points[:, joint] - self.joint_place(joint).position)
 
     def write_trunk(self) -> list[int]:
@@ -185,16 +187,16 @@ def _limb_plane(limb: Limb, world: Array, points: Array) -> Place:
 
 
 def write(
-    rig: Rig, figure: Figure, controls: Controls, base: Sampled, pins: Pins, goal: Poses, joints: list[int]
+    rig: Rig, figure: Figure, controls: Controls, base: Sampled, pins: Pins, goal: Poses, skipped: set[int]
 ) -> Channels:
-    """`goal` is the figure's joints in the armature's space. Of those outside the trunk and limbs, only `joints` are written."""
+    """`goal` is the figure's joints in the armature's space. The `skipped` fingers keep their pose."""
     writer = _Writer(rig, figure, controls, base, pins, goal)
-    done = set(writer.write_trunk())
+    done = {*writer.write_trunk(), *skipped}
     limbs = {limb.joints[0]: limb for limb in (*figure.body.legs, *figure.body.arms)}
     for joint in range(len(figure.bones)):
         if joint in limbs:
             writer.write_limb(limbs[joint], limbs[joint] in figure.body.legs)
             done |= set(limbs[joint].joints)
-        elif joint in joints and joint not in done:
+        elif joint not in done:
             writer.write_joint(joint)
     return Channels(writer.posing.rotations, writer.posing.locations)

@@ -70,7 +70,7 @@ def check(
     goal: Poses,
     own_action: bool,
 ) -> list[str]:
-    """Try a few frames on a copy of the rig. A constraint or driver that spoils them is a warning, or an error if it is bad."""
+    """Try a few frames on a copy of the rig. What spoils them is named in a warning, or in an error if it is bad."""
     limbs = [joint for limb in (*figure.body.legs, *figure.body.arms) for joint in limb.joints]
     joints = [joint for joint in sorted({0, figure.neck[-1][0], *limbs}) if figure.bones[joint] >= 0]
     involved = {source for joint in joints for source in rig.sources(figure.bones[joint])}

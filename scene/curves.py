@@ -23,8 +23,10 @@ KEY = np.dtype(
     + [(name, bool) for name in ("select_control_point", "select_left_handle", "select_right_handle")]
 )
 _FIELDS = {name: (KEY[name].shape, KEY[name].base) for name in KEY.names or ()}
-# What `keyframe_points.add` gives already, and so need not be written.
-_FRESH = {"handle_left_type": AUTO_CLAMPED, "handle_right_type": AUTO_CLAMPED, "interpolation": BEZIER, "easing": 0}
+# The settings that `keyframe_points.add` gives, which need not be written. Nor need automatic handles.
+FRESH = np.zeros(1, KEY)
+FRESH[["handle_left_type", "handle_right_type", "interpolation"]] = AUTO_CLAMPED, AUTO_CLAMPED, BEZIER
+FRESH[["select_control_point", "select_left_handle", "select_right_handle"]] = True
 NO_KEYS = np.zeros(0, KEY)
 
 
@@ -65,7 +67,8 @@ def frames_of(curve: bpy.types.FCurve) -> Array:
     if not np.isfinite(points).all():
         frame = points[~np.isfinite(points).all(1)][0, 0]
         raise FootfallError(
-            f"The key on frame {frame:g} of {curve.data_path}[{curve.array_index}] is not a finite number. Correct or delete it."
+            f"The key on frame {frame:g} of {curve.data_path}[{curve.array_index}] is not a finite number. "
+            "Correct or delete it."
         )
     return points[:, 0]
 
@@ -82,14 +85,15 @@ def write(curve: bpy.types.FCurve, keys: Array) -> None:
     points = curve.keyframe_points
     points.clear()
     points.add(len(keys))
-    for name in _FIELDS:
-        if name not in _FRESH or (keys[name] != _FRESH[name]).any():
+    automatic = (keys["handle_left_type"] == AUTO_CLAMPED).all() and (keys["handle_right_type"] == AUTO_CLAMPED).all()
+    for name, (shape, kind) in _FIELDS.items():
+        if name == "co" or (not automatic if shape else kind == np.float32 or (keys[name] != FRESH[name]).any()):
             points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
-    curve.update()
+    points.handles_recalc()
 
 
 def split(keys: Array, frame: float) -> tuple[Array, int | None]:
-    """The same curve with a key on `frame`, and that key's place. If it has one, or ends before it, nothing is added."""
+    """The same curve with a key on `frame`, and its place. None is added on a key, or outside the keys."""
     frames = keys["co"][:, 0]
     after = int(np.searchsorted(frames, frame))
     if after in (0, len(keys)) or np.abs(frames - frame).min() < SAME_FRAME:

@@ -29,7 +29,7 @@ def key_poses(obj: bpy.types.Object, scene: bpy.types.Scene, frames: list[float]
     with stand_in(obj, scene) as copy:
         puppet, base = read_puppet(copy, analysis.analyse(obj), scene.frame_current)
     clip = transfer(poses, MODEL_FIGURE, puppet.stage.figure).moved(quat.yaw(puppet.stage.facing), np.zeros(3))
-    channels, _ = puppet.channels(Result(clip, []), np.arange(len(clip)), base, no_pins(base), [])
+    channels, _ = puppet.channels(Result(clip, []), np.arange(len(clip)), base, no_pins(base))
     for bone, attribute, values in bake.properties(obj, puppet.rig, channels):
         if attribute != "location":
             values = quat.unroll(values)

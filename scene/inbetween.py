@@ -47,7 +47,7 @@ def inbetween(
 
     def generate(progress: Progress) -> tuple[Any, ...]:
         result = pipeline.inbetween(puppet.stage.figure, reading.keys, options, progress)
-        return result, *puppet.channels(result, reading.model_times, reading.base, reading.pins, [])
+        return result, *puppet.channels(result, reading.model_times, reading.base, reading.pins)
 
     result, channels, goal = yield generate
     warnings = bake.check(obj, scene, puppet.rig, puppet.stage.figure, times, channels, goal, own_action=True)
@@ -66,7 +66,7 @@ def _read(copy: StandIn, found: analysis.Analysis, start: float, end: float, rat
     every_key = keyed.of({*keyed.rotations, *keyed.locations})
     puppet, _ = read_puppet(copy, found, float(np.clip(start, every_key[0], every_key[-1])) if len(every_key) else 0.0)
     rig, figure, controls = puppet.rig, puppet.stage.figure, puppet.controls
-    posing = set().union(*keyposes.posers(figure, controls))
+    posing = set().union(*controls.of_joint(figure))
     body_keys = keyed.of(posing | keyposes.movers(rig, controls))
     if len(body_keys) < 2:
         count = "only one key pose" if len(body_keys) else "no keys on the controls that move its body"
@@ -77,7 +77,7 @@ def _read(copy: StandIn, found: analysis.Analysis, start: float, end: float, rat
             f"{body_keys[-1]:g}. Key at least two poses in it, or change the range."
         )
     start, end = max(start, body_keys[0]), min(end, body_keys[-1])
-    bake.refuse_if_too_long(end - start, len(figure.bones) - len(figure.fingers))
+    bake.refuse_if_too_long(end - start, len(figure.bones))
     frames = distinct(np.concatenate([[start, end], body_keys[(body_keys > start) & (body_keys < end)]]))
     times = distinct(np.concatenate([frames, np.arange(np.ceil(start), end)]))
     poses = keyposes.find(keyed, rig, figure, controls, frames, among(frames, np.array([start, end])))

@@ -73,15 +73,9 @@ def movers(rig: Rig, controls: Controls) -> set[int]:
     return {OBJECT, *rig.sources(controls.carrier)}
 
 
-def posers(figure: Figure, controls: Controls) -> list[set[int]]:
-    """The controls of each joint. Fingers are the animator's own, so their keys make no key pose."""
-    fingers = set(figure.fingers)
-    return [set() if joint in fingers else bones for joint, bones in enumerate(controls.of_joint(figure))]
-
-
 def find(keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frames: Array, whole: Array) -> KeyPoses:
     """What the keys on each of `frames` fix. Those flagged `whole` fix everything."""
-    of_joint, moving = posers(figure, controls), movers(rig, controls)
+    of_joint, moving = controls.of_joint(figure), movers(rig, controls)
     rotations, locations = np.zeros((2, len(frames), len(rig.bones) + 1), bool)
     for flags, table in ((rotations, keyed.rotations), (locations, keyed.locations)):
         for bone, keys in table.items():

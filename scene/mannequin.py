@@ -16,7 +16,7 @@ TAILS = {
     "toe": (0, -0.07, 0),
 }
 # The rounded shapes on each bone: where each starts and ends along it, its half widths across and through, and a shift.
-SHAPES = {
+SHAPES: dict[str, list[tuple[float, float, float, float, tuple[float, ...]]]] = {
     "hips": [(-0.75, 1.1, 0.16, 0.11, (0, 0, 0))],
     "spine": [(-0.4, 1.4, 0.13, 0.095, (0, -0.01, 0))],
     "spine1": [(-0.4, 1.5, 0.145, 0.105, (0, -0.01, 0))],
@@ -64,11 +64,11 @@ def _mesh(name: str) -> tuple[bpy.types.Mesh, dict[str, list[int]]]:
     for bone, head, tail in _bones():
         first = len(vertices)
         along = (tail - head) * ([1, 1, 0] if bone.startswith("foot") else 1)  # the sole is level
-        for *size, shift in SHAPES[bone.partition(".")[0]]:
+        for begins, ends, across, through, shift in SHAPES[bone.partition(".")[0]]:
             grid = len(vertices) + np.arange(RINGS * SEGMENTS).reshape(RINGS, SEGMENTS)
             beside = np.roll(grid, -1, 1)
             faces += np.stack([grid[:-1], beside[:-1], beside[1:], grid[1:]], -1).reshape(-1, 4).tolist()
-            vertices += _shape(head + shift, along, *size).reshape(-1, 3).tolist()
+            vertices += _shape(head + shift, along, begins, ends, across, through).reshape(-1, 3).tolist()
         groups[bone] = list(range(first, len(vertices)))
     mesh = bpy.data.meshes.new(name)
     mesh.from_pydata(vertices, [], faces)

@@ -1,5 +1,6 @@
 """What every operator needs to know about the rig that it is to animate, and the way from a result to its channels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,14 +26,18 @@ class Puppet:
     controls: Controls
     stage: Stage
 
+    def without_fingers(self) -> "Puppet":
+        figure = self.stage.figure.without_fingers()
+        turns = {joint: bone for joint, bone in self.controls.turns.items() if joint < len(figure.bones)}
+        return Puppet(self.rig, replace(self.controls, turns=turns), replace(self.stage, figure=figure))
+
     def channels(
-        self, result: Result, model_times: Array, base: Frames, pins: Pins, fingers: list[int]
+        self, result: Result, model_times: Array, base: Frames, pins: Pins, skipped: Iterable[int] = ()
     ) -> tuple[Channels, Poses]:
         """The controls' values at each of `model_times`, and the joints' poses that they are meant to give."""
         figure = self.stage.figure
         goal = self.stage.goal(result.clip.resampled(np.arange(len(result.clip)), model_times), base.world)
-        joints = sorted(set(range(len(figure.bones))) - set(figure.fingers) | set(fingers))
-        return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, joints), goal
+        return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, set(skipped)), goal
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
         """For the bake record: in scene frames and world space."""
@@ -54,11 +59,11 @@ def no_pins(base: Frames) -> Pins:
     return Pins(np.zeros(1, int), base.rig, none, none)
 
 
-def read_puppet(copy: StandIn, analysis: Analysis, frame: float) -> tuple[Puppet, Frames]:
+def read_puppet(copy: StandIn, analysis: Analysis, frame: float, fingers: bool = False) -> tuple[Puppet, Frames]:
     """The rig as it is on one frame, which also settles whether each limb is in IK or FK."""
     first = copy.sample(np.array([frame]))
     rig = armature.read_rig(copy.current(), analysis.bones)
-    stage = set_stage(analysis.figure, first, copy.name)
+    stage = set_stage(analysis.figure if fingers else analysis.figure.without_fingers(), first, copy.name)
     controls = control_finder.find(rig, stage.figure, first.rig)
     # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
     figure, skeleton = stage.figure, stage.figure.skeleton

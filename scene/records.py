@@ -6,7 +6,7 @@ A generated key is stamped in three fields that Bezier keys do not use. `back` r
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -86,10 +86,8 @@ def stamp(keys: Array, kind: str, note: int) -> None:
 
 
 def new_keys(frames: Array, values: Array, kind: str, note: int) -> Array:
-    keys = np.zeros(len(frames), KEY)
-    keys["co"] = keys["handle_left"] = keys["handle_right"] = np.column_stack([frames, values])
-    keys["handle_left_type"] = keys["handle_right_type"] = curves.AUTO_CLAMPED
-    keys["interpolation"] = curves.BEZIER
+    keys = np.frombuffer(bytearray(curves.FRESH.tobytes() * len(frames)), KEY)  # far quicker than filling each field
+    keys["co"][:, 0], keys["co"][:, 1] = frames, values
     stamp(keys, kind, note)
     return keys
 
@@ -184,13 +182,8 @@ def _outside(bake: Bake, start: float, end: float) -> list[Bake]:
     """What is left of a bake when a range is taken out of it."""
     spans = [(bake.start, min(bake.end, start)), (max(bake.start, end), bake.end)]
     return [
-        Bake(
-            **vars(bake)
-            | {
-                "start": first,
-                "end": last,
-                "footprints": [each for each in bake.footprints if first <= each["start"] <= last],
-            }
+        replace(
+            bake, start=first, end=last, footprints=[each for each in bake.footprints if first <= each["start"] <= last]
         )
         for first, last in spans
         if last > first

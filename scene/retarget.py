@@ -1,5 +1,6 @@
 """The Retarget job: each source becomes a new action on the rig."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -32,14 +33,15 @@ def retarget(obj: bpy.types.Object, scene: bpy.types.Scene, origins: list[bpy.ty
     found = analysis.analyse(obj)
     with stand_in(obj, scene) as copy:
         copy.without_action()
-        puppet, base = read_puppet(copy, found, scene.frame_current)
+        puppet, base = read_puppet(copy, found, scene.frame_current, fingers=True)
     offsets = Offsets(obj.footfall.arm_spacing, obj.footfall.hip_height / 100 * LEG)
     made, warnings = [], []
     for origin in origins:
         try:
             take, first = _read(origin, scene)
             result = yield partial(_carry, take, first, keyposes.scene_rate(scene), puppet, base, offsets)
-            warnings += bake.check(obj, scene, puppet.rig, puppet.stage.figure, *result[:3], own_action=False)
+            times, channels, goal, _ = result
+            warnings += bake.check(obj, scene, puppet.rig, puppet.stage.figure, times, channels, goal, own_action=False)
             made.append((origin.stem if isinstance(origin, Path) else _action_name(origin), result))
         except FootfallError as error:
             if len(origins) == 1:
@@ -87,6 +89,9 @@ def _carry(
         raise FootfallError(
             f"{name} cannot be mapped. {str(error).partition('. ')[0]}. Use a clip of a humanoid."
         ) from None
+    if not (figure.fingers and performer.figure.fingers):
+        puppet, performer = puppet.without_fingers(), replace(performer, figure=performer.figure.without_fingers())
+        figure = puppet.stage.figure
     clip = performer.clip(take)
     progress(0.6)
     # The motion starts where the rig stands, and its forward is the rig's.
@@ -95,8 +100,10 @@ def _carry(
     result = pipeline.retarget(clip, performer.figure, figure, offsets)
     progress(0.8)
     steps = np.arange(int(length / rate + 0.5) + 1)
-    fingers = [joint for joint in figure.fingers if figure.skeleton.names[joint] in performer.figure.skeleton.names]
-    channels, goal = puppet.channels(result, steps * rate, base, no_pins(base), fingers)
+    unmatched = [
+        joint for joint in figure.fingers if figure.skeleton.names[joint] not in performer.figure.skeleton.names
+    ]
+    channels, goal = puppet.channels(result, steps * rate, base, no_pins(base), unmatched)
     return first + steps, channels, goal, puppet.footprints(result, steps * rate, first + steps)
 
 

@@ -91,6 +91,7 @@ def splice(
                 added = np.insert(added, place, True)
         cut_up.append((keys, added, *_rows_with_keys(keys, times)))
     cuts: dict[int, Array] = {}
+    flipped = np.zeros(len(times), bool)
     if mode:
         fixed_end = any(len(keys) and keys["co"][-1, 0] > end + SAME_FRAME for keys in tables)
         rows = np.unique(np.concatenate([[0, len(times) - 1] if fixed_end else [0], *(each[3] for each in cut_up)]))
@@ -101,6 +102,7 @@ def splice(
             ]
         )
         values, cuts = _spell(values, mode, rows, held, fixed_end)
+        flipped[rows] = (mode == "QUATERNION") & ((values[rows] * held).sum(1) < 0)
     still = [
         np.abs(values[:, i] - (keys["co"][:, 1].mean() if len(keys) else rest)).max() < 1e-6
         and not (len(keys) and np.ptp(keys["co"][:, 1]))
@@ -112,7 +114,14 @@ def splice(
         None
         if still[i]
         else _merge(
-            tables[i], *cut_up[i], times, values[:, i], {row: cut[i] for row, cut in cuts.items()}, mode, kind, notes[i]
+            tables[i],
+            *cut_up[i],
+            times,
+            values[:, i],
+            {row: cut[i] for row, cut in cuts.items()},
+            flipped,
+            kind,
+            notes[i],
         )
         for i in range(len(tables))
     ]
@@ -127,25 +136,23 @@ def _merge(
     times: Array,
     values: Array,
     cuts: dict[int, float],
-    mode: str,
+    flipped: Array,
     kind: str,
     note: int,
 ) -> Spliced:
     start, end = float(times[0]), float(times[-1])
-    missing = np.ones(len(times), bool)
-    missing[rows] = False
-    fresh = records.new_keys(times[missing], values[missing], kind, note)
-    if not len(keys) and not cuts:
+    fresh = records.new_keys(times, values, kind, note)
+    plain = keys["interpolation"] == BEZIER
+    plain &= (keys["handle_left_type"] == AUTO_CLAMPED) & (keys["handle_right_type"] == AUTO_CLAMPED)
+    if len(rows) == len(keys) and plain.all() and not cuts and not flipped[rows].any():  # nothing has to give way
+        fresh[rows] = keys
         return Spliced(fresh, [])
+    fresh = np.delete(fresh, rows)
 
-    if mode == "QUATERNION":
-        opposite = places[
-            (keys["co"][places, 1] * values[rows] < 0)
-            & (np.abs(keys["co"][places, 1] + values[rows]) < 0.1 * np.abs(values[rows]))
-        ]
-        for name in ("co", "handle_left", "handle_right"):
-            keys[name][opposite, 1] *= -1
-        keys["back"][opposite[keys["type"][opposite] == curves.GENERATED]] *= -1
+    opposite = places[flipped[rows]]
+    for name in ("co", "handle_left", "handle_right"):
+        keys[name][opposite, 1] *= -1
+    keys["back"][opposite[keys["type"][opposite] == curves.GENERATED]] *= -1
     frames = keys["co"][:, 0]
     inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
     keys["interpolation"][inside & (frames < end - SAME_FRAME) & (keys["interpolation"] != curves.LINEAR)] = BEZIER

@@ -1,6 +1,6 @@
 """List the takes in a folder of capture: who performs each, what it shows, and how far it can be trusted.
 
-A folder holds BVH files, loose or in .tar.xz archives, and may have a manifest.csv. Its subfolders are sets of their own.
+A folder holds BVH files, loose or in .tar.xz archives, and may have a manifest.csv. Each subfolder is a set.
 """
 
 import csv

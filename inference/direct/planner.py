@@ -45,9 +45,19 @@ def plan(step: Network, survey: Array, certain: Array, gaps: list[Gap], random: 
             lifted += (1 - planted) * (frame > gap.start)
         options = history[:, HISTORY + gap.start : HISTORY + gap.end + 1] > 0
         oddity = np.abs(options - options.mean(0)).mean((1, 2))
-        history[:] = history[np.argmin(oddity + [_strain(option, gap) for option in options])]
+        history[:] = history[_best(options, oddity, gap)]
         doubt[gap.start : gap.end + 1] = oddity.mean()
     return Plan(history[0, HISTORY:] > 0, doubt)
+
+
+def _best(options: Array, oddity: Array, gap: Gap) -> int:
+    best, least = 0, np.inf
+    for candidate in np.argsort(oddity, kind="stable"):
+        if oddity[candidate] >= least:
+            break
+        if (cost := oddity[candidate] + _strain(options[candidate], gap)) < least:
+            best, least = int(candidate), cost
+    return best
 
 
 def _strain(planted: Array, gap: Gap) -> float:
