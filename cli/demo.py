@@ -10,10 +10,10 @@ import numpy as np
 from ..scene import demo, picture
 from . import session
 
-VIEW = np.array([1.0, 0.12, -0.14])
-SPREAD = 0.17
-SIZE = (1600, 400)
-BETWEEN = (14, 24, 34, 44, 55, 104, 118, 172, 185)
+VIEW = np.array([1.0, 0.0, -0.14])
+SPREAD = 0.25
+SIZE = (1600, 360)
+BETWEEN = (20, 31, 42, 53, 65, 118, 134, 188)
 
 
 def run(options: Namespace) -> None:

@@ -43,7 +43,7 @@ class FOOTFALL_PT_main(_Panel):
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
         box = layout.box()
-        if reason := why_disabled(context):
+        if (reason := why_disabled(context)) or rig is None:
             _note(box, context, reason, "INFO")
         else:
             box.label(text=rig.name, icon="ARMATURE_DATA", translate=False)

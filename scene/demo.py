@@ -15,12 +15,12 @@ from .standin import stand_in
 # Walk up to a gap, jump it, stand, turn and wave. Times are in frames at 30 a second.
 SHOT = {
     0: stand(),
-    75: stand(y=-2.6),
-    95: crouch(y=-2.6),
-    111: in_air(y=-3.2),
-    127: crouch(y=-3.8),
-    150: stand(y=-3.8),
-    200: Stance(y=-3.8, heading=90, arms_out=(10, 140), elbows=(12, 35)),
+    90: stand(y=-2.6),
+    110: crouch(y=-2.6),
+    126: in_air(y=-3.2),
+    142: crouch(y=-3.8),
+    165: stand(y=-3.8),
+    215: Stance(y=-3.8, heading=-90, arms_out=(10, 140), elbows=(12, 35)),
 }
 
 

@@ -10,7 +10,7 @@ from mathutils import Matrix, Vector
 from ..motion.arrays import Array
 from .armature import gather, skinned_meshes
 
-KEY_COLOUR, BETWEEN_COLOUR, FLOOR_COLOUR = (0.9, 0.4, 0.1, 1), (0.42, 0.55, 0.7, 1), (0.75, 0.75, 0.75, 1)
+KEY_COLOUR, BETWEEN_COLOUR, FLOOR_COLOUR = (0.9, 0.4, 0.1, 1), (0.42, 0.55, 0.7, 1), (1, 1, 1, 1)
 
 
 def strip(
@@ -68,9 +68,8 @@ def strip(
 
         ground = bpy.data.meshes.new("Strip")
         centre = np.array(turn) @ middle
-        corners = [
-            (centre[0] + x * 3 * span, centre[1] + y * 3 * span, floor) for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))
-        ]
+        depth, under = np.cross([0, 0, 1], right), np.array([centre[0], centre[1], floor])
+        corners = [under + right * x * span + depth * y * tall for x, y in ((-1, -1), (1, -1), (1, 1), (-1, 1))]
         ground.from_pydata(corners, [], [(0, 1, 2, 3)])
         place(ground, FLOOR_COLOUR)
         camera = bpy.data.cameras.new("Strip")
@@ -80,7 +79,10 @@ def strip(
         scene.render.engine = "BLENDER_WORKBENCH"
         scene.display.shading.color_type, scene.display.shading.show_shadows = "OBJECT", True
         scene.display.shading.shadow_intensity, scene.display.render_aa = 0.3, "5"
-        scene.display.light_direction = (0.15, 0.15, 0.97)
+        scene.display.light_direction = (0.3, 0.3, 0.9)
+        scene.world = bpy.data.worlds.new("Strip")
+        scene.world.color = (0.5, 0.5, 0.5)
+        made.append(scene.world)
         scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 0.9
         scene.render.resolution_x, scene.render.resolution_y = size
         scene.render.filepath = str(work / "strip.png")

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("scene")
 def test_demo_writes_a_baked_file_and_a_picture(tmp_path):
     assert main(["demo", "--out", str(tmp_path / "new")]) == 0
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "new/demo.blend"))
-    assert track(bpy.context.object, 1, 76).measures.good_walk
+    assert track(bpy.context.object, 1, 91).measures.good_walk
     pixels = np.array(bpy.data.images.load(str(tmp_path / "new/demo.png")).pixels).reshape(2, -1)
     assert np.abs(pixels[0] - pixels[1]).mean() > 0.002
 

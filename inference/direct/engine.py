@@ -13,6 +13,7 @@ from ...motion.skeleton import Clip
 from .. import packs
 from ..styles import STYLES
 from . import gaps as gap_rules
+from . import jumps
 from .gaps import LONGEST, OPEN, Gap
 from .layout import FEET, INPUTS, WINDOW
 from .planner import plan
@@ -70,7 +71,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         line["root"][frames], line["known"][frames] = root[fresh], 1
         done = keep
     _calm_holds(line, gaps)
-    return Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts)
+    return jumps.make_ballistic(Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts), jumps.find(keys))
 
 
 def _timeline(request: Request, gaps: list[Gap]) -> dict[str, Array]:
@@ -116,14 +117,19 @@ def _extend_path(path: Array, given: Array) -> None:
 
 def _window_gaps(gaps: list[Gap], start: int, done: int, end: int) -> list[Gap]:
     """The gaps as the window sees them: counted from its start, cut to it, and led by its context."""
-    local = [Gap(0, done - start, False, 0.0, np.zeros(FEET), True)] if done > start else []
+    local = [Gap(0, done - start, False, 0.0, np.zeros(FEET), 0, True)] if done > start else []
     for gap in gaps:
         if gap.end > done and gap.start < end:
             first, last = max(gap.start, done), min(gap.end, end)
             share = (last - first) / (gap.end - gap.start)
             local.append(
                 replace(
-                    gap, start=first - start, end=last - start, travel=gap.travel * share, strides=gap.strides * share
+                    gap,
+                    start=first - start,
+                    end=last - start,
+                    travel=gap.travel * share,
+                    strides=gap.strides * share,
+                    closed_ends=gap.closed_ends * (share == 1),
                 )
             )
     return local

@@ -6,9 +6,10 @@ import numpy as np
 
 from ...motion import quat
 from ...motion.arrays import Array, norm, smoothstep
-from ...motion.body import ANKLE_HEIGHT, HUMAN, LEG
+from ...motion.body import HUMAN
 from ...motion.request import Keys
-from ...motion.skeleton import FPS, GRAVITY
+from ...motion.skeleton import FPS
+from . import jumps
 
 OPEN = -1  # in a schedule: the planner decides
 SAME_PLACE = 0.025
@@ -25,6 +26,7 @@ class Gap:
     holds: bool  # the two poses are the same
     travel: float  # of the hips, over the ground
     strides: Array  # (feet,): how far each must go, counting a turn as distance
+    closed_ends: int  # how many of the two keys have the feet side by side
     aloft: bool  # a key at either end has both feet in the air
 
 
@@ -38,11 +40,23 @@ def find(keys: Keys) -> list[Gap]:
     travel = norm(np.diff(whole.poses.root[:, :2], axis=0))
     swivel = np.abs(quat.wrap(np.diff(quat.heading(poses.rotations[:, ANKLES]), axis=0)))
     strides = norm(np.diff(soles, axis=0)).min(-1) + 0.15 * np.maximum(swivel - 0.35, 0)
+    apart = quat.rotate(
+        quat.yaw(-quat.heading(poses.rotations[:, 0])), poses.positions[:, ANKLES[0]] - poses.positions[:, ANKLES[1]]
+    )
+    closed = norm(apart[:, 1:] * [1, 3]) < 0.2
     aloft = _clearance(whole) > ON_FLOOR
     partly_keyed = np.diff(np.flatnonzero(keys.whole)) > 1
     holds = (moves < 0.005) & (turns < 0.02) & ~partly_keyed
     return [
-        Gap(int(start), int(end), bool(holds[i]), float(travel[i]), strides[i], bool(aloft[i] or aloft[i + 1]))
+        Gap(
+            int(start),
+            int(end),
+            bool(holds[i]),
+            float(travel[i]),
+            strides[i],
+            int(closed[i : i + 2].sum()),
+            bool(aloft[i] or aloft[i + 1]),
+        )
         for i, (start, end) in enumerate(zip(whole.frames, whole.frames[1:]))
     ]
 
@@ -72,34 +86,10 @@ def certain_steps(keys: Keys, length: int) -> Array:
                 and gap.end - gap.start > 3
             ):
                 schedule[gap.start : gap.end + 1, foot] = 1
-    for before, take_off, _, landing, after in jumps(keys):
-        schedule[max(take_off - 5, before) : take_off + 1] = 1
-        schedule[take_off + 1 : landing] = 0
-        schedule[landing : min(landing + 5, after) + 1] = 1
+    for jump in jumps.find(keys):
+        schedule[max(jump.take_off - 5, jump.before) : min(jump.landing + 5, jump.after) + 1] = 1
+        schedule[jump.take_off + 1 : jump.landing] = 0
     return schedule
-
-
-def jumps(keys: Keys) -> list[tuple[int, int, int, int, int]]:
-    """(key, take-off, key, landing, key) for each pose in mid-air between two that stand on both feet.
-
-    The pose is taken for the top of the jump, so gravity sets how long the flight lasts.
-    """
-    whole = keys[keys.whole]
-    soles = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
-    hips = whole.poses.root[:, 2]
-    crouch = (hips - soles.min(1)) / LEG
-    found = []
-    for i in range(1, len(whole.frames) - 1):
-        before, top, after = (int(frame) for frame in whole.frames[i - 1 : i + 2])
-        level = soles[[i - 1, i + 1]].min(1)
-        stands = np.ptp(soles[[i - 1, i + 1]], axis=1).max() < ON_FLOOR and crouch[[i - 1, i + 1]].min() > 0.3
-        if not stands or soles[i].min() < level.max() + 0.1 or min(top - before, after - top) < 4:
-            continue
-        fall = hips[i] - (level + LEG + ANKLE_HEIGHT + 0.03)  # to where straight legs reach the ground
-        if fall.min() > -0.1:
-            rise, drop = np.round(np.sqrt(2 * np.maximum(fall, 0.06) / GRAVITY) * FPS).astype(int)
-            found.append((before, max(top - rise, before + 2), top, min(top + drop, after - 2), after))
-    return found
 
 
 def with_waits(keys: Keys) -> Keys:

@@ -67,6 +67,12 @@ def _strain(planted: Array, gap: Gap) -> float:
         return 0.0
     speed = gap.travel / frames
     strain = 0.0 if gap.aloft or speed > JOG else 0.03 * float((~planted.any(1)).sum())
+    if frames >= 40 and gap.travel > 0.8 and speed < JOG:
+        # A swing covers two step lengths, or one if it starts or ends beside the other foot.
+        swings = sum(len(runs(~foot)) for foot in planted.T)
+        step = gap.strides.sum() / max(2 * swings - gap.closed_ends, 1)
+        ratio = step / (0.62 * (speed * 30 * (1 + 0.1 * gap.closed_ends)) ** 0.45)  # people's step length at a speed
+        strain += 2 * max(0.0, ratio - 1.08) + max(0.0, 0.7 - ratio)
     for foot, stride in zip(planted.T, gap.strides):
         needed = min(4 + stride / 0.2, frames / 2) if stride > 0.05 else 0
         strain += 0.1 * max(0.0, needed - (~foot).sum())
