@@ -33,7 +33,11 @@ def track(obj: bpy.types.Object, start: float, end: float) -> Track:
     with stand_in(obj, scene) as copy:
         frames = copy.sample(np.arange(start, end + 1e-6, 1 / keyposes.scene_rate(scene)))
     stage = set_stage(analysis.analyse(obj).figure, frames[:1], obj.name)
-    clip, names = stage.read(frames), stage.figure.skeleton.names
+    return measured(stage.read(frames), stage)
+
+
+def measured(clip: Clip, stage: Stage) -> Track:
+    names = stage.figure.skeleton.names
     joints = [names.index(name) if name in names else stage.figure.neck[-1][0] for name in measures.JOINTS]
     return Track(
         clip, clip.poses.positions[:, joints], stage.figure.body.soles(clip.poses).reshape(len(clip), -1, 3), stage

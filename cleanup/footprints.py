@@ -7,6 +7,7 @@ import numpy as np
 from ..motion.arrays import runs
 from ..motion.body import Body
 from ..motion.contacts import NEAR_FLOOR, tidy
+from ..motion.path import heading_of
 from ..motion.skeleton import Clip
 
 
@@ -16,6 +17,8 @@ class Footprint:
     start: int
     stop: int  # exclusive
     place: tuple[float, float, float]  # the middle of the sole, on average, and the height that it stands at
+    heading: float
+    normal: tuple[float, ...] = (0.0, 0.0, 1.0)  # of the ground there
 
 
 def find(clip: Clip, body: Body, levels: list[float]) -> list[Footprint]:
@@ -29,5 +32,13 @@ def find(clip: Clip, body: Body, levels: list[float]) -> list[Footprint]:
             height = float(np.median(points[..., 2].min(-1)))
             height = next((level for level in levels if abs(height - level) < NEAR_FLOOR), max(height, min(levels)))
             x, y = points[..., :2].mean((0, 1))
-            prints.append(Footprint(foot, start, stop, (float(x), float(y), height)))
+            prints.append(
+                Footprint(
+                    foot,
+                    start,
+                    stop,
+                    (float(x), float(y), height),
+                    float(heading_of((points[:, 1] - points[:, 0]).mean(0))),
+                )
+            )
     return prints

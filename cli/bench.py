@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade, speed
+from ..benchmarks import captured, handmade, paths, speed
 from . import session
 
 
 def run(options: Namespace) -> None:
     library = str(options.library.resolve()) if options.library else ""
-    wanted = options.only or ["captured", "handmade", "speed"]
+    wanted = options.only or ["captured", "handmade", "paths", "speed"]
     if "captured" in wanted and options.data:
         session.start()
         captured.report(options.data, options.split, options.takes, library)
@@ -17,6 +17,9 @@ def run(options: Namespace) -> None:
     if "handmade" in wanted:
         session.start()
         handmade.report(library)
+    if "paths" in wanted:
+        session.start()
+        paths.report(options.engines)
     if "speed" in wanted:
         session.start()
         speed.report(options.character, library)

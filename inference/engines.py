@@ -1,37 +1,100 @@
-"""The table of engines."""
+"""The table of engines, and what makes up for the parts of a request that one does not honour."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path as FilePath
+from typing import Any
 
+import numpy as np
+
+from ..motion.arrays import Array, Z, runs, smooth, widen
 from ..motion.errors import FootfallError
-from ..motion.request import Progress, Request
+from ..motion.request import Keys, Progress, Request, no_progress
 from ..motion.skeleton import Clip
+from . import packs, pfnn
 from .direct import engine as direct
-from .packs import SHIPPED
+from .matching import learned, search
+from .matching.database import Database
+
+JOIN = 24  # frames on either side of a key pose that DIRECT makes, for an engine that cannot meet keys
+JOIN_CONTEXT = 6
 
 
 @dataclass(frozen=True)
 class Engine:
-    label: str
-    description: str
-    pack: str  # its folder among the shipped models
-    honours: frozenset[str]  # the parts of a Request that it follows
-    generate: Callable[[Request, Path, Progress], Clip]
+    pack: str | None  # its folder among the shipped models; None if it takes a Database
+    honours: frozenset[str]  # of "keys", "path" and "ground"
+    generate: Callable[[Request, Any, Progress], Clip]
 
 
-# Best first: AUTO takes the first that honours the request.
+# Best in the benchmark first: AUTO takes the first that can do the work.
 ENGINES = {
-    "DIRECT": Engine(
-        "Direct", "Plan the steps, then fill in the body", "direct", frozenset({"keys", "style"}), direct.generate
-    ),
+    "DIRECT": Engine("direct", frozenset({"keys", "path"}), direct.generate),
+    "PFNN": Engine("pfnn", frozenset({"path", "ground"}), pfnn.generate),
+    "LEARNED_MATCHING": Engine("learned_matching", frozenset({"path"}), learned.generate),
+    "MATCHING": Engine(None, frozenset({"path"}), search.generate),
 }
 
 
-def generate(request: Request, name: str, library: Path | None, progress: Progress) -> Clip:
-    needs = {"keys"} | ({"style"} if request.style != "NEUTRAL" else set())
-    able = [key for key, engine in ENGINES.items() if needs <= engine.honours]
+def choose(name: str, with_path: bool, library: FilePath | None, has_clips: bool = False) -> str:
+    """The engine to use. Under AUTO, a library decides: a model pack names its engine, and clips mean MATCHING."""
+    is_pack = library is not None and packs.is_pack(library)
+    if library is not None and not library.is_dir():
+        raise FootfallError(f"The library {library} is not a folder. Choose a model pack or a folder of clips.")
+    if name == "AUTO" and library is not None and is_pack:
+        made_for = packs.manifest(library)["engine"]
+        name = next((key for key, engine in ENGINES.items() if engine.pack == made_for), str(made_for))
+    elif name == "AUTO" and with_path and (library is not None or has_clips):
+        name = "MATCHING"
+    able = [key for key, engine in ENGINES.items() if ("path" if with_path else "keys") in engine.honours]
     if name not in ("AUTO", *able):
-        raise FootfallError(f"The {name} engine cannot do this. Choose AUTO or {' or '.join(able)}.")
-    engine = ENGINES[able[0] if name == "AUTO" else name]
-    return engine.generate(request, library or SHIPPED / engine.pack, progress)
+        work = "follow a path" if with_path else "in-between"
+        raise FootfallError(f"The {name} engine cannot {work}. Choose AUTO or {' or '.join(able)}.")
+    if name == "MATCHING" and is_pack:
+        raise FootfallError(
+            f"MATCHING searches clips, and {library} is a model pack. Choose a folder of clips, or AUTO."
+        )
+    return able[0] if name == "AUTO" else name
+
+
+def generate(request: Request, name: str, library: FilePath | Database | None, progress: Progress) -> Clip:
+    engine = ENGINES[name]
+    source = library or packs.SHIPPED / str(engine.pack)
+    if request.path is None:
+        return engine.generate(request, source, progress)
+    # Most engines work on the level. Their motion rides the ground's slope, and clean-up finds the feet their places.
+    rise = smooth(request.path.heights, 5.0)
+    keys = request.keys and replace(request.keys, poses=_raised(request.keys.poses, -rise[request.keys.frames]))
+    level = replace(request, keys=keys, path=replace(request.path, heights=np.zeros(request.length)))
+    if "ground" in engine.honours:
+        clip = _raised(engine.generate(request, source, progress), -rise)
+    else:
+        clip = engine.generate(level, source, progress)
+    return _raised(clip if "keys" in engine.honours else _joined(clip, level), rise)
+
+
+def _raised(clip: Clip, heights: Array) -> Clip:
+    return replace(clip, root=clip.root + heights[:, None] * Z)
+
+
+def _joined(clip: Clip, request: Request) -> Clip:
+    """The clip with the stretches round the key poses in-betweened."""
+    if request.keys is None or request.path is None:
+        return clip
+    keyed = np.isin(np.arange(len(clip)), request.keys.frames)
+    rotations, root, contacts = clip.rotations.copy(), clip.root.copy(), np.array(clip.contacts)
+    known = np.tile(~widen(keyed, JOIN)[:, None], (1, request.keys.known.shape[1]))
+    for frames in (slice(*span) for span in runs(widen(keyed, JOIN + JOIN_CONTEXT))):
+        own = (request.keys.frames >= frames.start) & (request.keys.frames < frames.stop)
+        at = request.keys.frames[own]
+        rotations[at], root[at], known[at] = (
+            request.keys.poses.rotations[own],
+            request.keys.poses.root[own],
+            request.keys.known[own],
+        )
+        fixed = np.flatnonzero(known[frames].any(1))
+        keys = Keys(fixed, Clip(clip.skeleton, rotations[frames], root[frames])[fixed], known[frames][fixed])
+        part = replace(request, length=frames.stop - frames.start, keys=keys, path=request.path[frames])
+        made = direct.generate(part, packs.SHIPPED / "direct", no_progress)
+        rotations[frames], root[frames], contacts[frames] = made.rotations, made.root, made.contacts
+    return Clip(clip.skeleton, rotations, root, contacts)

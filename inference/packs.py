@@ -21,7 +21,11 @@ def _refusal(folder: Path, problem: str) -> FootfallError:
     return FootfallError(f"The model pack at {folder} cannot be used: {problem}. {remedy}.")
 
 
-def manifest(folder: Path, engine: str) -> dict[str, Any]:
+def is_pack(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or any(folder.glob("*.onnx"))
+
+
+def manifest(folder: Path, engine: str | None = None) -> dict[str, Any]:
     try:
         found = json.loads((folder / MANIFEST).read_bytes())
         version, made_for, _ = int(found["version"]), found["engine"], found["files"].keys()
@@ -31,7 +35,7 @@ def manifest(folder: Path, engine: str) -> dict[str, Any]:
         raise _refusal(folder, f"{MANIFEST} is damaged") from error
     if version > VERSION:
         raise FootfallError(f"The model pack at {folder} is from a newer Footfall (format {version}). Update Footfall.")
-    if made_for != engine:
+    if engine not in (None, made_for):
         raise FootfallError(
             f"The model pack at {folder} is for {made_for}, not {engine}. Choose that engine, or another pack."
         )
@@ -51,7 +55,7 @@ def read(folder: Path, engine: str, file: str) -> bytes:
 
 
 class Network:
-    def __init__(self, folder: Path, engine: str, file: str) -> None:
+    def __init__(self, folder: Path, engine: str, file: str, threads: bool) -> None:
         try:
             import onnxruntime  # here, so that enabling the add-on stays quick
         except ImportError as error:
@@ -63,7 +67,7 @@ class Network:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to Blender afterwards
-        if len(data) < 1_000_000:
+        if not threads:
             options.intra_op_num_threads = 1
         try:
             self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
@@ -75,12 +79,14 @@ class Network:
         return self._session.run(None, {name: np.ascontiguousarray(inputs[name], np.float32) for name in self._inputs})
 
 
-def network(folder: Path, engine: str, file: str) -> Network:
-    """The loaded network, kept for the next run until its files change."""
+def network(folder: Path, engine: str, file: str, threads: bool = False) -> Network:
+    """The loaded network, kept for the next run until its files change. Only large runs gain from threads."""
     paths = (folder / file, folder / MANIFEST)
-    return _cached(folder, engine, file, tuple(path.stat().st_mtime_ns if path.is_file() else 0 for path in paths))
+    return _cached(
+        folder, engine, file, threads, tuple(path.stat().st_mtime_ns if path.is_file() else 0 for path in paths)
+    )
 
 
 @lru_cache(maxsize=16)
-def _cached(folder: Path, engine: str, file: str, _stamp: tuple[int, ...]) -> Network:
-    return Network(folder, engine, file)
+def _cached(folder: Path, engine: str, file: str, threads: bool, _stamp: tuple[int, ...]) -> Network:
+    return Network(folder, engine, file, threads)

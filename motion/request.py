@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path as FilePath
 
 import numpy as np
 
 from .arrays import Array
+from .path import Path
 from .skeleton import Clip
 
 Progress = Callable[[float], None]  # told the share of the work that is done; may raise Cancelled
@@ -20,7 +21,7 @@ def no_progress(share: float) -> None:
 class Options:
     engine: str = "AUTO"
     style: str = "NEUTRAL"
-    library: Path | None = None
+    library: FilePath | None = None
     seed: int = 0
 
 
@@ -40,12 +41,13 @@ class Keys:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """On the model skeleton. The first key is at the origin and faces -Y, and the floor is at zero."""
+    """On the model skeleton. It starts at the origin, facing -Y, and the floor is at zero."""
 
     length: int
-    keys: Keys
+    keys: Keys | None
     style: str = "NEUTRAL"
     seed: int = 0
+    path: Path | None = None  # with one, there need be no keys
 
 
 def model_times(frames: Array, rate: float) -> tuple[Array, Array]:

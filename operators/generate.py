@@ -30,6 +30,14 @@ def engine_options(operator: RigOperator, context: bpy.types.Context) -> Options
     return Options(engine, style, Path(bpy.path.abspath(library)) if library else None, seed)
 
 
+def chosen_ground(operator: RigOperator, context: bpy.types.Context) -> bpy.types.ID | None:
+    from ..scene import ground
+
+    if operator.properties.is_property_set("ground"):
+        return ground.find(operator.ground) if operator.ground else None
+    return context.scene.footfall.ground or context.scene.footfall.ground_collection
+
+
 class FOOTFALL_OT_inbetween(JobOperator):
     """Generate lifelike motion through the key poses, and bake it as keys"""
 
@@ -40,13 +48,16 @@ class FOOTFALL_OT_inbetween(JobOperator):
     frame_end: IntProperty(name="End", options=OPTIONAL)
     style: EnumProperty(name="Style", items=STYLE_ITEMS, options=OPTIONAL)
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS, options=OPTIONAL)
-    library: StringProperty(name="Model Pack", subtype="DIR_PATH", options=OPTIONAL)
+    ground: StringProperty(name="Ground", description="The name of a mesh or a collection", options=OPTIONAL)
+    library: StringProperty(name="Library", subtype="DIR_PATH", options=OPTIONAL)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         from ..scene import inbetween
 
-        return inbetween.inbetween(rig, context.scene, *frame_range(self, context), engine_options(self, context))
+        return inbetween.inbetween(
+            rig, context.scene, *frame_range(self, context), engine_options(self, context), chosen_ground(self, context)
+        )
 
 
 class FOOTFALL_OT_clear(RigOperator):

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..operators.base import active_rig, why_disabled
+from ..operators.paths import owner_of
 from ..retarget.mapping import REQUIRED
 
 
@@ -45,6 +46,8 @@ class FOOTFALL_PT_main(_Panel):
         box = layout.box()
         if (reason := why_disabled(context)) or rig is None:
             _note(box, context, reason, "INFO")
+            if owner_of(context):
+                box.operator("footfall.leave_path", icon="LOOP_BACK")
         else:
             box.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
             _note(box, context, *rig_status(rig))
@@ -53,6 +56,9 @@ class FOOTFALL_PT_main(_Panel):
         row.active = settings.use_range
         row.prop(settings, "frame_start")
         row.prop(settings, "frame_end")
+        layout.prop(settings, "ground")
+        if settings.ground is None:
+            layout.prop(settings, "ground_collection", text="Or")
         row = layout.row()
         row.scale_y = 1.5
         row.operator("footfall.inbetween", icon="IPO_BEZIER")
@@ -68,8 +74,40 @@ class FOOTFALL_PT_advanced(_Panel):
 
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("seed", "engine", "library"):
+        for name in (
+            "seed",
+            "engine",
+            "library",
+            "use_actions",
+            *["action_filter"] * context.scene.footfall.use_actions,
+        ):
             self.layout.prop(context.scene.footfall, name)
+
+
+class FOOTFALL_PT_path(_Panel):
+    bl_label = "Path"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, rig = self.layout, active_rig(context)
+        row = layout.row(align=True)
+        row.operator("footfall.add_path", icon="CURVE_BEZCURVE")
+        row.operator("footfall.draw_path", icon="GREASEPENCIL")
+        if rig is not None:
+            own = rig.footfall
+            layout.prop(own, "path")
+            layout.prop(own, "facing")
+            if own.facing == "TRACK":
+                layout.prop(own, "look_at")
+            if own.path is not None and own.path.type == "CURVE":
+                layout.prop(own, "standing_ends")
+                row = layout.row(align=True)
+                row.prop(own.path.footfall, "progress")
+                row.prop_decorator(own.path.footfall, "progress")
+                layout.operator("footfall.be_here", icon="PIVOT_CURSOR")
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("footfall.follow_path", icon="CON_FOLLOWPATH")
+        layout.prop(context.scene.footfall, "show_overlay")
 
 
 class FOOTFALL_PT_retarget(_Panel):
@@ -111,4 +149,4 @@ class FOOTFALL_PT_mapping(_Panel):
             row.operator("footfall.pick_bone", text="", icon="RESTRICT_SELECT_OFF").role = role.name
 
 
-CLASSES = (FOOTFALL_PT_main, FOOTFALL_PT_advanced, FOOTFALL_PT_retarget, FOOTFALL_PT_mapping)
+CLASSES = (FOOTFALL_PT_main, FOOTFALL_PT_advanced, FOOTFALL_PT_path, FOOTFALL_PT_retarget, FOOTFALL_PT_mapping)

@@ -1,6 +1,7 @@
 """Understand a recorded motion whose skeleton, up axis and rest pose are all unknown."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from . import mapping
 from .bones import Bones
 from .calibration import AXES, calibrate, limb_points, resolve
 from .figure import Figure
+
+Key = TypeVar("Key")
 
 STANDING_TRUNK = Z + 0.07 * Y  # a standing person's shoulders are a little behind the hip joints
 
@@ -76,6 +79,22 @@ def study(take: Take) -> Performer:
         _flatten_feet(_true_hinges(figure, sample), take.poses[_stretches(len(take.poses))].turned(upright), take.fps),
         upright,
     )
+
+
+def study_together(takes: list[Take]) -> Performer:
+    """One calibration for all of a performer's takes, since one take may never stand upright."""
+    rotations = np.concatenate([take.poses.rotations for take in takes])
+    positions = np.concatenate([take.poses.positions for take in takes])
+    return study(replace(takes[0], poses=Poses(rotations, positions)))
+
+
+def by_skeleton(takes: dict[Key, Take]) -> list[list[Key]]:
+    """The takes' keys, in groups that share a skeleton and a frame rate."""
+    groups: dict[tuple, list[Key]] = {}
+    for key, take in takes.items():
+        shape = take.bones.heads - take.bones.heads[0]
+        groups.setdefault((take.bones.names, (shape.round(3) + 0.0).tobytes(), take.fps), []).append(key)
+    return list(groups.values())
 
 
 def _stretches(frames: int, count: int = 40, length: int = 30) -> Array:

@@ -1,5 +1,6 @@
 """Check generated channels in Blender, and bake them as keys."""
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -136,7 +137,7 @@ def _blame(obj: bpy.types.Object, rig: Rig, bone: int, channels: Channels, frame
     return f"{said}. Check what limits it and the bones above it, or map another bone."
 
 
-def bake(
+def prepare(
     obj: bpy.types.Object,
     rig: Rig,
     times: Array,
@@ -144,8 +145,11 @@ def bake(
     entry: Bake,
     record: Record,
     undone: dict[Address, Array],
-) -> None:
-    """Write keys into the active action. `undone` is the curves as they are without the bake that this one replaces."""
+) -> Callable[[], None]:
+    """Work out the keys, and return the step that writes them into the active action, which cannot be refused.
+
+    `undone` is the curves as they are without the bake that this one replaces.
+    """
     existing, tables, groups = curves.fcurves(obj), dict(undone), {}
     for bone, attribute, values in properties(obj, rig, channels):
         addresses = curves.addresses(bone, attribute)
@@ -177,10 +181,17 @@ def bake(
                 record.notes[note].displaced += result.displaced
             elif address not in existing:
                 del record.notes[note]
-    records.apply(obj, record, tables, groups)
-    entry.slot = obj.animation_data.action_slot_handle
-    record.bakes.append(entry)
-    records.save(obj.animation_data.action, record)
+
+    def write() -> None:
+        animation = obj.animation_data or obj.animation_data_create()
+        if animation.action is None:
+            animation.action = bpy.data.actions.new(f"{obj.name}Action")
+        records.apply(obj, record, tables, groups)
+        entry.slot = animation.action_slot_handle
+        record.bakes.append(entry)
+        records.save(animation.action, record)
+
+    return write
 
 
 def clear(obj: bpy.types.Object, start: float, end: float) -> bool:
@@ -196,7 +207,7 @@ def clear(obj: bpy.types.Object, start: float, end: float) -> bool:
         if tables := records.without(obj, record, kinds, start, end, keep_edges=False):
             records.apply(obj, record, tables, {})
             records.save(action, record)
-            if kinds == ("retarget",) and not curves.fcurves(obj):
+            if not curves.fcurves(obj) and len(action.slots) == 1:
                 animation.action = bpy.data.actions.get(previous)
                 if action.users == action.use_fake_user:
                     bpy.data.actions.remove(action)

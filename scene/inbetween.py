@@ -11,7 +11,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Progress, model_times
 from ..retarget.writer import Pins
-from . import analysis, armature, bake, curves, keyposes, records
+from . import analysis, armature, bake, curves, ground, keyposes, records
 from .jobs import Job, Outcome
 from .keyposes import among, distinct
 from .puppet import Puppet, read_puppet
@@ -29,7 +29,12 @@ class Reading:
 
 
 def inbetween(
-    obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float, options: pipeline.Options
+    obj: bpy.types.Object,
+    scene: bpy.types.Scene,
+    start: float,
+    end: float,
+    options: pipeline.Options,
+    floor: Any = None,
 ) -> Job:
     """`start` and `end` may be infinite. The range shrinks to the keys that it holds or lies between."""
     bake.refuse_if_uneditable(obj)
@@ -45,8 +50,10 @@ def inbetween(
         reading = _read(copy, found, start, end, keyposes.scene_rate(scene))
     puppet, times = reading.puppet, reading.times
 
+    terrain = floor and ground.read(floor, obj, puppet.stage)
+
     def generate(progress: Progress) -> tuple[Any, ...]:
-        result = pipeline.inbetween(puppet.stage.figure, reading.keys, options, progress)
+        result = pipeline.inbetween(puppet.stage.figure, reading.keys, options, progress, terrain)
         return result, *puppet.channels(result, reading.model_times, reading.base, reading.pins)
 
     result, channels, goal = yield generate
@@ -54,7 +61,7 @@ def inbetween(
     arguments = {"engine": options.engine, "style": options.style, "seed": options.seed}
     prints = puppet.footprints(result, reading.model_times, times)
     entry = records.Bake("inbetween", 0, float(times[0]), float(times[-1]), arguments, prints)
-    bake.bake(obj, puppet.rig, times, channels, entry, record, undone)
+    bake.prepare(obj, puppet.rig, times, channels, entry, record, undone)()
     analysis.store(obj, found)
     return Outcome(
         f"In-betweened frames {times[0]:g} to {times[-1]:g} through {len(reading.pins.rows)} key poses", warnings
@@ -96,7 +103,7 @@ def _read(copy: StandIn, found: analysis.Analysis, start: float, end: float, rat
     keys = Keys(steps, puppet.stage.read(copy.sample(seen)), known)
 
     pins = Pins(np.searchsorted(times, frames - curves.SAME_FRAME), at_keys.rig, poses.rotations, poses.locations)
-    base = copy.sample(times) if _background_moves(copy, puppet, keyed, posing, at_keys, times) else at_keys[:1]
+    base = copy.sample(times) if keyposes.background_moves(copy, puppet, keyed, posing, at_keys, times) else at_keys[:1]
     return Reading(puppet, keys, times, np.interp(times, seen, steps), base, pins)
 
 
@@ -116,45 +123,3 @@ def _refuse_switch(copy: StandIn, found: analysis.Analysis, puppet: Puppet) -> N
                 f'The limb of the bone "{found.bones.names[bone]}" switches between IK and FK inside the range. '
                 "In-between the frames before the switch and those after it separately."
             )
-
-
-def _background_moves(
-    copy: StandIn, puppet: Puppet, keyed: keyposes.KeyedFrames, posing: set[int], at_keys: Frames, times: Array
-) -> bool:
-    """Whether anything that carries the body, and that will not be written, moves within the range."""
-    rig, controls = puppet.rig, puppet.controls
-    solvers = [bone for each in controls.ik.values() for bone in (each.target, each.pole) if bone >= 0]
-    involved = sorted(
-        {
-            source
-            for bone in (*posing, *solvers, *puppet.stage.figure.bones)
-            if bone >= 0
-            for source in rig.sources(bone)
-        }
-    )
-    moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed)}
-    moved |= {bone for each in controls.ik.values() for bone in (each.control, each.pole_control)}
-    turned = [bone for bone in involved if bone not in posing]
-    placed = [bone for bone in involved if bone not in moved]
-    own_keys = distinct(
-        np.concatenate(
-            [
-                [],
-                *(keyed.rotations.get(bone, []) for bone in turned),
-                *(keyed.locations.get(bone, []) for bone in placed),
-            ]
-        )
-    )
-    extra = own_keys[(own_keys > times[0]) & (own_keys < times[-1])]
-    for frames in (at_keys, copy.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2]))):
-        channels, first = frames.rig.channels, at_keys.rig.channels
-        changes = (
-            np.abs(frames.world - at_keys.world[0]).max() / puppet.stage.metre,
-            np.abs(np.abs((channels.rotations[:, turned] * first.rotations[0, turned]).sum(-1)) - 1).max(initial=0)
-            ** 0.5,
-            np.abs(channels.positions[:, placed] - first.positions[0, placed]).max(initial=0)
-            / puppet.stage.figure.scale,
-        )
-        if max(changes) > 1e-4:
-            return True
-    return False

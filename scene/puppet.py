@@ -19,6 +19,8 @@ from .analysis import Analysis
 from .stage import Stage, set_stage
 from .standin import Frames, StandIn
 
+FOOT = 0.25  # standard metres
+
 
 @dataclass(frozen=True, eq=False)
 class Puppet:
@@ -46,7 +48,9 @@ class Puppet:
                 "foot": each.foot,
                 "start": round(float(np.interp(each.start, model_times, times)), 2),
                 "end": round(float(np.interp(each.stop - 1, model_times, times)), 2),
-                "place": self.stage.to_world(np.array(each.place)).tolist(),
+                "heading": round(each.heading * float(self.stage.mirror[0]), 3),
+                "length": round(FOOT * self.stage.metre, 5),
+                "place": self.stage.to_world(np.array(each.place)).round(5).tolist(),
             }
             for each in result.footprints
             if each.stop > model_times[0] and each.start <= model_times[-1]

@@ -6,7 +6,7 @@ A generated key is stamped in three fields that Bezier keys do not use. `back` r
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -34,6 +34,7 @@ class Bake:
     arguments: dict[str, Any]
     footprints: list[dict[str, Any]]  # foot, first and last frame, and place in the world
     previous_action: str = ""  # the one that a new action took the place of
+    path: list[list[float]] = field(default_factory=list)  # frame, x, y, z and gait
 
 
 @dataclass
@@ -75,7 +76,7 @@ def save(action: bpy.types.Action, record: Record) -> None:
     if record.bakes:
         notes = {number: vars(note) for number, note in record.notes.items()}
         action[PROPERTY] = json.dumps(
-            {"version": VERSION, "bakes": [asdict(bake) for bake in record.bakes], "notes": notes}
+            {"version": VERSION, "bakes": [vars(bake) for bake in record.bakes], "notes": notes}
         )
     elif PROPERTY in action:
         del action[PROPERTY]
@@ -165,7 +166,7 @@ def without(
                 _restore(kept, entry)
             note.displaced = [each for each in note.displaced if each not in undone]
         result[address] = kept
-    slot = obj.animation_data.action_slot_handle
+    slot = obj.animation_data and obj.animation_data.action_slot_handle
     record.bakes = [
         piece
         for bake in record.bakes
@@ -183,7 +184,11 @@ def _outside(bake: Bake, start: float, end: float) -> list[Bake]:
     spans = [(bake.start, min(bake.end, start)), (max(bake.start, end), bake.end)]
     return [
         replace(
-            bake, start=first, end=last, footprints=[each for each in bake.footprints if first <= each["start"] <= last]
+            bake,
+            start=first,
+            end=last,
+            footprints=[each for each in bake.footprints if first <= each["start"] <= last],
+            path=[mark for mark in bake.path if first <= mark[0] <= last],
         )
         for first, last in spans
         if last > first

@@ -117,5 +117,5 @@ def _bake(obj: bpy.types.Object, puppet: Puppet, name: str, made: Made) -> str:
     entry = records.Bake(
         "retarget", 0, float(times[0]), float(times[-1]), {"source": name}, prints, previous.name if previous else ""
     )
-    bake.bake(obj, puppet.rig, times, channels, entry, records.Record(), {})
+    bake.prepare(obj, puppet.rig, times, channels, entry, records.Record(), {})()
     return f'"{action.name}"'

@@ -20,6 +20,21 @@ LAST_FRAME = 1_048_574  # Blender's own limit
 ENGINE_ITEMS = [
     ("AUTO", "Automatic", "The engine that does best in the benchmark at this kind of work", 0),
     ("DIRECT", "Direct", "Plan the steps, then fill in the body", 1),
+    ("MATCHING", "Motion Matching", "Search a library of clips along the whole path. Paths only", 2),
+    ("LEARNED_MATCHING", "Learned Motion Matching", "Small networks in place of a library. Paths only", 3),
+    (
+        "PFNN",
+        "Phase-Functioned Network",
+        "A network that keeps the beat of the gait, and sees the ground. Paths only",
+        4,
+    ),
+]
+FACING_ITEMS = [
+    ("FORWARD", "Forward", "Face the way that the path goes", 0),
+    ("BACKWARD", "Backward", "Walk backwards", 1),
+    ("LEFT", "Left", "Face to the left of the path, and go sideways", 2),
+    ("RIGHT", "Right", "Face to the right of the path, and go sideways", 3),
+    ("TRACK", "Object", "Keep facing an object", 4),
 ]
 STYLE_ITEMS = [("NEUTRAL", "Neutral", "Take the manner from the key poses", 0)]
 
@@ -37,7 +52,22 @@ class FootfallSettings(bpy.types.PropertyGroup):
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS)
     seed: IntProperty(name="Seed", description="Another seed plans other steps", min=0)
     library: StringProperty(
-        name="Model Pack", description="A pack to use in place of the shipped one", subtype="DIR_PATH"
+        name="Library",
+        description="A model pack to use in place of a shipped one, or a folder of clips to match",
+        subtype="DIR_PATH",
+    )
+    use_actions: BoolProperty(
+        name="Match Actions", description="Follow paths by matching this file's other actions for the rig"
+    )
+    action_filter: StringProperty(name="Containing", description="Match only the actions whose names contain this")
+    ground: PointerProperty(
+        name="Ground", description="A mesh to walk on. With none, the floor is level", type=bpy.types.Object
+    )
+    ground_collection: PointerProperty(
+        name="Or Collection", description="Meshes to walk on, if no one mesh is chosen", type=bpy.types.Collection
+    )
+    show_overlay: BoolProperty(
+        name="Show Path and Footprints", description="Draw them for the selected characters", default=True
     )
     source: PointerProperty(
         name="Source",
@@ -64,6 +94,22 @@ class FootfallRig(bpy.types.PropertyGroup):
     version: IntProperty(options={"HIDDEN"})
     fingerprint: StringProperty(options={"HIDDEN"})
     roles: CollectionProperty(type=FootfallRole)
+    path: PointerProperty(name="Path", description="A curve, or an animated object, to follow", type=bpy.types.Object)
+    facing: EnumProperty(name="Facing", items=FACING_ITEMS, options=set())
+    look_at: PointerProperty(name="Look At", type=bpy.types.Object)
+    standing_ends: BoolProperty(
+        name="Start and Stop",
+        description="Set off from standing and come to a halt. Turn off to be on the move at both ends",
+        default=True,
+        options=set(),
+    )
+    progress: FloatProperty(
+        name="Timing",
+        description="On a curve: how far along it the character is. Key it to ease, wait or arrive on a frame",
+        subtype="PERCENTAGE",
+        min=0,
+        max=100,
+    )
     arm_spacing: FloatProperty(
         name="Arm Spacing",
         description="Hold retargeted arms further from the body",

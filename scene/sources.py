@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import addon_utils
 import bpy
@@ -31,14 +32,19 @@ def animated_range(obj: bpy.types.Object) -> tuple[float, float] | None:
     return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
 
 
-def from_armature(obj: bpy.types.Object, scene: bpy.types.Scene) -> tuple[Take, Array]:
-    """The take, and the scene frames that it was read from."""
-    if (span := animated_range(obj)) is None:
+def from_armature(
+    obj: bpy.types.Object, scene: bpy.types.Scene, other: tuple[Any, Any] | None = None
+) -> tuple[Take, Array]:
+    """The take, and the scene frames that it was read from. `other` is an action and slot to read, if not the active."""
+    if (span := other[0].curve_frame_range if other else animated_range(obj)) is None:
         raise FootfallError(f'"{obj.name}" has no animation to retarget. Give it an action, or choose another source.')
     found = analysis.analyse(obj)
     refuse_if_too_long(span[1] - span[0], len(found.figure.bones))
     frames = np.arange(np.floor(span[0] + curves.SAME_FRAME), np.ceil(span[1] - curves.SAME_FRAME) + 1)
     with stand_in(obj, scene) as copy:
+        if other:
+            animation = copy.object.animation_data or copy.object.animation_data_create()
+            animation.action, animation.action_slot, animation.use_nla = *other, False
         sampled = copy.sample(frames)
     stage = set_stage(found.figure, sampled[:1], obj.name)
     poses = stage.poses(sampled)

@@ -94,3 +94,22 @@ class StandIn:
 def stand_in(obj: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[StandIn]:
     with ExitStack() as stack:
         yield StandIn(obj, scene, stack)
+
+
+def world_matrices(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array) -> Array:
+    """Where any object is on each frame."""
+    apart = bpy.data.scenes.new(".Footfall")
+    follower = bpy.data.objects.new(".Footfall", None)
+    try:
+        apart.render.fps, apart.render.fps_base = scene.render.fps, scene.render.fps_base
+        follower.constraints.new("COPY_TRANSFORMS").target = obj
+        apart.collection.objects.link(follower)
+        found = []
+        for frame in frames:
+            apart.frame_set(int(frame // 1), subframe=float(frame % 1))
+            found.append(np.array(follower.evaluated_get(apart.view_layers[0].depsgraph).matrix_world))
+    finally:
+        bpy.data.batch_remove([follower, apart])
+    if not np.isfinite(found).all():
+        raise FootfallError(f'"{obj.name}" has a key that is not a finite number. Correct or delete it.')
+    return np.array(found)

@@ -25,7 +25,9 @@ EVIDENCE = (
 )
 
 
-def write(engine: str, samples: list[Sample], best: dict[str, Any], command: str, earlier: str | None) -> str:
+def write(
+    engine: str, samples: list[Sample], used: str, best: dict[str, Any], command: str, earlier: str | None
+) -> str:
     """`earlier` is the card of the pack that training went on from."""
     minutes: Counter[tuple[str, str]] = Counter()
     for sample in samples:
@@ -40,7 +42,9 @@ def write(engine: str, samples: list[Sample], best: dict[str, Any], command: str
         "",
         "## Data",
         "",
-        "Minutes before mirroring. Validation and test performers are never trained on.",
+        used,
+        "",
+        "The corpus, in minutes before mirroring. Validation and test performers are never trained on.",
         "",
         "| Set | Train | Validation | Test | Credit and licence |",
         "|---|---|---|---|---|",
@@ -54,7 +58,7 @@ def write(engine: str, samples: list[Sample], best: dict[str, Any], command: str
         "",
         "## Scores",
         "",
-        "Of the raw network, on the validation performers if there are any. `footfall bench` measures the baked rig.",
+        "Of the raw networks. `footfall bench` measures the baked rig.",
         "",
         "| Score | Value |",
         "|---|---|",

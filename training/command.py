@@ -7,11 +7,15 @@ from typing import Any
 import torch
 
 from ..motion.errors import FootfallError
-from . import card, catalogue, corpus, direct, export
+from . import card, catalogue, corpus, direct, export, learned_matching, pfnn
 from .fit import BEST
 
 CORPUS = "corpus.xz"
-TRAINERS = {"direct": direct}  # each has build, train and graphs
+TRAINERS: dict[str, Any] = {
+    "direct": direct,
+    "learned_matching": learned_matching,
+    "pfnn": pfnn,
+}  # each has build, train, graphs and used
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def run(job: Job) -> None:
     samples = corpus.load(job.work / CORPUS)
     print(f"{len(samples)} clips, {sum(len(sample.clip) for sample in samples) / 1800:.1f} minutes", flush=True)
     if "fit" in job.stages:
-        trainer.train(net, samples, job.work, job.minutes, job.rate)
+        trainer.train(net, samples, job.work, job.minutes, job.rate, fresh=job.start_from is None)
     if "export" in job.stages:
         if not (job.work / BEST).exists():
             raise FootfallError(f"{job.work} holds no trained weights. Run the fit stage first.")
@@ -60,6 +64,9 @@ def run(job: Job) -> None:
         net = _network(job, best["weights"])
         earlier = (job.start_from / "card.md").read_text(encoding="utf-8") if job.start_from else None
         export.write_pack(
-            job.out, job.engine, trainer.graphs(net), card.write(job.engine, samples, best, job.command, earlier)
+            job.out,
+            job.engine,
+            trainer.graphs(net),
+            card.write(job.engine, samples, trainer.used(samples), best, job.command, earlier),
         )
         print(f"Wrote {job.out}")

@@ -13,7 +13,7 @@ from ..motion import bvh, quat
 from ..motion.arrays import Array, Z, smooth
 from ..motion.body import HUMAN
 from ..motion.errors import FootfallError
-from ..motion.skeleton import Clip, Poses
+from ..motion.skeleton import Clip
 from ..retarget import source
 from ..retarget.transfer import MODEL_FIGURE, transfer
 from . import catalogue
@@ -39,34 +39,24 @@ def prepare(entries: list[catalogue.Entry], say: Callable[[str], None] = print) 
     """Bad files are named and skipped."""
     samples = []
     for group in catalogue.contents(entries):
-        by_skeleton: dict[bytes, list[tuple[catalogue.Entry, source.Take]]] = {}
+        takes = {}
         for entry, data in group:
             try:
-                take = source.from_bvh(bvh.parse(data, entry.file))
+                takes[entry] = source.from_bvh(bvh.parse(data, entry.file))
             except FootfallError as error:
                 say(f"Skipped: {error}")
-                continue
-            shape = (take.bones.heads - take.bones.heads[0]).round(1).tobytes() + str(take.fps).encode()
-            by_skeleton.setdefault(shape, []).append((entry, take))
-        for takes in by_skeleton.values():
+        for alike in source.by_skeleton(takes):
             try:
-                samples += _convert(takes)
+                samples += _convert([(entry, takes[entry]) for entry in alike])
             except FootfallError as error:
-                say(f"Skipped {', '.join(entry.file for entry, _ in takes)}: {error}")
+                say(f"Skipped {', '.join(entry.file for entry in alike)}: {error}")
     if not samples:
         raise FootfallError(f"No usable clip of {SHORTEST} frames or more was found. Give humanoid BVH clips.")
     return samples
 
 
-def study_together(takes: list[source.Take]) -> source.Performer:
-    """One calibration for all of a performer's takes, since one take may never stand upright."""
-    rotations = np.concatenate([take.poses.rotations for take in takes])
-    positions = np.concatenate([take.poses.positions for take in takes])
-    return source.study(replace(takes[0], poses=Poses(rotations, positions)))
-
-
 def _convert(takes: list[tuple[catalogue.Entry, source.Take]]) -> list[Sample]:
-    performer = study_together([take for _, take in takes])
+    performer = source.study_together([take for _, take in takes])
     samples = []
     for entry, take in takes:
         own = performer.clip(take)

@@ -14,7 +14,7 @@ from .direct_batches import Batches
 from .direct_features import make_guide
 from .direct_networks import Direct, blank_inputs
 from .export import to_onnx
-from .fit import fit
+from .fit import device_name, fit
 from .transformer import Block
 
 
@@ -50,8 +50,16 @@ def graphs(net: Direct) -> dict[str, bytes]:
     }
 
 
-def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float) -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+def used(samples: list[Sample]) -> str:
+    return (
+        "It learns from all of the training performers, with the clean sets and scarce floor work drawn more often. "
+        "The first three scores are joint error over that of straight lines between keys, on the validation performers "
+        "if there are any. `plan` is the step planner's cross-entropy a frame."
+    )
+
+
+def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
+    device = device_name()
     size = 256 if device == "cuda" else 10
     training = [sample for sample in samples if sample.split == "train"]
     held_out = [sample for sample in samples if sample.split == "validation"]

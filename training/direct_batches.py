@@ -4,7 +4,7 @@ It all runs on the training device, with no step that waits for the CPU.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import torch
@@ -13,12 +13,13 @@ from torch import Tensor
 from ..inference.direct.layout import JOINTS, WINDOW
 from ..inference.styles import STYLES
 from ..motion import quat
-from ..motion.arrays import Array, smooth
+from ..motion.arrays import smooth
 from ..motion.body import HUMAN, MIRRORED_JOINTS, mirror
-from ..motion.skeleton import Clip
+from ..motion.path import traced
 from .corpus import Sample
 from .direct_features import ENDS, neighbours, pick
 from .kinematics import Kinematics, unit
+from .locomotion import fitted_ground
 
 NAMES = HUMAN.skeleton.names
 # Radians of a constant offset on each joint. Rigs and animators hold these differently from any performer.
@@ -50,29 +51,13 @@ class Batch:
     recorded: Tensor  # (batch, joints): zero where the capture never moved the joint
 
 
-def _drawn_path(clip: Clip, sigma: float) -> Array:
-    """The hips' track with the sway of the steps taken out, as an animator would draw it."""
-    track = np.column_stack([clip.root[:, :2], np.unwrap(quat.heading(clip.rotations[:, 0]))])
-    pad = int(3 * sigma) + 1
-    return smooth(np.pad(track, ((pad, pad), (0, 0)), "reflect", reflect_type="odd"), sigma)[pad:-pad]
-
-
-def _ground(clip: Clip, level: bool) -> Array:
-    planted = np.asarray(clip.contacts).any(-1)
-    frames = np.flatnonzero(planted.any(1))
-    if level or not len(frames):
-        return np.zeros(len(clip))
-    support = (HUMAN.soles(clip.poses)[..., 2].min(-1) * planted).sum(1)[frames] / planted.sum(1)[frames]
-    return smooth(np.interp(np.arange(len(clip)), frames, support), 3.0)
-
-
 class Batches:
     def __init__(self, samples: list[Sample], kinematics: Kinematics, device: str) -> None:
         self.kinematics, self.device = kinematics, device
         rows, odds, per_clip, start = [], [], [], 0
         for sample in samples:
-            ground = _ground(sample.clip, sample.level_floor)
-            paths = np.hstack([_drawn_path(sample.clip, sigma) for sigma in (9.0, 14.0)])
+            ground = np.zeros(len(sample.clip)) if sample.level_floor else fitted_ground(sample.clip)
+            paths = np.column_stack([part for sigma in (9.0, 14.0) for part in astuple(traced(sample.clip, sigma))[:2]])
             # Much of any corpus is standing about. Favour the frames in which something happens.
             busy = quat.angle(sample.clip.rotations[1:], sample.clip.rotations[:-1]).mean(1)
             busy = np.clip(smooth(np.append(busy, busy[-1]), 10.0) / 0.015, 0.3, 1.0)

@@ -14,7 +14,7 @@ def blank_inputs() -> dict[str, Tensor]:
 
 
 class Direct(nn.Module):
-    def __init__(self, width: int = 256, depth: int = 8, dropout: float = 0.1) -> None:
+    def __init__(self, width: int = 256, depth: int = 6, dropout: float = 0.1) -> None:
         super().__init__()
         self.kinematics = Kinematics()
         guide = make_guide(self.kinematics, blank_inputs())

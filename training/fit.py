@@ -15,24 +15,28 @@ WARM_UP = 200  # steps
 REPORTS = 12
 
 
+def device_name() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def _save(state: dict[str, Any], path: Path) -> None:
     torch.save(state, path.with_suffix(".part"))
     os.replace(path.with_suffix(".part"), path)
 
 
 def _optimisers(net: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
-    """Muon for the hidden matrices, where it learns in far fewer steps, and AdamW for the rest."""
+    """Muon for a transformer's hidden matrices, where it learns in far fewer steps, and AdamW for the rest."""
     hidden = {
         name
         for name, value in net.named_parameters()
         if ".blocks." in name and name.endswith("weight") and value.dim() == 2
     }
     matrices = [value for name, value in net.named_parameters() if name in hidden]
-    others = [value for name, value in net.named_parameters() if name not in hidden]
-    return [
-        torch.optim.Muon(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
-    ]
+    others = [value for name, value in net.named_parameters() if name not in hidden and value.requires_grad]
+    adam = torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    if not matrices:
+        return [adam]
+    return [torch.optim.Muon(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"), adam]
 
 
 def _gradient_step(net: nn.Module, loss: Callable[[], Tensor]) -> Callable[[], Tensor]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...motion import quat
 from ...motion.arrays import Array, norm
 from ...motion.body import HUMAN
-from ...motion.request import Progress, Request
+from ...motion.request import Keys, Progress, Request
 from ...motion.skeleton import Clip
 from .. import packs
 from ..styles import STYLES
@@ -19,18 +19,24 @@ from .layout import FEET, INPUTS, WINDOW
 from .planner import plan
 
 CONTEXT = 8
-ADVANCE = 56  # frames kept from a window that ends on no key; the rest is only its look ahead
+ADVANCE = 72  # frames kept from a window that ends on no key; the rest is only its look ahead
 SURE_GAP = 34  # up to this length, the keys usually settle the steps by themselves
 SURE_DOUBT = 0.2
 HOLD_SWAY = 0.006  # metres that a held pose may breathe
 
 
 def generate(request: Request, pack: Path, progress: Progress) -> Clip:
-    body, survey, step = (packs.network(pack, "direct", f"{name}.onnx") for name in ("body", "survey", "step"))
-    keys = gap_rules.with_waits(request.keys)
-    gaps = gap_rules.find(keys)
-    line = _timeline(replace(request, keys=keys), gaps)
-    certain = gap_rules.certain_steps(keys, request.length)
+    body, survey, step = (
+        packs.network(pack, "direct", f"{name}.onnx", name == "body") for name in ("body", "survey", "step")
+    )
+    if request.path is None:
+        assert request.keys is not None
+        keys = gap_rules.with_waits(request.keys)
+    else:
+        keys = gap_rules.with_standing_ends(request.keys, request.path)
+    gaps = gap_rules.find(keys, request.path)
+    line = _timeline(request, keys, gaps)
+    certain = gap_rules.certain_steps(keys, gaps, request.length, request.path)
     contacts = np.zeros((request.length, FEET, 2))
     done = 0
     while done < request.length - 1:
@@ -74,16 +80,17 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
     return jumps.make_ballistic(Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts), jumps.find(keys))
 
 
-def _timeline(request: Request, gaps: list[Gap]) -> dict[str, Array]:
+def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]:
     """Every input of the networks, over the whole request."""
     line = {name: np.zeros((request.length, *shape)) for name, shape in INPUTS.items()}
-    keys = request.keys
+    if request.path is not None:
+        line["path"], line["path_given"][:] = np.column_stack([request.path.points, request.path.headings]), 1
     line["valid"][:] = line["rotations"][..., 0] = 1
     line["rotations"][keys.frames], line["root"][keys.frames] = keys.poses.rotations, keys.poses.root
     line["known"][keys.frames] = keys.known
     for gap in gaps:
         frames = slice(gap.start, gap.end + 1)
-        if gap.end - gap.start > LONGEST:
+        if gap.end - gap.start > LONGEST and request.path is None:
             line["path"][frames], line["path_given"][frames] = gap_rules.route(keys, gap), 1
         # Left to itself over a long way, the network would pick any of the corpus's odd walks.
         upright = line["root"][[gap.start, gap.end], 2].min() > 0.8
@@ -117,7 +124,7 @@ def _extend_path(path: Array, given: Array) -> None:
 
 def _window_gaps(gaps: list[Gap], start: int, done: int, end: int) -> list[Gap]:
     """The gaps as the window sees them: counted from its start, cut to it, and led by its context."""
-    local = [Gap(0, done - start, False, 0.0, np.zeros(FEET), 0, True)] if done > start else []
+    local = [Gap(0, done - start, False, np.zeros(done - start), np.zeros(FEET), 0, True)] if done > start else []
     for gap in gaps:
         if gap.end > done and gap.start < end:
             first, last = max(gap.start, done), min(gap.end, end)
@@ -127,7 +134,7 @@ def _window_gaps(gaps: list[Gap], start: int, done: int, end: int) -> list[Gap]:
                     gap,
                     start=first - start,
                     end=last - start,
-                    travel=gap.travel * share,
+                    speeds=gap.speeds[first - gap.start : last - gap.start],
                     strides=gap.strides * share,
                     closed_ends=gap.closed_ends * (share == 1),
                 )

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import Array, norm, smoothstep
+from ...motion.arrays import Array, norm, smoothstep, widen
 from ...motion.body import HUMAN
+from ...motion.path import Path
 from ...motion.request import Keys
-from ...motion.skeleton import FPS
+from ...motion.skeleton import FPS, Clip
+from ...motion.stances import pose, stand
 from . import jumps
 
 OPEN = -1  # in a schedule: the planner decides
@@ -24,13 +26,17 @@ class Gap:
     start: int
     end: int
     holds: bool  # the two poses are the same
-    travel: float  # of the hips, over the ground
+    speeds: Array  # (frames,): of the hips over the ground, in metres a frame
     strides: Array  # (feet,): how far each must go, counting a turn as distance
     closed_ends: int  # how many of the two keys have the feet side by side
     aloft: bool  # a key at either end has both feet in the air
 
+    @property
+    def travel(self) -> float:
+        return float(self.speeds.sum())
 
-def find(keys: Keys) -> list[Gap]:
+
+def find(keys: Keys, path: Path | None = None) -> list[Gap]:
     """The stretches between whole keys."""
     whole = keys[keys.whole]
     poses = whole.poses.poses
@@ -47,18 +53,15 @@ def find(keys: Keys) -> list[Gap]:
     aloft = _clearance(whole) > ON_FLOOR
     partly_keyed = np.diff(np.flatnonzero(keys.whole)) > 1
     holds = (moves < 0.005) & (turns < 0.02) & ~partly_keyed
-    return [
-        Gap(
-            int(start),
-            int(end),
-            bool(holds[i]),
-            float(travel[i]),
-            strides[i],
-            int(closed[i : i + 2].sum()),
-            bool(aloft[i] or aloft[i + 1]),
-        )
-        for i, (start, end) in enumerate(zip(whole.frames, whole.frames[1:]))
-    ]
+    gaps = []
+    for i, (start, end) in enumerate(zip(whole.frames.tolist(), whole.frames[1:].tolist())):
+        speeds, stride, still = np.full(end - start, travel[i] / (end - start)), strides[i], bool(holds[i])
+        if path is not None:
+            speeds = norm(np.diff(path.points[start : end + 1], axis=0))
+            way = speeds.sum() + 0.15 * np.abs(np.diff(path.headings[start : end + 1])).sum()
+            stride, still = np.maximum(stride, speeds.sum() if way < 0.3 else way), still and way < 0.05
+        gaps.append(Gap(start, end, still, speeds, stride, int(closed[i : i + 2].sum()), bool(aloft[i : i + 2].any())))
+    return gaps
 
 
 def _clearance(whole: Keys) -> Array:
@@ -69,13 +72,13 @@ def _clearance(whole: Keys) -> Array:
     return lowest - np.minimum(np.maximum(np.minimum(padded[:-2], padded[2:]), 0), lowest)
 
 
-def certain_steps(keys: Keys, length: int) -> Array:
+def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -> Array:
     """(frames, feet): 1 where a foot must be planted, 0 where it must be in the air, and OPEN elsewhere."""
     whole = keys[keys.whole]
     schedule = np.full((length, len(ANKLES)), OPEN)
     heights = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
     bearing = (heights < heights.min(1, keepdims=True) + ON_FLOOR) & (_clearance(whole) < ON_FLOOR)[:, None]
-    for i, gap in enumerate(find(keys)):
+    for i, gap in enumerate(gaps):
         inside = (keys.frames > gap.start) & (keys.frames < gap.end)
         for foot, leg in enumerate(HUMAN.legs):
             posed = keys.known[inside][:, [*leg.joints, -1]].any()
@@ -86,10 +89,27 @@ def certain_steps(keys: Keys, length: int) -> Array:
                 and gap.end - gap.start > 3
             ):
                 schedule[gap.start : gap.end + 1, foot] = 1
+    if path is not None:
+        stirring = (path.speeds > 0.03) | (np.abs(np.gradient(path.headings)) > 0.002)
+        schedule[~widen(stirring | np.isin(np.arange(length), keys.frames[1:-1]), 14)] = 1
     for jump in jumps.find(keys):
         schedule[max(jump.take_off - 5, jump.before) : min(jump.landing + 5, jump.after) + 1] = 1
         schedule[jump.take_off + 1 : jump.landing] = 0
     return schedule
+
+
+def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
+    """A path starts and ends with a whole pose. Where the animator gave none, the body stands."""
+    frames = np.setdiff1d([0, len(path) - 1], [] if keys is None else keys.frames[keys.whole])
+    if keys is not None and not len(frames):
+        return keys
+    standing = pose([stand(*path.points[frame], np.degrees(path.headings[frame])) for frame in frames])
+    parts = [Keys(frames, standing, np.ones((len(frames), len(HUMAN.skeleton) + 1), bool)), *([keys] if keys else [])]
+    merged, chosen = np.unique(np.concatenate([part.frames for part in parts]), return_index=True)
+    rotations, root, known = (
+        np.concatenate(each)[chosen] for each in zip(*((p.poses.rotations, p.poses.root, p.known) for p in parts))
+    )
+    return Keys(merged, Clip(HUMAN.skeleton, rotations, root), known)
 
 
 def with_waits(keys: Keys) -> Keys:

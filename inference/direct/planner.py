@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion.arrays import Array, runs
+from ...motion.path import GAIT_SPEEDS
+from ...motion.skeleton import FPS
 from ..packs import Network
 from .gaps import OPEN, Gap
 from .layout import FEET, HISTORY
@@ -17,7 +19,7 @@ CANDIDATES = 32
 TEMPERATURE = 0.8
 STATES = (np.arange(2**FEET)[:, None] >> np.arange(FEET)) & 1  # (state, feet)
 WIDEST_STANCE = 1.1  # how far the hips can travel over one planted foot
-JOG = 1.9 / 30  # metres a frame, over which both feet may leave the ground
+JOG = GAIT_SPEEDS[1] / FPS  # metres a frame, over which both feet may leave the ground
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,19 +67,21 @@ def _strain(planted: Array, gap: Gap) -> float:
     frames = gap.end - gap.start
     if frames < 8:
         return 0.0
-    speed = gap.travel / frames
-    strain = 0.0 if gap.aloft or speed > JOG else 0.03 * float((~planted.any(1)).sum())
-    if frames >= 40 and gap.travel > 0.8 and speed < JOG:
-        # A swing covers two step lengths, or one if it starts or ends beside the other foot.
-        swings = sum(len(runs(~foot)) for foot in planted.T)
-        step = gap.strides.sum() / max(2 * swings - gap.closed_ends, 1)
-        ratio = step / (0.62 * (speed * 30 * (1 + 0.1 * gap.closed_ends)) ** 0.45)  # people's step length at a speed
-        strain += 2 * max(0.0, ratio - 1.08) + max(0.0, 0.7 - ratio)
+    walking = gap.speeds < JOG
+    strain = 0.0 if gap.aloft else 0.03 * float((~planted[1:].any(1) & walking).sum())
+    strain += 0.03 * float((planted[1:].all(1) & ~walking).sum())
+    if frames >= 40 and gap.travel > 0.8:
+        # People's pace follows their speed. Starting or ending with the feet together takes half a step more.
+        pace = np.where(walking, 1.63 * (gap.speeds * FPS) ** 0.55, 2.6 + 0.06 * gap.speeds * FPS)
+        expected = pace.sum() / FPS + 0.4 * gap.closed_ends
+        ratio = (np.diff(planted * 1, axis=0) != 0).sum() / 2 / expected
+        strain += 2 * max(0.0, 0.93 - ratio) + max(0.0, ratio - 1.25)
+    covered = np.concatenate([[0], np.cumsum(gap.speeds)])
     for foot, stride in zip(planted.T, gap.strides):
         needed = min(4 + stride / 0.2, frames / 2) if stride > 0.05 else 0
         strain += 0.1 * max(0.0, needed - (~foot).sum())
         for start, stop in runs(foot):
             if start > 0 and stop <= frames:
-                strain += max(0.0, speed * (stop - start) - WIDEST_STANCE) + 0.1 * (stop - start < 3)
+                strain += max(0.0, covered[stop] - covered[start] - WIDEST_STANCE) + 0.1 * (stop - start < 3)
         strain += sum(0.1 for start, stop in runs(~foot) if stop - start < 5 and start > 0 and stop <= frames)
     return strain

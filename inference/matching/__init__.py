@@ -1,0 +1,1 @@
+"""Motion matching over a library of clips, and its learned form."""

@@ -1,0 +1,83 @@
+"""Fill a Database: from the animator's clips, or from the shipped model's own output."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path as FilePath
+
+import numpy as np
+
+from ...cleanup import feet, footprints
+from ...motion.arrays import smooth
+from ...motion.body import HUMAN
+from ...motion.errors import FootfallError
+from ...motion.path import Path, turned
+from ...motion.request import Progress, Request, no_progress
+from ...motion.skeleton import FPS, Clip
+from ...retarget import source
+from ...retarget.transfer import MODEL_FIGURE, transfer
+from .. import packs
+from ..direct import engine as direct
+from . import database
+from .database import Database
+
+KEPT_CACHES = 6
+# The default library: for each take, its speed in m/s and how far it faces from its direction of travel.
+DRILLS = [(speed, 0.0) for speed in (0.35, 0.55, 0.8, 1.1, 1.3, 1.55, 1.8, 2.05, 2.6, 3.2, 3.9, 4.6, 0.0)]
+DRILLS += [(speed, facing) for facing in (np.pi, np.pi / 2) for speed in (0.5, 1.1)]
+DRILL_FRAMES = 480
+
+
+def cached(folder: FilePath, identity: object, clips: Callable[[], Iterable[Clip]]) -> Database:
+    """The database for whatever `identity` describes, built from `clips` unless it is in the cache."""
+    path = cache_file(folder, identity)
+    if (found := database.load(path)) is None:
+        database.save(found := database.build(clips()), path)
+        for stale in sorted(folder.glob("*.npz"), key=lambda each: -each.stat().st_mtime)[KEPT_CACHES:]:
+            stale.unlink(missing_ok=True)
+    return found
+
+
+def is_cached(folder: FilePath, identity: object) -> bool:
+    return database.load(cache_file(folder, identity)) is not None
+
+
+def cache_file(folder: FilePath, identity: object) -> FilePath:
+    return folder / f"{hashlib.sha256(repr((database.VERSION, identity)).encode()).hexdigest()[:20]}.npz"
+
+
+def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Progress) -> Iterator[Clip]:
+    """The takes on the model skeleton. Those that cannot be used are named in `skipped`."""
+    done = 0
+    for names in source.by_skeleton(takes):
+        try:
+            performer = source.study_together([takes[name] for name in names])
+        except FootfallError:
+            skipped += [f"{name} (not a humanoid)" for name in names]
+            continue
+        for name in names:
+            progress((done := done + 1) / len(takes))
+            clip = performer.clip(takes[name])
+            if len(clip) < database.SHORTEST or np.asarray(clip.contacts).any((1, 2)).mean() < 0.35:
+                skipped.append(f"{name} (too short, or its feet never rest, as when it runs on the spot)")
+            else:
+                yield transfer(clip, performer.figure, MODEL_FIGURE)
+
+
+def default_identity() -> object:
+    return DRILLS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "direct", "direct")["files"]
+
+
+def default_clips(progress: Progress) -> Iterator[Clip]:
+    """DIRECT sets off, goes straight, weaves ever more tightly and stops, at each of many speeds."""
+    time = np.arange(DRILL_FRAMES)
+    for number, (speed, facing) in enumerate(DRILLS):
+        progress(number / len(DRILLS))
+        pace = smooth(speed * ((time > 25) & (time < DRILL_FRAMES - 45)), 6.0 + speed)
+        weave = np.clip((time - 110) / 280, 0, 1) * min(2.4, 5.0 / max(speed, 0.1)) * np.sin(time / 22)
+        course = np.cumsum(smooth(weave * (time < DRILL_FRAMES - 70), 4.0)) / FPS
+        path = Path(
+            np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
+        )
+        clip = direct.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "direct", no_progress)
+        free = np.zeros((len(clip), len(HUMAN.legs)), bool)
+        yield feet.lock(clip, HUMAN, footprints.find(clip, HUMAN, [0.0]), free, feet.level_ground(0.0))

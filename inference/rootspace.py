@@ -1,0 +1,70 @@
+"""Locomotion as one vector a frame, relative to a smooth root on the ground. MATCHING, LEARNED_MATCHING and PFNN share it."""
+
+import numpy as np
+
+from ..motion import quat
+from ..motion.arrays import Array, cross, reject, smooth, unit, widen
+from ..motion.body import HUMAN
+from ..motion.path import GAIT_SPEEDS, Path, turned
+from ..motion.skeleton import Clip
+
+JOINTS = len(HUMAN.skeleton)
+AXES = slice(0, JOINTS * 6)  # each joint's X and Y axes
+HIPS = slice(AXES.stop, AXES.stop + 3)
+TRAVEL = slice(HIPS.stop, HIPS.stop + 3)  # the root's step to the next frame: x, y and turn
+CONTACTS = slice(TRAVEL.stop, TRAVEL.stop + 2 * len(HUMAN.legs))
+WIDTH = CONTACTS.stop
+ROOT_SMOOTHING = 7.0  # frames
+
+
+def to_root(points: Array, root: Path) -> Array:
+    """World points (frames, count, 3) as each frame's root sees them."""
+    level = turned(points[..., :2] - root.points[:, None], -root.headings[:, None])
+    return np.concatenate([level, points[..., 2:] - root.heights[:, None, None]], -1)
+
+
+def encode(clip: Clip, root: Path) -> Array:
+    axes = quat.to_matrix(quat.mul(quat.yaw(-root.headings)[:, None], clip.poses.rotations)).swapaxes(-1, -2)
+    steps = np.column_stack([turned(np.diff(root.points, axis=0), -root.headings[:-1]), np.diff(root.headings)])
+    parts = (
+        axes[:, :, :2],
+        to_root(clip.root[:, None], root),
+        np.vstack([steps, steps[-1:]]),
+        np.asarray(clip.contacts),
+    )
+    return np.hstack([part.reshape(len(clip), -1) for part in parts]).astype(np.float32)
+
+
+def rotations(frames: Array) -> Array:
+    rough = frames[:, AXES].reshape(len(frames), JOINTS, 2, 3).astype(float)
+    x = unit(rough[:, :, 0])
+    y = unit(reject(rough[:, :, 1], x))
+    return quat.from_axes(x, y, cross(x, y))
+
+
+def decode(frames: Array, root: Path) -> Clip:
+    world = quat.mul(quat.yaw(root.headings)[:, None], rotations(frames))
+    hips = frames[:, HIPS]
+    place = np.column_stack([root.points + turned(hips[:, :2], root.headings), root.heights + hips[:, 2]])
+    return Clip.from_world(HUMAN.skeleton, world, place, frames[:, CONTACTS].reshape(len(frames), -1, 2).clip(0, 1))
+
+
+def running(clip: Clip) -> Array:
+    """(frames,) from 0 to 1: whether captured motion is a jog or run, in which both feet leave the ground each step."""
+    aloft = (np.asarray(clip.contacts).max((1, 2)) < 0.5) * 1.0
+    return smooth((widen(smooth(aloft, 8.0), 2) > 0.08) * 1.0, 3.0)
+
+
+def should_run(path: Path) -> Array:
+    """The same for a path. A run starts as the body gathers speed for it, and not only once it has."""
+    fast = widen(path.speeds, 12) > GAIT_SPEEDS[1]
+    return smooth((fast & (path.speeds > 1.3)) * 1.0, 3.0)
+
+
+def ahead(path: Path, frames: Array, points: Array, headings: Array, offsets: Array) -> tuple[Array, Array]:
+    """Where the path is and faces at `offsets` from `frames`, as seen from roots at `points` and `headings`."""
+    at = np.clip(frames[..., None] + offsets, 0, len(path) - 1)
+    turn = path.headings[at] - headings[..., None]
+    return turned(path.points[at] - points[..., None, :], -headings[..., None]), np.stack(
+        [np.cos(turn), np.sin(turn)], -1
+    )

@@ -1,0 +1,101 @@
+"""Draw the selected characters' baked paths, coloured by gait and marked with frames, and their footprints."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+
+GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
+FOOT_COLOURS = np.array([[0.25, 0.55, 1.0, 0.9], [1.0, 0.45, 0.75, 0.9]], np.float32)
+# The outline of a sole of length one, pointing along -Y.
+SOLE = np.array([[-0.12, 0.45], [0.12, 0.45], [0.19, -0.2], [0.1, -0.55], [-0.1, -0.55], [-0.19, -0.2]])
+MOST_LABELS = 60
+
+_handlers: list[Any] = []
+_cache: dict[tuple, "Drawing"] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    lines: Array  # (2 * segments, 3)
+    colours: Array  # (2 * segments, 4)
+    labels: list[tuple[str, Array]]
+
+
+def drawing(rig: bpy.types.Object, fps: float) -> Drawing:
+    from ..motion.path import turned
+    from ..scene import records
+
+    lines, colours, labels = [np.zeros((0, 3))], [np.zeros((0, 4))], []
+    for bake in records.load(rig.animation_data.action).bakes:
+        if bake.slot != rig.animation_data.action_slot_handle:
+            continue
+        if len(path := np.array(bake.path)) > 1:
+            lines.append(np.repeat(path[:, 1:4], 2, 0)[1:-1])
+            colours.append(np.repeat(GAIT_COLOURS[path[:-1, 4].astype(int)], 2, 0))
+            every = round(fps) * (1 + int((bake.end - bake.start) / fps / MOST_LABELS))
+            for frame in (*np.arange(bake.start, bake.end - every / 3, every), bake.end):
+                labels.append((f"{frame:g}", np.array([np.interp(frame, path[:, 0], axis) for axis in path[:, 1:4].T])))
+        for each in bake.footprints:
+            outline = np.pad(turned(SOLE * each["length"], each["heading"]), ((0, 0), (0, 1))) + each["place"]
+            lines.append(np.roll(np.repeat(outline, 2, 0), -1, 0))
+            colours.append(np.tile(FOOT_COLOURS[each["foot"] % 2], (2 * len(SOLE), 1)))
+    return Drawing(np.concatenate(lines).astype(np.float32), np.concatenate(colours).astype(np.float32), labels)
+
+
+def _shown(context: bpy.types.Context) -> list[Drawing]:
+    if not (context.scene.footfall.show_overlay and context.space_data.overlay.show_overlays):
+        return []
+    shown = {}
+    for rig in context.selected_objects:
+        action = rig.animation_data and rig.animation_data.action
+        if rig.type == "ARMATURE" and action and (stored := action.get("footfall_record")):
+            key = (str(stored), rig.animation_data.action_slot_handle, context.scene.render.fps)
+            try:
+                shown[key] = _cache.get(key) or drawing(rig, context.scene.render.fps)
+            except FootfallError:
+                continue  # the operators say what is wrong with a record
+    _cache.clear()
+    _cache.update(shown)
+    return list(shown.values())
+
+
+def _draw_lines() -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    for each in _shown(bpy.context):
+        shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
+        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+        shader.uniform_float("lineWidth", 2.5 * bpy.context.preferences.system.ui_scale)
+        gpu.state.blend_set("ALPHA")
+        batch_for_shader(shader, "LINES", {"pos": each.lines, "color": each.colours}).draw(shader)
+        gpu.state.blend_set("NONE")
+
+
+def _draw_labels() -> None:
+    import blf
+    from bpy_extras.view3d_utils import location_3d_to_region_2d
+
+    context = bpy.context
+    blf.size(0, 11 * context.preferences.system.ui_scale)
+    blf.color(0, 1, 1, 1, 1)
+    for text, place in (label for each in _shown(context) for label in each.labels):
+        if (spot := location_3d_to_region_2d(context.region, context.region_data, place)) is not None:
+            blf.position(0, spot.x - 3, spot.y - 4, 0)
+            blf.draw(0, f"• {text}")
+
+
+def register() -> None:
+    for draw, stage in ((_draw_lines, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+
+
+def unregister() -> None:
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    _cache.clear()

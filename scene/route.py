@@ -1,0 +1,169 @@
+"""Read what the character is to follow, a curve with its timing or an animated object, into a Path."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..motion import quat, timing
+from ..motion.arrays import Array, norm
+from ..motion.errors import FootfallError
+from ..motion.path import Path, smooth_track
+from ..motion.skeleton import FPS
+from . import curves
+from .armature import gather
+from .stage import Stage
+from .standin import world_matrices
+
+PROGRESS = ("footfall.progress", 0)
+SHORTEST = 0.01  # standard metres
+FURTHEST_KEY = 1.5
+FACINGS = {"FORWARD": 0.0, "BACKWARD": np.pi, "LEFT": np.pi / 2, "RIGHT": -np.pi / 2}
+
+
+class FarKey(FootfallError):
+    def __init__(self, frame: float, message: str) -> None:
+        super().__init__(message)
+        self.frame = frame
+
+
+@dataclass(frozen=True)
+class Route:
+    guide: bpy.types.Object  # a curve, or any animated object
+    facing: str
+    look_at: bpy.types.Object | None
+    standing_ends: bool
+
+
+def curve_points(obj: bpy.types.Object) -> Array:
+    """The curve's one spline as world points, from its first point to its last. A cyclic one returns to its first."""
+    if obj.mode == "EDIT":
+        obj.update_from_editmode()
+    splines = obj.data.splines
+    if len(splines) != 1:
+        problem = (
+            f"has {len(splines)} splines. Join them, or delete all but one"
+            if splines
+            else "is empty. Draw a path in it"
+        )
+        raise FootfallError(f'The curve "{obj.name}" {problem}.')
+    bare = obj.data.copy()
+    holder = bpy.data.objects.new(".Footfall", bare)
+    try:
+        bare.dimensions, bare.bevel_mode, bare.bevel_depth, bare.extrude, bare.offset = "3D", "ROUND", 0, 0, 0
+        bare.bevel_object, bare.splines[0].resolution_u = None, 32
+        points = gather(holder.to_mesh().vertices, "co", 3).astype(float)
+    finally:
+        bpy.data.batch_remove([holder, bare])
+    if not np.isfinite(points).all():
+        raise FootfallError(f'The curve "{obj.name}" has a point that is not a finite number. Correct or delete it.')
+    if splines[0].use_cyclic_u and len(points):
+        first = np.array((splines[0].bezier_points or splines[0].points)[0].co[:3])
+        points = np.roll(points, -np.argmin(norm(points - first)), 0)[[*range(len(points)), 0]]
+    world = np.array(obj.matrix_world)
+    return points @ world[:3, :3].T + world[:3, 3]
+
+
+def share_nearest(curve: Array, point: Array, expected: float) -> tuple[float, float]:
+    """The share of the curve at which it passes `point`, and how far off. Where it passes twice, the nearer to `expected`."""
+    along = timing.lengths_along(curve)
+    shares = np.linspace(0, 1, int(min(along[-1] / 0.02, 200_000)) + 2)
+    away = norm(np.column_stack([np.interp(shares * along[-1], along, axis) for axis in curve.T]) - point)
+    best = np.argmin(away + 0.3 * np.minimum(np.abs(shares - expected) * 4, 1) * (away.min() + 0.1))
+    return float(shares[best]), float(away[best])
+
+
+def read(
+    route: Route,
+    scene: bpy.types.Scene,
+    stage: Stage,
+    times: Array,
+    placed: dict[int, Array],
+    moving: tuple[bool, bool],
+) -> Path:
+    """`times` is the scene frame of each model frame. `placed` is where key poses put the hips, by model frame.
+
+    `moving` says at which ends the animation outside the range is already under way.
+    """
+    if route.guide.type == "CURVE":
+        at_rest = (route.standing_ends and not moving[0], route.standing_ends and not moving[1])
+        points = _along_curve(route.guide, stage, times, placed, at_rest)
+        headings = timing.along_travel(points, stage.facing)
+    else:
+        matrices = world_matrices(route.guide, scene, times)
+        points = stage.from_world(matrices[:, :3, 3])[:, :2]
+        turns = (
+            quat.heading(quat.from_matrix(matrices * [np.sign(np.linalg.det(matrices[0])), 1, 1, 1])) * stage.mirror[0]
+        )
+        if np.ptp(points, axis=0).max() < SHORTEST and np.ptp(np.unwrap(turns)) < 0.1:
+            raise FootfallError(
+                f'"{route.guide.name}" is not a curve, and does not move in the range. Choose a curve, or animate it.'
+            )
+        _refuse_too_fast(route.guide, norm(np.diff(smooth_track(points, 3.0), axis=0)), times)
+        points = smooth_track(points, 3.0)
+        headings = timing.of_object(points, turns, stage.facing)
+        for frame, place in placed.items():
+            _refuse_far_key(route.guide, float(norm(place - points[frame])), stage, times[frame])
+    if route.facing == "TRACK":
+        if route.look_at is None:
+            raise FootfallError("Facing is set to track an object, but there is none. Choose the object to look at.")
+        headings = timing.towards(
+            points, stage.from_world(world_matrices(route.look_at, scene, times)[:, :3, 3])[:, :2]
+        )
+    return Path(points, headings + FACINGS.get(route.facing, 0.0) * stage.mirror[0], np.zeros(len(points)))
+
+
+def _along_curve(
+    obj: bpy.types.Object, stage: Stage, times: Array, placed: dict[int, Array], at_rest: tuple[bool, bool]
+) -> Array:
+    curve = stage.from_world(curve_points(obj))[:, :2]
+    curve = curve[np.concatenate([[True], norm(np.diff(curve, axis=0)) > 1e-7])[: len(curve)]]
+    if len(curve) < 2 or (length := timing.lengths_along(curve)[-1]) < SHORTEST:
+        raise FootfallError(
+            f'The curve "{obj.name}" has no length over the ground. Move its points apart, as seen from above.'
+        )
+    frames, last = np.arange(len(times)), len(times) - 1
+    keyed = curves.fcurves(obj).get(PROGRESS)
+    marks = curves.frames_of(keyed) if keyed and not keyed.mute else np.zeros(0)
+    pins = np.unique(
+        np.interp(marks[(marks > times[0] - 0.5) & (marks < times[-1] + 0.5)], times, frames).round().astype(int)
+    )
+    shares = frames / last
+    if len(pins) or (len(marks) and marks[0] < times[0] and marks[-1] > times[-1]):
+        # Outside its keys, the timing runs from the curve's first point and to its last.
+        known = frames[(times > marks[0] - 0.5) & (times < marks[-1] + 0.5)]
+        values = {0: 0.0, last: 1.0} | {int(frame): keyed.evaluate(times[frame]) / 100 for frame in known}  # type: ignore[union-attr]
+        shares = np.interp(frames, sorted(values), [values[frame] for frame in sorted(values)]).clip(0, 1)
+    # A key pose says where the character is on its frame, as a timing key does.
+    moved = dict.fromkeys([0, last, *pins.tolist()], 0.0)
+    for frame, place in placed.items():
+        share, away = share_nearest(curve, place, shares[frame])
+        ends = frame in moved and frame in (0, last)
+        _refuse_far_key(
+            obj,
+            float(norm(place - curve[-bool(frame)])) if ends and shares[frame] in (0, 1) else away,
+            stage,
+            times[frame],
+        )
+        moved.setdefault(frame, share - shares[frame])
+    shares = shares + np.interp(frames, sorted(moved), [moved[frame] for frame in sorted(moved)])
+    _refuse_too_fast(obj, np.abs(np.diff(shares)) * length, times)
+    return timing.travel(curve, shares * length, np.array(sorted(moved)), at_rest)
+
+
+def _refuse_too_fast(obj: bpy.types.Object, steps: Array, times: Array) -> None:
+    if (fastest := float(steps.max()) * FPS) > timing.FASTEST:
+        needed = int(np.ceil((times[-1] - times[0]) * fastest / timing.SPRINT))
+        raise FootfallError(
+            f'"{obj.name}" asks for {fastest:.1f} m/s on frame {times[steps.argmax()]:.0f}, scaled to a person, and no one can '
+            f"run that. Give it {needed} frames or more: end on frame {times[0] + needed:.0f}, or shorten the path."
+        )
+
+
+def _refuse_far_key(obj: bpy.types.Object, away: float, stage: Stage, frame: float) -> None:
+    if away > FURTHEST_KEY:
+        raise FarKey(
+            frame,
+            f'The key pose on frame {frame:.0f} is {away * stage.metre:.3g} units from where "{obj.name}" puts the character. '
+            "Move the pose or the path, or leave that frame out of the range.",
+        )

@@ -1,0 +1,155 @@
+"""Learned Motion Matching's four networks, and their training: first the pose code, then the stepper and projector."""
+
+import shutil
+from pathlib import Path as FilePath
+
+import torch
+from torch import Tensor, nn
+
+from ..inference import rootspace
+from ..inference.matching import database, features
+from . import locomotion
+from .corpus import Sample
+from .export import to_onnx
+from .fit import BEST, device_name, fit
+from .kinematics import Kinematics
+from .pose_vectors import Scaling, pose_loss
+
+LATENT = 16
+STATE = features.WIDTH + LATENT
+UNROLL = 10
+
+
+def _layers(inputs: int, width: int, hidden: int, outputs: int) -> nn.Sequential:
+    sizes = [inputs, *[width] * hidden]
+    body = [layer for a, b in zip(sizes, sizes[1:]) for layer in (nn.Linear(a, b), nn.ELU())]
+    return nn.Sequential(*body, nn.Linear(width, outputs))
+
+
+class LearnedMatching(nn.Module):
+    """Inside, a state's features are scaled for matching and centred. In the exported graphs they are in metres."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.kinematics, self.pose, self.features = Kinematics(), Scaling(rootspace.WIDTH), Scaling(features.WIDTH)
+        self.compressor = _layers(rootspace.WIDTH, 192, 2, LATENT)
+        self.decompressor = _layers(STATE, 320, 2, rootspace.WIDTH)
+        self.stepper = _layers(STATE, 256, 2, STATE)
+        self.projector = _layers(features.WIDTH, 320, 3, STATE)
+
+    def compress(self, frames: Tensor) -> Tensor:
+        return self.compressor(self.pose(frames))
+
+    def decompress(self, state: Tensor) -> Tensor:
+        return self.pose.undo(self.decompressor(state))
+
+    def step(self, state: Tensor) -> Tensor:
+        return state + 0.3 * self.stepper(state)
+
+    def project(self, query: Tensor) -> Tensor:
+        return nn.functional.pad(query, (0, LATENT)) + self.projector(query)
+
+
+def build(weights: dict[str, Tensor] | None, small: bool) -> LearnedMatching:
+    return LearnedMatching()
+
+
+def graphs(net: LearnedMatching) -> dict[str, bytes]:
+    def inward(state: Tensor) -> Tensor:
+        return torch.cat([net.features(state[:-LATENT]), state[-LATENT:]])
+
+    def outward(state: Tensor) -> Tensor:
+        return torch.cat([net.features.undo(state[:-LATENT]), state[-LATENT:]])
+
+    state, query, frame = (
+        {"state": torch.zeros(STATE)},
+        {"query": torch.zeros(features.WIDTH)},
+        {"frame": torch.zeros(rootspace.WIDTH)},
+    )
+    return {
+        "compressor.onnx": to_onnx(net, lambda x: net.compress(x["frame"]), frame),  # only for further training
+        "decompressor.onnx": to_onnx(net, lambda x: net.decompress(inward(x["state"])), state),
+        "stepper.onnx": to_onnx(net, lambda x: outward(net.step(inward(x["state"]))), state),
+        "projector.onnx": to_onnx(
+            net, lambda x: (outward(net.project(net.features(x["query"]))), 1 / net.features.spread), query
+        ),
+    }
+
+
+def used(samples: list[Sample]) -> str:
+    library = database.build(locomotion.plain(samples))
+    return (
+        "It learns the plain walking and running of the one set that has most, with copies at other strides and rates: "
+        f"{len(library.frames):,} frames with mirroring, which as a MATCHING database take {library.megabytes:.0f} MB. "
+        "Its job is to reproduce that database, so its scores are on the database itself."
+    )
+
+
+def train(
+    net: LearnedMatching, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool
+) -> None:
+    device, library = device_name(), database.build(locomotion.plain(samples))
+    frames, raw = (
+        torch.from_numpy(each).float().to(device) for each in (library.frames, library.features / library.scales)
+    )
+    starts = torch.from_numpy(library.remaining > UNROLL).nonzero()[:, 0].to(device)
+    net.to(device)
+    if fresh:
+        net.pose.fit(frames, 0.02)
+        net.features.fit(raw, 0.1)
+        net.features.spread.copy_(torch.from_numpy(1 / library.scales).half())
+    table, size = net.features(raw), 1024 if device == "cuda" else 128
+    checks = starts[:: max(1, len(starts) // 1500)]
+
+    def draw(count: int) -> Tensor:
+        return starts[torch.randint(len(starts), (count,), device=device)]
+
+    def code_losses(at: Tensor) -> tuple[Tensor, Tensor]:
+        pair = torch.stack([at, at + 1])
+        latent = net.compress(frames[pair])
+        state = torch.cat([table[pair], latent], -1)
+        # The stepper and projector will be a little off, and the pose must not mind.
+        noise = torch.randn_like(state[0]) * 0.08 * net.training
+        loss, error = pose_loss(net.kinematics, net.decompress(state + noise), frames[pair])
+        return loss + 0.004 * latent.square().mean() + 0.03 * latent.diff(dim=0).abs().mean(), error
+
+    def code_scores() -> dict[str, float]:
+        loss, error = code_losses(checks)
+        return {"score": float(loss), "decompressor: joint error in cm": 100 * float(error)}
+
+    (work / "code").mkdir(exist_ok=True)
+    fit(net, lambda: code_losses(draw(size))[0], code_scores, work / "code", minutes * 0.3, rate)
+    net.load_state_dict(torch.load(work / "code" / BEST, weights_only=True)["weights"])
+    with torch.no_grad():
+        states = torch.cat([table, net.compress(frames)], -1)
+        first_scores = {name: value for name, value in (net.eval() and code_scores()).items() if name != "score"}
+    searched = starts[::3]  # neighbouring frames are near enough alike
+    keys, lengths = table[searched], table[searched].square().sum(1)
+
+    def play_losses(played: Tensor, asked: Tensor) -> tuple[Tensor, Tensor]:
+        state, drift = states[played] + 0.1 * torch.randn_like(states[played]), torch.zeros((), device=device)
+        for step in range(1, UNROLL + 1):
+            state = net.step(state)
+            drift = drift + (state - states[played + step]).abs().mean() / UNROLL
+        # A query has a pose from the library, and a course that is its own or has strayed.
+        query = table[asked] + torch.randn_like(table[asked]) * torch.rand(len(asked), 1, device=device) * 0.6
+        swap = torch.rand(len(asked), 1, device=device) ** 3
+        course = torch.lerp(query[:, features.COURSE], query.roll(1, 0)[:, features.COURSE], swap)
+        query = torch.cat([query[:, features.POSE], course], 1)
+        nearest = searched[torch.addmm(lengths, query, keys.T, alpha=-2).min(1).indices]
+        return drift, (net.project(query) - states[nearest]).abs().mean()
+
+    def play_scores() -> dict[str, float]:
+        drift, miss = (float(each) for each in play_losses(checks, checks))
+        return {"score": drift + miss, **first_scores, "stepper: drift over ten frames": drift, "projector: miss": miss}
+
+    (work / "play").mkdir(exist_ok=True)
+    fit(
+        net,
+        lambda: torch.stack(play_losses(draw(size // 4), draw(size))).sum(),
+        play_scores,
+        work / "play",
+        minutes * 0.7,
+        rate,
+    )
+    shutil.copy(work / "play" / BEST, work / BEST)

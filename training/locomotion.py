@@ -1,0 +1,95 @@
+"""The plain walking and running of a corpus, stretched to cover more speeds and more ground."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from ..cleanup import feet, footprints, terrain
+from ..inference import rootspace
+from ..motion import ik, quat
+from ..motion.arrays import Array, Z, norm, smooth
+from ..motion.body import HUMAN
+from ..motion.errors import FootfallError
+from ..motion.path import Ground, Path, traced, turned
+from ..motion.skeleton import Clip
+from .corpus import Sample
+
+PLAIN = {"neutral", "walk", "run", "turn", "start_stop", "backward", "sideways", "idle"}
+# Stride length and playback rate of the extra copies of walking: two slower, and one quicker.
+PACES = ((0.55, 0.72), (0.78, 0.86), (1.08, 1.17))
+
+
+def plain(samples: list[Sample]) -> list[Clip]:
+    """From the one set that has most of it, since one performer gives one consistent look."""
+    usable = [each for each in samples if each.split == "train" and set(each.tags) <= PLAIN and each.level_floor]
+    usable = usable or [each for each in samples if set(each.tags) <= PLAIN]
+    amounts: Counter[str] = Counter()
+    for each in usable:
+        amounts[each.name.partition("/")[0]] += int(len(each.clip) * each.weight**2)
+    if not amounts:
+        raise FootfallError("None of the clips is plain walking or running. Add some.")
+    clips = [each.clip for each in usable if each.name.partition("/")[0] == amounts.most_common(1)[0][0]]
+    walks = [clip for clip in clips if rootspace.running(clip).mean() < 0.15]
+    return clips + [
+        paced(clip, *pace) for number, pace in enumerate(PACES) for clip in walks[number % 2 :: 1 + (len(walks) > 4)]
+    ]
+
+
+def paced(clip: Clip, stride: float, rate: float) -> Clip:
+    """The same walk with longer or shorter steps, taken quicker or slower."""
+    clip = clip.resampled(np.arange(len(clip)), np.arange(0, len(clip) - 1, rate))
+    root, ankles = traced(clip, rootspace.ROOT_SMOOTHING), clip.poses.positions[:, [leg.end for leg in HUMAN.legs]]
+    local = clip.rotations.copy()
+    arms = [joint for arm in HUMAN.arms for joint in arm.joints]
+    local[:, arms] = quat.slerp(quat.mean(local[:, arms]), local[:, arms], stride)
+    shift = np.pad(root.points * (stride - 1), ((0, 0), (0, 1)))
+    moved = replace(clip, rotations=local, root=clip.root + shift)
+    world, positions = moved.poses.rotations.copy(), moved.poses.positions
+    # Scaling the whole floor keeps planted feet planted. The feet then get their distance apart back.
+    width = rootspace.to_root(ankles, root).mean(0) * [1 - stride, 0, 0]
+    targets = ankles * [stride, stride, 1]
+    targets[..., :2] += turned(width[:, :2], root.headings[:, None])
+    rises = []
+    for foot, leg in enumerate(HUMAN.legs):
+        span, was = (
+            positions[:, leg.joints[0]] - targets[:, foot],
+            clip.poses.positions[:, leg.joints[0]] - ankles[:, foot],
+        )
+        rises.append(np.sqrt(np.maximum(norm(was) ** 2 - norm(span[:, :2]) ** 2, 0.01)) - span[:, 2])
+    positions = positions + smooth(np.min(rises, 0), 2.0)[:, None, None] * Z
+    for foot, leg in enumerate(HUMAN.legs):
+        ik.reach(world, positions, leg.joints, leg.hinge, targets[:, foot])
+    return moved.with_world(world, positions[:, 0])
+
+
+def random_ground(random: np.random.Generator) -> Ground:
+    """Rolling hills, or the same cut into steps."""
+    waves = random.normal(size=(3, 2)) * random.uniform(0.3, 0.9)
+    phases, sizes = random.uniform(0, 7, 3), random.uniform(0.04, 0.17, 3) / norm(waves)
+    rise = random.uniform(0.1, 0.18) * (random.random() < 0.4)
+
+    def heights(points: Array) -> Array:
+        smooth_heights = np.sin(points[..., :2] @ waves.T + phases) @ sizes
+        return np.round(smooth_heights / rise) * rise if rise else smooth_heights
+
+    return heights
+
+
+def on_ground(clip: Clip, ground: Ground) -> tuple[Clip, Path]:
+    """A level clip with its feet planted again on uneven ground, and its root."""
+    root = traced(clip, rootspace.ROOT_SMOOTHING)
+    root = replace(root, heights=smooth(ground(np.pad(root.points, ((0, 0), (0, 1)))), 4.0))
+    lifted = replace(clip, root=clip.root + root.heights[:, None] * Z)
+    prints = terrain.set_down(footprints.find(lifted, HUMAN, [0.0]), ground, root.heights)
+    return feet.lock(lifted, HUMAN, prints, np.zeros((len(clip), len(HUMAN.legs)), bool), ground), root
+
+
+def fitted_ground(clip: Clip) -> Array:
+    """The ground's height under captured motion, from where its feet stood."""
+    planted = np.asarray(clip.contacts).max(-1) > 0.5
+    frames = np.flatnonzero(planted.any(1))
+    if not len(frames):
+        return np.zeros(len(clip))
+    support = (HUMAN.soles(clip.poses)[..., 2].min(-1) * planted).sum(1)[frames] / planted.sum(1)[frames]
+    return smooth(np.interp(np.arange(len(clip)), frames, support), 3.0)
