@@ -4,6 +4,7 @@ Clips here are on a rig's Figure: at the standard size, at 30 frames a second, o
 """
 
 from dataclasses import dataclass, replace
+from pathlib import Path as FilePath
 
 import numpy as np
 
@@ -84,7 +85,7 @@ def retarget(clip: Clip, source: Figure, target: Figure, offsets: Offsets) -> Re
     return _cleaned(adjust(transfer(clip, source, target), target.body, offsets), target, None, [0.0], None, None)
 
 
-def _generate(request: Request, engine: str, library: object, progress: Progress) -> Clip:
+def _generate(request: Request, engine: str, library: FilePath | Database | None, progress: Progress) -> Clip:
     """Engines are asked from the origin, facing -Y, so that a moved or turned rig gives the same motion."""
     if request.path is not None:
         heading, origin = float(request.path.headings[0]), np.append(request.path.points[0], request.path.heights[0])
@@ -103,7 +104,7 @@ def _generate(request: Request, engine: str, library: object, progress: Progress
 def _cleaned(
     clip: Clip, figure: Figure, keys: Keys | None, floors: list[float], ground: Ground | None, levels: Array | None
 ) -> Result:
-    """With no ground, feet stand on `floors`, or wherever the motion put them. `levels` is the ground under the body."""
+    """With no ground, feet stand on `floors` or where the motion put them. `levels` is the ground under the body."""
     pinned, met = np.zeros((len(clip), len(figure.body.legs)), bool), clip
     if keys is not None:
         met = meet(clip, keys)

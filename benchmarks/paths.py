@@ -30,10 +30,18 @@ class Course:
         return self.speed > 2.5
 
 
-SHAPES = (("S-curve", courses.s_curve(12), 0.0), ("circle", courses.circle(), 0.0), ("corner", courses.corner(), 0.0), ("stop", courses.straight(12), 1.5))
+SHAPES = (
+    ("S-curve", courses.s_curve(12), 0.0),
+    ("circle", courses.circle(), 0.0),
+    ("corner", courses.corner(), 0.0),
+    ("stop", courses.straight(12), 1.5),
+)
 LEVEL = [Course(name, points, speed, stop) for speed in (0.5, 1.2, 1.8) for name, points, stop in SHAPES]
 LEVEL += [Course("S-curve", courses.s_curve(25), speed) for speed in (3.0, 4.0)]
-UNEVEN = [Course("hills", courses.s_curve(12), 1.2, ground=courses.hills), Course("stairs", courses.straight(10), 0.7, ground=courses.stairs)]
+UNEVEN = [
+    Course("hills", courses.s_curve(12), 1.2, ground=courses.hills),
+    Course("stairs", courses.straight(10), 0.7, ground=courses.stairs),
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +59,9 @@ class Run:
         found = self.measures
         if self.course.ground:
             return found.hover <= 2.5 and found.slide <= 4
-        gait = self.flight > 0.05 and found.slide <= 35 and found.jitter <= 3.5 if self.course.is_run else found.good_walk
+        gait = (
+            self.flight > 0.05 and found.slide <= 35 and found.jitter <= 3.5 if self.course.is_run else found.good_walk
+        )
         return gait and self.path_error <= 8 and self.end_error <= 20
 
 
@@ -65,7 +75,9 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
     if waiting:
         courses.key_timing(curve, {1: 0, 1 + moving // 2: 50, 1 + moving // 2 + waiting: 50, last: 100})
     ground = courses.add_ground(course.ground).name if course.ground else ""
-    bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=last, engine=engine, ground=ground, **arguments)
+    bpy.ops.footfall.follow_path(
+        curve=curve.name, frame_start=1, frame_end=last, engine=engine, ground=ground, **arguments
+    )
     rig.footfall.path = curve
     result = track(rig, 1, last)
     soles = result.soles.copy()
@@ -76,13 +88,23 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
     error = np.mean([norm(dense - point).min() for point in hips])
     ends = norm(hips[[0, -1]] - course.points[[0, -1]]).max()
     lowest = soles[..., 2].min(1)
-    return Run(course, result, measures.measure(result.joints, soles), 100 * error, 100 * ends, float((lowest > 0.03).mean()), -100 * lowest.min())
+    return Run(
+        course,
+        result,
+        measures.measure(result.joints, soles),
+        100 * error,
+        100 * ends,
+        float((lowest > 0.03).mean()),
+        -100 * lowest.min(),
+    )
 
 
 def _again(rig: bpy.types.Object, run: Run) -> pipeline.Path:
     """The path of the last bake."""
     guide = route.Route(rig.footfall.path, "FORWARD", None, True)
-    return route.read(guide, bpy.context.scene, run.track.stage, np.arange(len(run.track.joints)) + 1.0, {}, (False, False))
+    return route.read(
+        guide, bpy.context.scene, run.track.stage, np.arange(len(run.track.joints)) + 1.0, {}, (False, False)
+    )
 
 
 def _before_clean_up(rig: bpy.types.Object, run: Run, engine: str) -> Measures:
@@ -98,20 +120,34 @@ def _span(values: list[float], digits: int = 1) -> str:
 
 
 def _row(label: str, runs: list[Run], raws: list[Measures]) -> str:
-    columns = [_span([getattr(run.measures, name) for run in runs], digits) for name, digits in (("slide", 1), ("hover", 1), ("jitter", 2), ("lift", 0))]
+    columns = [
+        _span([getattr(run.measures, name) for run in runs], digits)
+        for name, digits in (("slide", 1), ("hover", 1), ("jitter", 2), ("lift", 0))
+    ]
     columns += [f"{max(run.path_error for run in runs):.1f}", f"{max(run.end_error for run in runs):.0f}"]
-    before = [f"{np.mean([getattr(raw, name) for raw in raws]):.{digits}f}" if raws else "" for name, digits in (("slide", 1), ("hover", 1), ("jitter", 2))]
+    before = [
+        f"{np.mean([getattr(raw, name) for raw in raws]):.{digits}f}" if raws else ""
+        for name, digits in (("slide", 1), ("hover", 1), ("jitter", 2))
+    ]
     missed = ", ".join(run.course.name for run in runs if not run.good)
     return "| " + " | ".join([label, *columns, *before, f"all but {missed}" if missed else "all"]) + " |"
 
 
 def report(engines: list[str]) -> None:
-    print("\nAlong curves. A walk's row spans the S-curve, circle, corner and stop; the errors are the worst of them.\n")
-    print("| Engine and pace | Slide | Hover | Jitter | Lift | Path error | End error | Raw slide | Raw hover | Raw jitter | Good |")
+    print(
+        "\nAlong curves. A walk's row spans the S-curve, circle, corner and stop; the errors are the worst of them.\n"
+    )
+    print(
+        "| Engine and pace | Slide | Hover | Jitter | Lift | Path error | End error | Raw slide | Raw hover | "
+        "Raw jitter | Good |"
+    )
     print("|---" * 11 + "|")
     strays = []
     for engine in engines:
-        groups = {f"{speed} m/s": [each for each in LEVEL if each.speed == speed] for speed in sorted({each.speed for each in LEVEL})}
+        groups = {
+            f"{speed} m/s": [each for each in LEVEL if each.speed == speed]
+            for speed in sorted({each.speed for each in LEVEL})
+        }
         for label, members in (groups | {each.name: [each] for each in UNEVEN}).items():
             runs, raws = [], []
             for course in members:
@@ -123,7 +159,7 @@ def report(engines: list[str]) -> None:
                     strays.append(_beam_and_greedy(_again(rig, runs[-1])))
             print(_row(f"{engine}, {label}", runs, raws), flush=True)
     if strays:
-        print("\n| MATCHING's search | Root's distance from the path, before any correction (cm) | Jumps a second |\n|---|---|---|")
+        print("\n| MATCHING's search | Root off the path, uncorrected (cm) | Jumps a second |\n|---|---|---|")
         for label, (miss, jumps) in zip(("Whole path", "Greedy"), np.mean(strays, 0)):
             print(f"| {label} | {miss:.1f} | {jumps:.2f} |")
 

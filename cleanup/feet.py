@@ -1,18 +1,20 @@
 """Lock planted feet to their footprints, keep swinging feet off the ground, and make the legs reach."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..motion import ik, quat
 from ..motion.arrays import Array, X, Y, Z, dot, interpolate, norm, runs, smooth, smoothstep, unit, widen
 from ..motion.body import Body, Limb
 from ..motion.path import Ground
-from ..motion.skeleton import Clip
+from ..motion.skeleton import FPS, Clip
+from . import reach
 from .footprints import Footprint
 from .keys import freedom
 
-STRAIGHTEST = 0.995  # of a leg's length; beyond it the knee would snap
-DEEPEST_DROP = 0.2
 CLEARANCE = 0.012
+RUNNING_CLEARANCE = 0.036
 TOES = 0.07  # from the ball to the tip
 TOE_BEND = 0.9  # radians
 
@@ -21,39 +23,51 @@ def level_ground(height: float) -> Ground:
     return lambda points: np.full(points.shape[:-1], height)
 
 
+@dataclass(frozen=True, eq=False)
+class _Foot:
+    rotation: Array
+    ankle: Array
+    normals: Array  # of the ground at its footprints
+    planted: Array
+    free: Array  # zero on key poses
+
+
 def lock(clip: Clip, body: Body, prints: list[Footprint], pinned: Array, ground: Ground) -> Clip:
     """`pinned` is (frames, feet): where a key pose fixes the leg, so that nothing may move."""
-    assert clip.contacts is not None
     world, positions = clip.poses.rotations.copy(), clip.poses.positions.copy()
-    targets, standing = [], []
-    for foot, leg in enumerate(body.legs):
-        own = [each for each in prints if each.foot == foot]
-        planted, normals = np.zeros(len(clip), bool), np.tile(Z, (len(clip), 1))
-        for each in own:
-            planted[each.start : each.stop], normals[each.start : each.stop] = True, each.normal
-        if own:
-            normals = unit(interpolate(np.flatnonzero(planted), normals[planted], np.arange(len(clip)), ease=True))
-        free = freedom(pinned[:, foot], 4)
-        rotation = _levelled(world[:, leg.end], normals, (clip.contacts[:, foot].min(-1) > 0.5) & planted, free)
-        target = _ankle_track(leg, rotation, positions[:, leg.end], normals, own, planted, pinned[:, foot])
-        points = target[:, None] + quat.rotate(rotation[:, None], np.asarray(leg.soles))
-        heights = points[..., 2] - ground(points)
-        target = target + _lift(points, heights, ground, planted, free)[:, None] * Z
-        if leg.toe is not None:
-            toe = quat.mul(rotation, clip.rotations[:, leg.toe])
-            world[:, leg.toe] = _bent_toe(toe, normals, heights[:, 1], planted, free)
+    feet = [_planted(clip, leg, foot, prints, pinned[:, foot]) for foot, leg in enumerate(body.legs)]
+    standing, reaches = [foot.planted for foot in feet], [reach.longest(leg, positions) for leg in body.legs]
+    positions[..., 2] += reach.following(body, positions, [foot.ankle for foot in feet], standing, pinned)[:, None]
+    aloft, targets = ~np.any(standing, 0), []
+    for leg, foot, length in zip(body.legs, feet, reaches):
+        rotation, ankle = reach.on_tiptoe(
+            leg, positions[:, leg.joints[0]], length, foot.rotation, foot.ankle, foot.planted, foot.free
+        )
         world[:, leg.end] = rotation
-        targets.append(target)
-        standing.append(planted)
-
-    shift = _hip_shift(body, positions, targets, standing, pinned)
-    reaches = [_longest_reach(leg, positions) for leg in body.legs]
-    positions += shift[:, None, None] * Z
-    for leg, target, reach in zip(body.legs, targets, reaches):
-        hip = positions[:, leg.joints[0]]
-        within = np.minimum(1, reach / np.maximum(norm(target - hip), 1e-9))
-        ik.reach(world, positions, leg.joints, leg.hinge, hip + (target - hip) * within[:, None])
+        targets.append(ankle)
+    positions[..., 2] -= reach.hip_drop(body, positions, reaches, targets, standing, pinned)[:, None]
+    for leg, foot, length, target in zip(body.legs, feet, reaches, targets):
+        target = reach.within(positions[:, leg.joints[0]], target, length, foot.planted)
+        soles = target[:, None] + quat.rotate(world[:, leg.end, None], np.asarray(leg.soles))
+        heights = soles[..., 2] - ground(soles)
+        target = target + _lift(soles, heights, ground, foot, aloft)[:, None] * Z
+        if leg.toe is not None:
+            world[:, leg.toe] = _bent_toe(quat.mul(world[:, leg.end], clip.rotations[:, leg.toe]), foot, heights[:, 1])
+        ik.reach(world, positions, leg.joints, leg.hinge, target)
     return clip.with_world(world, positions[:, 0])
+
+
+def _planted(clip: Clip, leg: Limb, foot: int, prints: list[Footprint], pinned: Array) -> _Foot:
+    own = [each for each in prints if each.foot == foot]
+    planted, normals = np.zeros(len(clip), bool), np.tile(Z, (len(clip), 1))
+    for each in own:
+        planted[each.start : each.stop], normals[each.start : each.stop] = True, each.normal
+    if own:
+        normals = unit(interpolate(np.flatnonzero(planted), normals[planted], np.arange(len(clip)), ease=True))
+    free, flat = freedom(pinned, 4), (np.asarray(clip.contacts)[:, foot].min(-1) > 0.5) & planted
+    rotation = _levelled(clip.poses.rotations[:, leg.end], normals, flat, free)
+    ankle = _ankle_track(leg, rotation, clip.poses.positions[:, leg.end], normals, own, planted, pinned)
+    return _Foot(rotation, ankle, normals, planted, free)
 
 
 def _levelled(rotation: Array, normals: Array, flat: Array, free: Array) -> Array:
@@ -103,51 +117,41 @@ def _ankle_track(
     fixed = np.flatnonzero(planted | pinned)
     if not len(fixed):
         return ankle
-    return ankle + interpolate(fixed, correction[fixed], np.arange(len(ankle)), ease=True)
+    correction = interpolate(fixed, correction[fixed], np.arange(len(ankle)), ease=True)
+    # The correction's own speed carries on for a moment, so that a foot leaves and meets the ground without a jerk.
+    for start, stop in runs(~(planted | pinned)):
+        time = np.arange(1.0, stop - start + 1)[:, None]
+        fading = time * np.exp(-time / 3) * (1 - time / (len(time) + 1)) ** 2 * [1, 1, 0]
+        if start >= 2 and planted[start - 2 : start].all():
+            correction[start:stop] += fading * (correction[start - 1] - correction[start - 2])
+        if stop + 2 <= len(ankle) and planted[stop : stop + 2].all():
+            correction[start:stop] += fading[::-1] * (correction[stop] - correction[stop + 1])
+    return ankle + correction
 
 
-def _lift(soles: Array, heights: Array, ground: Ground, planted: Array, free: Array) -> Array:
+def _lift(soles: Array, heights: Array, ground: Ground, foot: _Foot, aloft: Array) -> Array:
     """How far to raise a swinging foot: an arch over whatever it would hit."""
     tips = soles[:, 1] + unit(soles[:, 1] - soles[:, 0]) * [1, 1, 0] * TOES
     clear = np.minimum(heights.min(1), tips[:, 2] - ground(tips))
-    lift = np.zeros(len(planted))
+    planted, free, lift = foot.planted, foot.free, np.zeros(len(aloft))
+    # With nothing on the ground, a foot that skims it at speed reads as a skid.
+    speed = norm(np.diff(soles[..., :2], axis=0, prepend=soles[:1, :, :2])).min(1) * FPS
+    skimming = RUNNING_CLEARANCE * smoothstep(speed / 0.6) * aloft * free
     for start, stop in runs(~planted):
         arch = np.sin(np.linspace(0, np.pi, stop - start + 2)[1:-1])
         is_step = start > 0 and stop < len(planted) and stop - start < 40
-        depth = np.maximum(CLEARANCE * arch * free[start:stop] * is_step - clear[start:stop], 0)
+        wanted = np.maximum(CLEARANCE * arch * free[start:stop], skimming[start:stop]) * is_step
+        depth = np.maximum(wanted - clear[start:stop], 0)
         if depth.any():
-            reach = 1 + int(min(depth.max() / 0.04, 3))
-            ends = smoothstep(np.minimum(np.arange(1, len(arch) + 1), np.arange(len(arch), 0, -1)) / (reach + 2))
-            lift[start:stop] = np.maximum(depth * (depth < 0.03), smooth(widen(depth, reach), reach * 0.7) * ends)
+            spread = 1 + int(min(depth.max() / 0.04, 3))
+            ends = smoothstep(np.minimum(np.arange(1, len(arch) + 1), np.arange(len(arch), 0, -1)) / (spread + 2))
+            lift[start:stop] = np.maximum(depth * (depth < 0.07), smooth(widen(depth, spread), spread * 0.7) * ends)
     return lift * np.minimum(4 * free, 1)
 
 
-def _bent_toe(rotation: Array, normals: Array, ball_height: Array, planted: Array, free: Array) -> Array:
+def _bent_toe(rotation: Array, foot: _Foot, ball_height: Array) -> Array:
     """Bend a toe that would dig into the ground as the heel comes up."""
-    dip = np.arcsin(np.clip(dot(quat.rotate(rotation, Y), normals), 0, 1))
-    pressed = np.maximum(planted, smoothstep(1 - ball_height / 0.06))
-    bend = smooth(np.minimum(dip, TOE_BEND) * pressed, 0.8) * free
+    dip = np.arcsin(np.clip(dot(quat.rotate(rotation, Y), foot.normals), 0, 1))
+    pressed = np.maximum(foot.planted, smoothstep(1 - ball_height / 0.06))
+    bend = smooth(np.minimum(dip, TOE_BEND) * pressed, 0.8) * foot.free
     return quat.mul(rotation, quat.from_axis_angle(X, -bend))
-
-
-def _longest_reach(leg: Limb, positions: Array) -> Array:
-    """A leg may be as straight as the motion made it, but locking never straightens it all the way."""
-    points = positions[:, list(leg.joints)]
-    return np.maximum(norm(points[:, -1] - points[:, 0]), STRAIGHTEST * norm(np.diff(points, axis=1)).sum(1))
-
-
-def _hip_shift(body: Body, positions: Array, targets: list[Array], standing: list[Array], pinned: Array) -> Array:
-    """Move the hips up or down with the planted feet, and lower them further where a foot would be out of reach."""
-    rises = np.array([(target - positions[:, leg.end])[:, 2] for leg, target in zip(body.legs, targets)])
-    weights = np.array(standing, float)
-    frames = np.flatnonzero(weights.any(0))
-    if not len(frames):
-        return np.zeros(len(positions))
-    follow = np.interp(np.arange(len(positions)), frames, (rises * weights).sum(0)[frames] / weights.sum(0)[frames])
-    follow = smooth(follow, 4.0) * freedom(pinned.any(1), 10)
-    drop = np.zeros(len(positions))
-    for leg, target, planted in zip(body.legs, targets, standing):
-        span = positions[:, leg.joints[0]] + follow[:, None] * Z - target
-        height = np.sqrt(np.maximum(_longest_reach(leg, positions) ** 2 - norm(span[:, :2]) ** 2, 0))
-        drop = np.maximum(drop, np.clip(span[:, 2] - height, 0, DEEPEST_DROP) * planted)
-    return follow - smooth(widen(drop, 2), 1.5) * freedom(pinned.any(1), 4)

@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade, paths, speed
+from ..benchmarks import captured, handmade, paths, scale, speed
 from . import session
 
 
 def run(options: Namespace) -> None:
     library = str(options.library.resolve()) if options.library else ""
-    wanted = options.only or ["captured", "handmade", "paths", "speed"]
+    wanted = options.only or ["captured", "handmade", "paths", "speed", "scale"]
     if "captured" in wanted and options.data:
         session.start()
         captured.report(options.data, options.split, options.takes, library)
@@ -23,3 +23,6 @@ def run(options: Namespace) -> None:
     if "speed" in wanted:
         session.start()
         speed.report(options.character, library)
+    if "scale" in wanted:
+        session.start()
+        scale.report(options.data)

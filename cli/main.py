@@ -66,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--character", type=Path, metavar="FILE", help="a skinned FBX or glTF rig to time the operators on"
     )
-    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "paths", "speed"])
+    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "paths", "speed", "scale"])
     bench.add_argument("--engines", nargs="+", type=str.upper, choices=list(ENGINES), default=list(ENGINES))
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")

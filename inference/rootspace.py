@@ -1,4 +1,4 @@
-"""Locomotion as one vector a frame, relative to a smooth root on the ground. MATCHING, LEARNED_MATCHING and PFNN share it."""
+"""Locomotion as one vector a frame, relative to a smooth root on the ground."""
 
 import numpy as np
 

@@ -14,7 +14,7 @@ from .skeleton import FPS, Clip
 Ground = Callable[[Array], Array]
 
 GAITS = ("stand", "walk", "jog", "run")
-GAIT_SPEEDS = (0.1, 2.25, 3.0)  # m/s at which each gives way to the next
+GAIT_SPEEDS = (0.1, 2.4, 3.2)  # m/s at which each gives way to the next
 
 
 def turned(vectors: Array, radians: Array | float) -> Array:

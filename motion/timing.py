@@ -7,8 +7,9 @@ from .arrays import Array, interpolate, norm, runs, smooth, smoothstep
 from .path import heading_of, smooth_track
 from .skeleton import FPS
 
-ACCELERATION = 2.3  # m/s², at a walk
-CORNERING = 5.0  # m/s², sideways
+SET_OFF = 0.48  # seconds to reach a walk
+ACCELERATION = (1.5, 4.2)  # m/s², the least and the most
+CORNERING = 6.5  # m/s², sideways
 FASTEST = 7.0  # m/s
 SPRINT = 5.0  # m/s, the pace that an error message suggests
 TURN_FRAMES = 40  # that a turn on the spot takes, at most
@@ -45,7 +46,7 @@ def travel(curve: Array, distances: Array, pins: Array, at_rest: tuple[bool, boo
     spans = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     needed = np.bincount(spans, np.abs(wanted))
     stations, corners = _corner_speeds(curve)
-    gain = max(ACCELERATION, 1.1 * np.percentile(np.abs(wanted), 90)) / FPS
+    gain = float(np.clip(np.percentile(np.abs(wanted), 90) / SET_OFF, *ACCELERATION)) / FPS
     speeds, effort = np.abs(wanted), np.ones(len(needed))
     for _ in range(12):
         reached = distances[0] + np.cumsum(speeds * np.sign(wanted)) / FPS

@@ -14,13 +14,12 @@ from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.request import Keys, Options, Progress
 from ..motion.skeleton import FPS
-from ..retarget.writer import Pins
 from . import analysis, bake, clips, ground, keyposes, records, route
 from .curves import SAME_FRAME, Address
 from .jobs import Job, Outcome
 from .keyposes import among, distinct
-from .puppet import Puppet, no_pins, read_puppet
-from .standin import Frames, StandIn, stand_in
+from .shot import Made, Shot, ShotReader
+from .standin import StandIn, stand_in
 
 MARK_EVERY = 3  # model frames between the points of the path that the overlay draws
 
@@ -34,14 +33,10 @@ class Orders:
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    puppet: Puppet
+    shot: Shot
     path: Path
     keys: Keys | None
     terrain: ground.Terrain | None
-    times: Array  # the scene frames to bake
-    model_times: Array
-    base: Frames
-    pins: Pins
 
 
 def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int, floor: Any, options: Options) -> Job:
@@ -64,13 +59,11 @@ def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int
         loader = _library(orders, scene, options, found.fingerprint, notes) if engine == "MATCHING" else None
         if reading.keys is not None and "keys" not in engines.ENGINES[engine].honours:
             notes.append(f"{engine} cannot aim at a pose, so DIRECT made the frames round the key poses")
-        result, channels, goal = yield partial(_generate, reading, replace(options, engine=engine), loader)
-        puppet, times = reading.puppet, reading.times
-        notes += bake.check(obj, scene, puppet.rig, puppet.stage.figure, times, channels, goal, own_action=True)
+        made = yield partial(_generate, reading, replace(options, engine=engine), loader)
+        notes += reading.shot.check(obj, scene, made)
         arguments = {"curve": orders.route.guide.name, "engine": engine, "style": options.style, "seed": options.seed}
-        prints = puppet.footprints(result, reading.model_times, times)
-        entry = records.Bake("follow_path", 0, start, end, arguments, prints, path=_marks(reading))
-        pending.append((obj, found, bake.prepare(obj, puppet.rig, times, channels, entry, record, undone)))
+        entry = replace(reading.shot.entry("follow_path", arguments, made), path=_marks(reading))
+        pending.append((obj, found, reading.shot.prepare(obj, made, entry, record, undone)))
     for obj, found, write in pending:
         write()
         analysis.store(obj, found)
@@ -92,24 +85,20 @@ def _library(
     return clips.default(notes)
 
 
-def _generate(reading: Reading, options: Options, loader: clips.Loader | None, progress: Progress) -> tuple[Any, ...]:
-    puppet, database = reading.puppet, loader(progress) if loader else None
-    result = pipeline.follow_path(
-        puppet.stage.figure, reading.path, reading.keys, options, progress, reading.terrain, database
+def _generate(reading: Reading, options: Options, loader: clips.Loader | None, progress: Progress) -> Made:
+    figure, database = reading.shot.puppet.stage.figure, loader(progress) if loader else None
+    return reading.shot.make(
+        pipeline.follow_path(figure, reading.path, reading.keys, options, progress, reading.terrain, database)
     )
-    return result, *puppet.channels(result, reading.model_times, reading.base, reading.pins)
 
 
 def _marks(reading: Reading) -> list[list[float]]:
     """Frame, world position and gait, for the overlay."""
-    path, rows = reading.path, np.arange(round(reading.model_times[0]), round(reading.model_times[-1]) + 1)
+    shot, path = reading.shot, reading.path
+    rows = np.arange(round(shot.model_times[0]), round(shot.model_times[-1]) + 1)
     rows = np.union1d(rows[::MARK_EVERY], rows[-1:])
-    places = reading.puppet.stage.to_world(np.column_stack([path.points, path.heights])[rows])
-    return (
-        np.column_stack([np.interp(rows, reading.model_times, reading.times), places, path.gaits[rows]])
-        .round(4)
-        .tolist()
-    )
+    places = shot.puppet.stage.to_world(np.column_stack([path.points, path.heights])[rows])
+    return np.column_stack([np.interp(rows, shot.model_times, shot.times), places, path.gaits[rows]]).round(4).tolist()
 
 
 def _read(
@@ -123,69 +112,41 @@ def _read(
     notes: list[str],
 ) -> Reading:
     rate = keyposes.scene_rate(scene)
-    keyed = keyposes.keyed_frames(copy.object, found.bones.names)
-    puppet, first = read_puppet(copy, found, start)
-    stage, controls = puppet.stage, puppet.controls
-    posing = set().union(*controls.of_joint(stage.figure))
-    body_keys = keyed.of(posing | {controls.carrier})
+    reader = ShotReader(copy, found, start)
+    stage, body_keys = reader.puppet.stage, reader.keyed.of(reader.posing | {reader.puppet.controls.carrier})
     steps = np.linspace(start, end, round((end - start) * rate) + 1)
-    frames = body_keys[(body_keys > start - SAME_FRAME) & (body_keys < end + SAME_FRAME)]
+    inside = body_keys[(body_keys > start - SAME_FRAME) & (body_keys < end + SAME_FRAME)]
     # Animation outside the range is joined at the range's edge, if it is near enough the path.
-    outside = [keyposes.context(body_keys, edge, direction, rate) for edge, direction in ((start, -1), (end, 1))]
-    edges = np.array([edge for edge, context in zip((start, end), outside) if len(context)])
+    outside = {edge: keyposes.context(body_keys, edge, direction, rate) for edge, direction in ((start, -1), (end, 1))}
     while True:
-        at = distinct(np.concatenate([frames, edges]))
-        poses = keyposes.find(keyed, puppet.rig, stage.figure, controls, at, among(at, edges)) if len(at) else None
-        sampled = copy.sample(at) if len(at) else first
-        rows = np.interp(at, steps, np.arange(len(steps))).round().astype(int)
-        centres = stage.figure.body.centre(stage.read(sampled).poses)[:, :2]
+        edges = np.array([edge for edge, context in outside.items() if len(context)], float)
+        poses = reader.key_poses(distinct(np.concatenate([inside, edges])), whole=edges)
+        rows = np.interp(poses.frames, steps, np.arange(len(steps))).round().astype(int)
         placed = {
-            int(row): centre for row, centre, known in zip(rows, centres, poses.known if poses else ()) if known[-1]
+            int(row): reader.centre(frame)
+            for row, frame in zip(rows[poses.known[:, -1]], poses.frames[poses.known[:, -1]])
         }
-        around = [
-            stage.read(copy.sample(each)) if len(each) and edge in edges else None
-            for each, edge in zip(outside, (start, end))
-        ]
-        speeds = [
-            norm(clip.root[0, :2] - stage.read(sampled).root[side, :2]) * FPS if clip else 0
-            for clip, side in zip(around, (0, -1))
-        ]
+        first, last = (
+            bool(len(context) and norm(reader.centre(context[0]) - reader.centre(edge)) * FPS > 0.3)
+            for edge, context in outside.items()
+        )
         try:
-            path = route.read(orders.route, scene, stage, steps, placed, (speeds[0] > 0.3, speeds[1] > 0.3))
+            path = route.read(orders.route, scene, stage, steps, placed, (first, last))
             break
         except route.FarKey as error:
-            if not len(edges) or among(np.array([error.frame]), frames)[0] or error.frame not in edges:
+            if error.frame not in edges or among(np.array([error.frame]), inside)[0]:
                 raise
             notes.append(
                 f"The animation next to frame {error.frame:g} is too far from the path to join, so it cuts there"
             )
-            edges = edges[edges != error.frame]
-
+            outside[int(error.frame)] = np.zeros(0)
     terrain = floor and ground.read(floor, orders.rig, stage)
     path = replace(path, heights=terrain.under(path.points, steps)) if terrain else path
-    times = distinct(np.concatenate([at, np.arange(start, end + 1)]))
-    keys, lead, pins = None, 0, no_pins(first)
-    if poses is not None:
-        lead, tail = (len(clip) if clip else 0 for clip in around)
-        path = path.with_run_up(lead, tail)
-        rows, chosen = np.unique(rows, return_index=True)
-        seen = np.concatenate([outside[0][:lead][::-1], at[chosen], outside[1][:tail]])
-        rows = np.concatenate([np.arange(-lead, 0), rows, len(steps) + np.arange(tail)]) + lead
-        keys = Keys(
-            rows,
-            stage.read(copy.sample(seen)),
-            np.pad(poses.known[chosen], ((lead, tail), (0, 0)), constant_values=True),
-        )
-        pins = Pins(np.searchsorted(times, at - SAME_FRAME), sampled.rig, poses.rotations, poses.locations)
-        # A key between two model frames is put on the nearer, and time is stretched a little to suit.
-        warp = np.interp(times, *_knots(start, end, len(steps) - 1, at[chosen], rows[lead : len(rows) - tail] - lead))
-    else:
-        warp = np.interp(times, steps, np.arange(len(steps)))
-    checked = copy.sample(distinct(np.concatenate([[start, end], at])))
-    base = copy.sample(times) if keyposes.background_moves(copy, puppet, keyed, posing, checked, times) else first
-    return Reading(puppet, path, keys, terrain, times, warp + lead, base, pins)
 
-
-def _knots(start: int, end: int, last: int, frames: Array, rows: Array) -> tuple[Array, Array]:
-    inner = (rows > 0) & (rows < last)
-    return np.concatenate([[start], frames[inner], [end]]), np.concatenate([[0], rows[inner], [last]])
+    # A key between two model frames is put on the nearer, and time is stretched a little to suit.
+    rows, chosen = np.unique(rows, return_index=True)
+    frames, before, after = poses.frames[chosen], outside[start][::-1], outside[end]
+    keys = reader.keys(frames, rows, poses.known[chosen], before, after) if len(rows) else None
+    inner = (rows > 0) & (rows < len(steps) - 1)
+    shot = reader.shot(poses, np.r_[start, frames[inner], end], np.r_[0, rows[inner], len(steps) - 1] + len(before))
+    return Reading(shot, path.with_run_up(len(before), len(after)), keys, terrain)

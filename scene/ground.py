@@ -37,7 +37,8 @@ class Terrain:
 
     def _start(self, x: float, y: float) -> float:
         """Of the surfaces that there is room to stand on, the nearest to the rig's own floor."""
-        surfaces, ceiling = [], np.inf
+        surfaces: list[float] = []
+        ceiling = np.inf
         while (height := self._below(x, y, min(self._top, ceiling - 1e-3))) is not None and len(surfaces) < 50:
             surfaces += [height] if ceiling - height > HEADROOM else []
             ceiling = height
@@ -70,13 +71,15 @@ def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object,
     members = set(source.all_objects if isinstance(source, bpy.types.Collection) else [source]) - set(
         skinned_meshes(rig)
     )
-    vertices, triangles, count = [], [], 0
+    vertices: list[Array] = []
+    triangles: list[Array] = []
+    count = 0
 
     def add(obj: bpy.types.Object, matrix: Array) -> None:
         nonlocal count
         if obj.type != "MESH" or not len(obj.data.polygons):
             return
-        if sum(map(len, triangles)) + len(obj.data.loops) - 2 * len(obj.data.polygons) > MAX_TRIANGLES:
+        if sum(len(each) for each in triangles) + len(obj.data.loops) - 2 * len(obj.data.polygons) > MAX_TRIANGLES:
             raise FootfallError(
                 f'"{source.name}" has over {MAX_TRIANGLES:,} triangles. Use a simpler copy as the ground.'
             )

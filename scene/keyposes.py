@@ -12,8 +12,6 @@ from ..retarget.figure import Figure
 from ..retarget.rig import Rig
 from . import curves
 from .curves import SAME_FRAME
-from .puppet import Puppet
-from .standin import Frames, StandIn
 
 MOSTLY = 0.7  # a frame that keys this share of the animated controls is a whole pose
 CONTEXT = 6  # model frames read from the animation on either side of the range
@@ -85,7 +83,7 @@ def find(keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frame
     touched = rotations | locations
     posed = touched[:, list(set().union(*of_joint) | {controls.carrier})]
     animated = posed[:, posed.any(0)]
-    whole = whole | (touched[:, list(moving)].any(1) if not animated.size else animated.mean(1) >= MOSTLY)
+    whole = whole | (animated.mean(1) >= MOSTLY if animated.size else touched[:, list(moving)].any(1))
 
     known = np.column_stack([touched[:, list(bones)].any(1) for bones in (*of_joint, moving)])
     known[:, 0] = rotations[:, list(of_joint[0] | moving)].any(1)
@@ -109,45 +107,3 @@ def context(all_keys: Array, edge: float, direction: int, rate: float) -> Array:
     dense = (beyond <= CONTEXT / rate).sum() >= 2
     steps = np.arange(1, (CONTEXT if dense else 2) + 1) / rate  # sparse curves glide, so they only lend their speed
     return edge + direction * steps[steps <= beyond.max() + SAME_FRAME]
-
-
-def background_moves(
-    copy: StandIn, puppet: Puppet, keyed: KeyedFrames, posing: set[int], at_keys: Frames, times: Array
-) -> bool:
-    """Whether anything that carries the body, and that will not be written, moves within the range."""
-    rig, controls = puppet.rig, puppet.controls
-    solvers = [bone for each in controls.ik.values() for bone in (each.target, each.pole) if bone >= 0]
-    involved = sorted(
-        {
-            source
-            for bone in (*posing, *solvers, *puppet.stage.figure.bones)
-            if bone >= 0
-            for source in rig.sources(bone)
-        }
-    )
-    moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed)}
-    moved |= {bone for each in controls.ik.values() for bone in (each.control, each.pole_control)}
-    turned = [bone for bone in involved if bone not in posing]
-    placed = [bone for bone in involved if bone not in moved]
-    own_keys = distinct(
-        np.concatenate(
-            [
-                [],
-                *(keyed.rotations.get(bone, []) for bone in turned),
-                *(keyed.locations.get(bone, []) for bone in placed),
-            ]
-        )
-    )
-    extra = own_keys[(own_keys > times[0]) & (own_keys < times[-1])]
-    for frames in (at_keys, copy.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2]))):
-        channels, first = frames.rig.channels, at_keys.rig.channels
-        changes = (
-            np.abs(frames.world - at_keys.world[0]).max() / puppet.stage.metre,
-            np.abs(np.abs((channels.rotations[:, turned] * first.rotations[0, turned]).sum(-1)) - 1).max(initial=0)
-            ** 0.5,
-            np.abs(channels.positions[:, placed] - first.positions[0, placed]).max(initial=0)
-            / puppet.stage.figure.scale,
-        )
-        if max(changes) > 1e-4:
-            return True
-    return False

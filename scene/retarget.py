@@ -9,20 +9,17 @@ import numpy as np
 
 from .. import pipeline
 from ..motion import bvh, quat
-from ..motion.arrays import Array
 from ..motion.body import LEG
 from ..motion.errors import FootfallError
 from ..motion.request import Progress
-from ..motion.skeleton import FPS, Poses
+from ..motion.skeleton import FPS
 from ..retarget import source
 from ..retarget.transfer import Offsets
-from ..retarget.writer import Channels
 from . import analysis, bake, keyposes, records, sources
 from .jobs import Job, Outcome
 from .puppet import Puppet, no_pins, read_puppet
+from .shot import Made, Shot
 from .standin import Frames, stand_in
-
-Made = tuple[Array, Channels, Poses, list[dict]]  # frames, channels, their goal, footprints
 
 
 def retarget(obj: bpy.types.Object, scene: bpy.types.Scene, origins: list[bpy.types.Object | Path]) -> Job:
@@ -35,21 +32,20 @@ def retarget(obj: bpy.types.Object, scene: bpy.types.Scene, origins: list[bpy.ty
         copy.without_action()
         puppet, base = read_puppet(copy, found, scene.frame_current, fingers=True)
     offsets = Offsets(obj.footfall.arm_spacing, obj.footfall.hip_height / 100 * LEG)
-    made, warnings = [], []
+    ready, warnings = [], []
     for origin in origins:
         try:
             take, first = _read(origin, scene)
-            result = yield partial(_carry, take, first, keyposes.scene_rate(scene), puppet, base, offsets)
-            times, channels, goal, _ = result
-            warnings += bake.check(obj, scene, puppet.rig, puppet.stage.figure, times, channels, goal, own_action=False)
-            made.append((origin.stem if isinstance(origin, Path) else _action_name(origin), result))
+            shot, made = yield partial(_carry, take, first, keyposes.scene_rate(scene), puppet, base, offsets)
+            warnings += shot.check(obj, scene, made, own_action=False)
+            ready.append((origin.stem if isinstance(origin, Path) else _action_name(origin), shot, made))
         except FootfallError as error:
             if len(origins) == 1:
                 raise
             warnings.append(f"Skipped {origin.name}: {error}")
-    if not made:
+    if not ready:
         raise FootfallError(" ".join(warnings))
-    names = [_bake(obj, puppet, name, result) for name, result in made]
+    names = [_bake(obj, *each) for each in ready]
     analysis.store(obj, found)
     return Outcome(f"Retargeted to the action{'s' * (len(names) > 1)} {', '.join(names)}", warnings)
 
@@ -77,7 +73,7 @@ def _carry(
     base: Frames,
     offsets: Offsets,
     progress: Progress,
-) -> Made:
+) -> tuple[Shot, Made]:
     name = take.name if isinstance(take, Path) else "The source"
     take = source.from_bvh(bvh.read(take)) if isinstance(take, Path) else take
     figure, length = puppet.stage.figure, (len(take.poses) - 1) * FPS / take.fps
@@ -103,19 +99,16 @@ def _carry(
     unmatched = [
         joint for joint in figure.fingers if figure.skeleton.names[joint] not in performer.figure.skeleton.names
     ]
-    channels, goal = puppet.channels(result, steps * rate, base, no_pins(base), unmatched)
-    return first + steps, channels, goal, puppet.footprints(result, steps * rate, first + steps)
+    shot = Shot(puppet, first + steps, steps * rate, base, no_pins(base))
+    return shot, shot.make(result, tuple(unmatched))
 
 
-def _bake(obj: bpy.types.Object, puppet: Puppet, name: str, made: Made) -> str:
-    times, channels, _, prints = made
+def _bake(obj: bpy.types.Object, name: str, shot: Shot, made: Made) -> str:
     animation = obj.animation_data or obj.animation_data_create()
     previous = animation.action
     if previous and previous.is_editable and previous.users == 1:
         previous.use_fake_user = True  # or Blender would drop it on saving
     animation.action = action = bpy.data.actions.new(name)
-    entry = records.Bake(
-        "retarget", 0, float(times[0]), float(times[-1]), {"source": name}, prints, previous.name if previous else ""
-    )
-    bake.prepare(obj, puppet.rig, times, channels, entry, records.Record(), {})()
+    entry = replace(shot.entry("retarget", {"source": name}, made), previous_action=previous.name if previous else "")
+    shot.prepare(obj, made, entry, records.Record(), {})()
     return f'"{action.name}"'

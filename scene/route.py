@@ -65,7 +65,7 @@ def curve_points(obj: bpy.types.Object) -> Array:
 
 
 def share_nearest(curve: Array, point: Array, expected: float) -> tuple[float, float]:
-    """The share of the curve at which it passes `point`, and how far off. Where it passes twice, the nearer to `expected`."""
+    """The share of the curve at which it passes `point`, and how far off. Of two passes, the nearer to `expected`."""
     along = timing.lengths_along(curve)
     shares = np.linspace(0, 1, int(min(along[-1] / 0.02, 200_000)) + 2)
     away = norm(np.column_stack([np.interp(shares * along[-1], along, axis) for axis in curve.T]) - point)
@@ -155,7 +155,8 @@ def _refuse_too_fast(obj: bpy.types.Object, steps: Array, times: Array) -> None:
     if (fastest := float(steps.max()) * FPS) > timing.FASTEST:
         needed = int(np.ceil((times[-1] - times[0]) * fastest / timing.SPRINT))
         raise FootfallError(
-            f'"{obj.name}" asks for {fastest:.1f} m/s on frame {times[steps.argmax()]:.0f}, scaled to a person, and no one can '
+            f'"{obj.name}" asks for {fastest:.1f} m/s on frame {times[steps.argmax()]:.0f}, scaled to a person, '
+            "and no one can "
             f"run that. Give it {needed} frames or more: end on frame {times[0] + needed:.0f}, or shorten the path."
         )
 
@@ -164,6 +165,7 @@ def _refuse_far_key(obj: bpy.types.Object, away: float, stage: Stage, frame: flo
     if away > FURTHEST_KEY:
         raise FarKey(
             frame,
-            f'The key pose on frame {frame:.0f} is {away * stage.metre:.3g} units from where "{obj.name}" puts the character. '
+            f'The key pose on frame {frame:.0f} is {away * stage.metre:.3g} units from where "{obj.name}" puts '
+            "the character. "
             "Move the pose or the path, or leave that frame out of the range.",
         )

@@ -35,7 +35,7 @@ def animated_range(obj: bpy.types.Object) -> tuple[float, float] | None:
 def from_armature(
     obj: bpy.types.Object, scene: bpy.types.Scene, other: tuple[Any, Any] | None = None
 ) -> tuple[Take, Array]:
-    """The take, and the scene frames that it was read from. `other` is an action and slot to read, if not the active."""
+    """The take, and the scene frames that it was read from. `other` is an action and slot, if not the active."""
     if (span := other[0].curve_frame_range if other else animated_range(obj)) is None:
         raise FootfallError(f'"{obj.name}" has no animation to retarget. Give it an action, or choose another source.')
     found = analysis.analyse(obj)

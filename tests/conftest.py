@@ -1,7 +1,12 @@
 import os
 import sys
 import tarfile
+import tempfile
 from pathlib import Path
+
+# Before bpy loads, so that caches and preferences go to a profile of the tests' own.
+_profile = tempfile.TemporaryDirectory()
+os.environ["BLENDER_USER_RESOURCES"] = _profile.name
 
 import bpy
 import numpy as np
@@ -26,6 +31,7 @@ def pytest_sessionfinish(exitstatus):
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure():
     # bpy 4.5 hangs at exit once a class has been registered.
+    _profile.cleanup()
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(_status[0])

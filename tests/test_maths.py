@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from mathutils import Euler, Quaternion, Vector
 
-from footfall.motion import arrays, ik, measures, quat
+from footfall.motion import arrays, ik, measures, quat, timing
 from footfall.motion.arrays import X, norm, unit
 from footfall.motion.body import HUMAN, MIRRORED_JOINTS, mirror
 from footfall.motion.request import model_times
@@ -114,3 +114,16 @@ def test_splitting_a_curve_keeps_its_shape(scene, random, interpolation):
     curves.write(curve, curves.split(curves.read(curve), 14)[0])
     assert len(curve.keyframe_points) == 5
     assert norm(before - [curve.evaluate(frame) for frame in np.arange(0, 31, 0.5)]) < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_timing_arrives_on_its_pins_and_never_lurches(seed):
+    random = np.random.default_rng(seed)
+    curve = np.cumsum(random.normal(size=(5, 2)) + [0, -2], 0)
+    length, pin = timing.lengths_along(curve)[-1], int(random.integers(150, 250))
+    distances = np.interp(np.arange(401), [0, pin, 400], [0, length / 2, length])
+    points = timing.travel(curve, distances, np.array([pin]), (True, True))
+    wanted = arrays.interpolate(timing.lengths_along(curve), curve, distances[[0, pin, 400]])
+    assert norm(points[[0, pin, 400]] - wanted).max() < 0.05
+    speeds = norm(np.diff(points, axis=0)) * 30
+    assert speeds[[0, -1]].max() < 0.35 and np.abs(np.diff(speeds)).max() * 30 < 5

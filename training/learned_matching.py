@@ -122,7 +122,8 @@ def train(
     net.load_state_dict(torch.load(work / "code" / BEST, weights_only=True)["weights"])
     with torch.no_grad():
         states = torch.cat([table, net.compress(frames)], -1)
-        first_scores = {name: value for name, value in (net.eval() and code_scores()).items() if name != "score"}
+        net.eval()
+        first_scores = {name: value for name, value in code_scores().items() if name != "score"}
     searched = starts[::3]  # neighbouring frames are near enough alike
     keys, lengths = table[searched], table[searched].square().sum(1)
 

@@ -18,6 +18,7 @@ from .corpus import Sample
 PLAIN = {"neutral", "walk", "run", "turn", "start_stop", "backward", "sideways", "idle"}
 # Stride length and playback rate of the extra copies of walking: two slower, and one quicker.
 PACES = ((0.55, 0.72), (0.78, 0.86), (1.08, 1.17))
+SPRINT = (1.15, 1.18)  # the same for a copy of the running
 
 
 def plain(samples: list[Sample]) -> list[Clip]:
@@ -30,10 +31,26 @@ def plain(samples: list[Sample]) -> list[Clip]:
     if not amounts:
         raise FootfallError("None of the clips is plain walking or running. Add some.")
     clips = [each.clip for each in usable if each.name.partition("/")[0] == amounts.most_common(1)[0][0]]
+    clips = _in_neutral_posture(clips)
     walks = [clip for clip in clips if rootspace.running(clip).mean() < 0.15]
+    clips += [paced(clip, *SPRINT) for clip in clips if np.percentile(traced(clip, 7.0).speeds, 90) > 2.6]
     return clips + [
         paced(clip, *pace) for number, pace in enumerate(PACES) for clip in walks[number % 2 :: 1 + (len(walks) > 4)]
     ]
+
+
+def _in_neutral_posture(clips: list[Clip]) -> list[Clip]:
+    """Without the performer's own way of standing, such as a jutting head, which would be added to every rig's."""
+    trunk = [joint for joint, name in enumerate(HUMAN.skeleton.names) if "." not in name or "clavicle" in name]
+    standing = []
+    for clip in clips:
+        root = traced(clip, rootspace.ROOT_SMOOTHING)
+        standing.append(quat.mul(quat.yaw(-root.headings)[:, None], clip.poses.rotations[:, trunk])[root.speeds < 0.15])
+    if sum(map(len, standing)) < 30:
+        return clips
+    habit = np.tile(quat.IDENTITY, (len(HUMAN.skeleton), 1))
+    habit[trunk] = quat.mean(np.concatenate(standing))
+    return [clip.with_world(quat.mul(clip.poses.rotations, quat.inv(habit))) for clip in clips]
 
 
 def paced(clip: Clip, stride: float, rate: float) -> Clip:

@@ -23,6 +23,7 @@ CONTROL_POINTS = 4
 COURSE = len(pfnn.AROUND) * 5 + len(pfnn.AROUND[1::3]) * 4
 SEEN = [0, HUMAN.skeleton.index("head"), *(joint for limb in (*HUMAN.legs, *HUMAN.arms) for joint in limb.joints[1:])]
 ROLL_OUT = 3  # frames that the network is fed its own output for, so that it learns to recover from it
+HELD_OUT_TAKE = 7
 TERRAIN_TAGS = {"walk", "turn", "terrain", "stairs", "step"}
 
 
@@ -105,7 +106,7 @@ def phases(clip: Clip) -> Array:
 
 
 def _takes(samples: list[Sample]) -> list[tuple[Clip, Path]]:
-    """Level motion; the same replanted on made-up ground; and captured climbs, with ground fitted to their footholds."""
+    """Level motion, the same replanted on made-up ground, and captured climbs with ground fitted to them."""
     random, level = np.random.default_rng(0), locomotion.plain(samples)
     climbs = [
         each.clip
@@ -122,9 +123,12 @@ def _takes(samples: list[Sample]) -> list[tuple[Clip, Path]]:
 
 def used(samples: list[Sample]) -> str:
     return (
-        "It learns from the plain walking and running of the one set that has most, with copies at other strides and rates. "
-        "Half of that is also replanted on made-up hills and steps. Captured walks on uneven ground are added, with ground "
-        "fitted to their footholds. That set has one performer, so validation is on held-out takes, not performers."
+        "It learns from the plain walking and running of the one set that has most, with copies at other strides "
+        "and rates. "
+        "Half of that is also replanted on made-up hills and steps. Captured walks on uneven ground are added, "
+        "with ground "
+        "fitted to their footholds. That set has one performer, so the score is on one held-out take, whose "
+        "altered copies are trained on."
     )
 
 
@@ -132,14 +136,14 @@ def train(net: Pfnn, samples: list[Sample], work: FilePath, minutes: float, rate
     device, columns = device_name(), []
     for number, (clip, root) in enumerate(_takes(samples)):
         for side, path in ((clip, root), (mirror(clip), Path(root.points * [-1, 1], -root.headings, root.heights))):
-            usable = (np.arange(len(side)) >= 2) & (np.arange(len(side)) < len(side) - ROLL_OUT - 1)
+            inner = (np.arange(len(side)) >= 2) & (np.arange(len(side)) < len(side) - ROLL_OUT - 1)
             columns.append(
                 (
                     pfnn.course(path, rootspace.running(side)),
                     rootspace.encode(side, path),
                     phases(side),
-                    usable,
-                    usable & (number == 7),
+                    inner,
+                    inner & (number == HELD_OUT_TAKE),
                 )
             )
     courses, frames, phase, usable, held = (tensor(list(each), device) for each in zip(*columns))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...cleanup.keys import freedom
 from ...motion import quat
-from ...motion.arrays import Array, norm
+from ...motion.arrays import Array, norm, smooth
 from ...motion.body import HUMAN
 from ...motion.request import Keys, Progress, Request
 from ...motion.skeleton import Clip
@@ -77,6 +78,9 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         line["root"][frames], line["known"][frames] = root[fresh], 1
         done = keep
     _calm_holds(line, gaps)
+    if request.path is not None:  # the network takes a path for a rough guide, and cuts or widens its bends
+        strayed = smooth(line["root"][:, :2] - request.path.points, 10.0)
+        line["root"][:, :2] -= strayed * freedom(np.isin(np.arange(request.length), keys.frames), 20)[:, None]
     return jumps.make_ballistic(Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts), jumps.find(keys))
 
 

@@ -103,7 +103,9 @@ def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
     frames = np.setdiff1d([0, len(path) - 1], [] if keys is None else keys.frames[keys.whole])
     if keys is not None and not len(frames):
         return keys
-    standing = pose([stand(*path.points[frame], np.degrees(path.headings[frame])) for frame in frames])
+    standing = pose(
+        [stand(x, y, np.degrees(heading)) for (x, y), heading in zip(path.points[frames], path.headings[frames])]
+    )
     parts = [Keys(frames, standing, np.ones((len(frames), len(HUMAN.skeleton) + 1), bool)), *([keys] if keys else [])]
     merged, chosen = np.unique(np.concatenate([part.frames for part in parts]), return_index=True)
     rotations, root, known = (

@@ -19,6 +19,7 @@ CANDIDATES = 32
 TEMPERATURE = 0.8
 STATES = (np.arange(2**FEET)[:, None] >> np.arange(FEET)) & 1  # (state, feet)
 WIDEST_STANCE = 1.1  # how far the hips can travel over one planted foot
+LONGEST_FLIGHT = 5
 JOG = GAIT_SPEEDS[1] / FPS  # metres a frame, over which both feet may leave the ground
 
 
@@ -37,11 +38,15 @@ def plan(step: Network, survey: Array, certain: Array, gaps: list[Gap], random: 
     doubt = np.zeros(length)
     for gap in gaps:
         lifted = np.zeros((CANDIDATES, FEET), np.float32)
+        travels = gap.end - gap.start >= 40 and not gap.aloft
         for frame in range(gap.start + (gap.start > 0), gap.end + 1):
             odds = noise[frame]
             if (certain[frame] == OPEN).any():
                 inputs = {"survey": survey[frame], "history": history[:, frame : frame + HISTORY], "lifted": lifted}
                 odds = odds + step(inputs)[0] / TEMPERATURE
+            if travels and certain[frame].any():  # on the way somewhere, a body walks or runs and does not leap
+                flown = (history[:, HISTORY + frame - LONGEST_FLIGHT : HISTORY + frame] < 0).all((1, 2))
+                odds[:, 0] -= 1e6 * (flown | (gap.speeds[max(frame - gap.start - 1, 0)] < 0.8 * JOG))
             planted = STATES[odds.argmax(-1)]
             history[:, HISTORY + frame] = 2 * planted - 1
             lifted += (1 - planted) * (frame > gap.start)

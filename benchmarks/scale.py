@@ -1,0 +1,98 @@
+"""Time Follow Path on long ranges and large libraries."""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..inference import packs
+from ..inference.matching import database
+from ..motion.skeleton import FPS
+from ..scene import clips, mannequin
+from ..training import catalogue
+from . import courses
+
+LONG = 9000
+HOUR = 3600 * FPS
+
+
+def _timed(frames: int, **arguments: Any) -> float:
+    """Seconds to bake a winding walk on a new mannequin."""
+    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
+    mannequin.add(bpy.context)
+    along = np.arange(0, frames / FPS * 1.15, 0.25)
+    curve = courses.add_curve(np.column_stack([1.5 * np.sin(along / 3), -along]))
+    began = time.perf_counter()
+    bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=frames, **arguments)
+    return time.perf_counter() - began
+
+
+def _added_memory(results: Any) -> None:
+    """In a process of its own, since a process only knows its highest use so far."""
+    import resource
+
+    from .. import register
+
+    register()
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    _timed(LONG)
+    results.put(
+        (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / (1e6 if sys.platform == "darwin" else 1e3)
+    )
+    os._exit(0)
+
+
+def _an_hour(data: Path, folder: Path) -> None:
+    """Copy an hour of walking and running into `folder`."""
+    wanted = [each for each in catalogue.entries(data) if {"walk", "run"} & set(each.tags) and "neutral" in each.tags]
+    frames = 0
+    for entry, content in (pair for group in catalogue.contents(wanted) for pair in group):
+        if frames < HOUR * 1.05:
+            (folder / f"{entry.folder.name} {entry.file}").write_bytes(content)
+            frames += content.partition(b"Frame Time")[2].count(b"\n") - 1
+
+
+def report(data: Path | None) -> None:
+    _timed(90)
+    short, long = min(_timed(LONG // 10) for _ in range(3)), _timed(LONG)
+    print(f"\nAUTO bakes {LONG:,} frames in {long:.2f} s, {LONG / FPS / long:.0f} times faster than they play.")
+    print(f"That is {long / short:.1f} times as long as {LONG // 10} frames take.")
+    if os.name == "posix":
+        context = multiprocessing.get_context("spawn")
+        results = context.SimpleQueue()
+        (process := context.Process(target=_added_memory, args=(results,))).start()
+        process.join()
+        print(
+            f"It adds {results.get():.0f} MB of memory, loading the model included."
+            if not results.empty()
+            else "Memory was not measured."
+        )
+    networks = [
+        packs.SHIPPED / "learned_matching" / f"{name}.onnx" for name in ("decompressor", "stepper", "projector")
+    ]
+    print(
+        f"LEARNED_MATCHING's three networks take {2 * sum(each.stat().st_size for each in networks) / 1e6:.1f} MB "
+        "once loaded.",
+        end=" ",
+    )
+    print("Its card gives the size of the database that they replace.")
+    if data is None:
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        _an_hour(data, Path(folder))
+        first, again = (_timed(LONG // 10, engine="MATCHING", library=folder) for _ in range(2))
+        cache = max(clips.cache_folder().glob("*.npz"), key=lambda each: each.stat().st_mtime)
+        library = database.load(cache)
+        cache.unlink()
+    assert library is not None
+    print(
+        f"MATCHING over {len(library.frames) / 2 / FPS / 60:.0f} minutes of capture ({library.megabytes:.0f} MB, "
+        "mirrored) is "
+        f"{LONG // 10 / FPS / again:.0f} times faster than playback once cached. The first run took {first:.0f} s."
+    )
