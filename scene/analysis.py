@@ -124,5 +124,4 @@ def store(obj: bpy.types.Object, found: Analysis | None, picked: bool | None = N
             was_picked = role.picked if picked is None else picked
             role.name, role.bone = name, bone
             role.picked, role.doubt = was_picked, bool(found and name in found.mapping.doubts)
-        role.number = obj.data.bones.find(bone) if bone else -1
     stored.version, stored.fingerprint = VERSION, mark

@@ -78,7 +78,7 @@ class FootfallSettings(bpy.types.PropertyGroup):
 
 
 def _picked(self: "FootfallRole", _context: bpy.types.Context) -> None:
-    self.picked, self.doubt = True, False
+    self.picked, self.doubt, self.number = True, False, self.id_data.data.bones.find(self.bone)
 
 
 class FootfallRole(bpy.types.PropertyGroup):

@@ -60,7 +60,7 @@ def used(samples: list[Sample]) -> str:
 
 def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
     device = device_name()
-    size = 256 if device == "cuda" else 10
+    size = 256 if device == "cuda" else 16
     training = [sample for sample in samples if sample.split == "train"]
     held_out = [sample for sample in samples if sample.split == "validation"]
     if not training:
