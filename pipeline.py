@@ -22,6 +22,7 @@ from .retarget.figure import Figure
 from .retarget.transfer import MODEL_FIGURE, Offsets, adjust, transfer
 
 RUN_UP = 50  # frames before and after a path that starts or ends on the move
+LEAD_IN = 10  # frames in which an engine that runs frame by frame shifts its weight for the first step
 DETOUR = 30  # frames over which a path bends to a key pose that is beside it
 
 
@@ -66,6 +67,8 @@ def follow_path(
     path = path if on_model is None else _through(path, on_model)
     whole = set() if keys is None else set(keys.frames[keys.whole].tolist())
     before, after = (RUN_UP * (end not in whole and path.speeds[end] > 0.3) for end in (0, len(path) - 1))
+    if 0 not in whole and "keys" not in engines.ENGINES[options.engine].honours:
+        before = max(before, LEAD_IN)
     longer = path.with_run_up(before, after)
     request = Request(
         len(longer),

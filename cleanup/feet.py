@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import ik, quat
-from ..motion.arrays import Array, X, Y, Z, dot, interpolate, norm, runs, smooth, smoothstep, unit, widen
+from ..motion.arrays import Array, X, Y, Z, dot, interpolate, norm, runs, smooth, smoothstep, spline, unit, widen
 from ..motion.body import Body, Limb
 from ..motion.path import Ground
 from ..motion.skeleton import FPS, Clip
@@ -155,3 +155,20 @@ def _bent_toe(rotation: Array, foot: _Foot, ball_height: Array) -> Array:
     pressed = np.maximum(foot.planted, smoothstep(1 - ball_height / 0.06))
     bend = smooth(np.minimum(dip, TOE_BEND) * pressed, 0.8) * foot.free
     return quat.mul(rotation, quat.from_axis_angle(X, -bend))
+
+
+def resampled(clip: Clip, body: Body, times: Array) -> Clip:
+    """The clip between its frames. The feet keep their own course, which blending the legs' angles would not give."""
+    frames = np.arange(len(clip))
+    if len(clip) < 2 or np.abs(times - times.round()).max() < 1e-6:
+        return clip if len(times) == len(clip) else clip[times.round().astype(int).clip(0, len(clip) - 1)]
+    between = clip.resampled(frames, times)
+    world, positions = between.poses.rotations.copy(), between.poses.positions
+    for leg in body.legs:
+        world[:, leg.end] = unit(spline(frames, quat.unroll(clip.poses.rotations[:, leg.end]), times))
+        # Straight lines, since a spline would overshoot where a sole lands and stops dead.
+        soles = leg.sole_positions(clip.poses)
+        ankles = interpolate(frames, soles, times) - quat.rotate(world[:, leg.end, None], np.asarray(leg.soles))
+        stillness = 1 / (norm(np.diff(soles, axis=0))[np.minimum(times.astype(int), len(clip) - 2)] + 1e-5)[..., None]
+        ik.reach(world, positions, leg.joints, leg.hinge, (ankles * stillness).sum(1) / stillness.sum(1))
+    return between.with_world(world)

@@ -45,4 +45,4 @@ def generate(request: Request, pack: FilePath, progress: Progress) -> Clip:
         before, (last, advance) = last, network(inputs)
         if frame >= 0:
             frames[frame], phase = last, (phase + max(float(advance[0]), 0.0)) % 1
-    return rootspace.decode(frames, path)
+    return rootspace.decode(rootspace.steadied(frames), path)

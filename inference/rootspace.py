@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, cross, reject, smooth, unit, widen
+from ..motion.arrays import Array, cross, norm, reject, smooth, smoothstep, unit, widen
 from ..motion.body import HUMAN
 from ..motion.path import GAIT_SPEEDS, Path, turned
-from ..motion.skeleton import Clip
+from ..motion.skeleton import FPS, Clip
 
 JOINTS = len(HUMAN.skeleton)
 AXES = slice(0, JOINTS * 6)  # each joint's X and Y axes
@@ -40,6 +40,13 @@ def rotations(frames: Array) -> Array:
     x = unit(rough[:, :, 0])
     y = unit(reject(rough[:, :, 1], x))
     return quat.from_axes(x, y, cross(x, y))
+
+
+def steadied(frames: Array) -> Array:
+    """Without the frame-to-frame noise of a network that is fed its own output. A run is too quick to blur."""
+    pose, speeds = frames[:, : TRAVEL.start], smooth(norm(frames[:, TRAVEL][:, :2]) * FPS, 3.0)
+    blur = 1 - smoothstep(speeds - GAIT_SPEEDS[1])[:, None]
+    return np.hstack([pose + (smooth(pose, 1.0) - pose) * blur, frames[:, TRAVEL.start :]])
 
 
 def decode(frames: Array, root: Path) -> Clip:

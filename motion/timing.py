@@ -7,8 +7,8 @@ from .arrays import Array, interpolate, norm, runs, smooth, smoothstep
 from .path import heading_of, smooth_track
 from .skeleton import FPS
 
-SET_OFF = 0.48  # seconds to reach a walk
-ACCELERATION = (1.5, 4.2)  # m/s², the least and the most
+EAGERNESS = 1.6  # m/s² with which a walk of 1 m/s sets off; a quicker one is more eager
+ACCELERATION = (0.7, 4.2)  # m/s², the least and the most
 CORNERING = 6.5  # m/s², sideways
 FASTEST = 7.0  # m/s
 SPRINT = 5.0  # m/s, the pace that an error message suggests
@@ -46,7 +46,7 @@ def travel(curve: Array, distances: Array, pins: Array, at_rest: tuple[bool, boo
     spans = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     needed = np.bincount(spans, np.abs(wanted))
     stations, corners = _corner_speeds(curve)
-    gain = float(np.clip(np.percentile(np.abs(wanted), 90) / SET_OFF, *ACCELERATION)) / FPS
+    gain = float(np.clip(np.percentile(np.abs(wanted), 90) ** 1.5 * EAGERNESS, *ACCELERATION)) / FPS
     speeds, effort = np.abs(wanted), np.ones(len(needed))
     for _ in range(12):
         reached = distances[0] + np.cumsum(speeds * np.sign(wanted)) / FPS

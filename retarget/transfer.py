@@ -53,12 +53,17 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
     positions = skeleton.place(world, np.zeros(3))
     shift = source.body.centre(poses) - target.body.centre(Poses(world, positions))
     shift[:, 2] += _ankle_height(target.body) - _ankle_height(source.body)
-    positions += shift[:, None]
+    spans = []
     for leg, their_leg in zip(target.body.legs, source.body.legs):
         span = poses.positions[:, their_leg.end] - poses.positions[:, their_leg.joints[0]]
         length = norm(skeleton.offsets[list(leg.joints[1:])]).sum()
-        their_length = norm(np.diff(poses.positions[:, list(their_leg.joints)], axis=1)).sum(1, keepdims=True)
-        ik.reach(world, positions, leg.joints, leg.hinge, positions[:, leg.joints[0]] + span * length / their_length)
+        spans.append(
+            span * length / norm(np.diff(poses.positions[:, list(their_leg.joints)], axis=1)).sum(1, keepdims=True)
+        )
+        shift[:, 2] += (span - spans[-1])[:, 2] / len(source.body.legs)  # a stretched leg carries the hips higher
+    positions += shift[:, None]
+    for leg, span in zip(target.body.legs, spans):
+        ik.reach(world, positions, leg.joints, leg.hinge, positions[:, leg.joints[0]] + span)
     return Clip.from_world(skeleton, world, positions[:, 0], clip.contacts)
 
 

@@ -145,6 +145,7 @@ def prepare(
     entry: Bake,
     record: Record,
     undone: dict[Address, Array],
+    handles: int,
 ) -> Callable[[], None]:
     """Work out the keys, and return the step that writes them into the active action, which cannot be refused.
 
@@ -174,7 +175,7 @@ def prepare(
         mode = "" if attribute == "location" else bone.rotation_mode
         values = np.broadcast_to(values, (len(times), values.shape[-1]))
         for address, note, result in zip(
-            addresses, notes, splice(before, resting, notes, times, values, mode, entry.kind)
+            addresses, notes, splice(before, resting, notes, times, values, mode, records.Stamp(entry.kind, handles))
         ):
             if result is not None:
                 tables[address] = result.keys

@@ -85,7 +85,10 @@ def write(curve: bpy.types.FCurve, keys: Array) -> None:
     points = curve.keyframe_points
     points.clear()
     points.add(len(keys))
-    automatic = (keys["handle_left_type"] == AUTO_CLAMPED).all() and (keys["handle_right_type"] == AUTO_CLAMPED).all()
+    automatic = all(
+        ((keys[side] == AUTO_CLAMPED) | (keys[side] == AUTO)).all()
+        for side in ("handle_left_type", "handle_right_type")
+    )
     for name, (shape, kind) in _FIELDS.items():
         if name == "co" or (not automatic if shape else kind == np.float32 or (keys[name] != FRESH[name]).any()):
             points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..cleanup import feet
 from ..motion.arrays import Array
 from ..motion.skeleton import Poses
 from ..pipeline import Result
@@ -38,7 +39,7 @@ class Puppet:
     ) -> tuple[Channels, Poses]:
         """The controls' values at each of `model_times`, and the joints' poses that they are meant to give."""
         figure = self.stage.figure
-        goal = self.stage.goal(result.clip.resampled(np.arange(len(result.clip)), model_times), base.world)
+        goal = self.stage.goal(feet.resampled(result.clip, figure.body, model_times), base.world)
         return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, set(skipped)), goal
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:

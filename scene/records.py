@@ -82,14 +82,23 @@ def save(action: bpy.types.Action, record: Record) -> None:
         del action[PROPERTY]
 
 
+@dataclass(frozen=True)
+class Stamp:
+    """What a bake's new keys are like."""
+
+    kind: str
+    handles: int
+
+
 def stamp(keys: Array, kind: str, note: int) -> None:
     keys["type"], keys["back"], keys["period"], keys["amplitude"] = GENERATED, keys["co"][:, 1], note, KINDS[kind]
 
 
-def new_keys(frames: Array, values: Array, kind: str, note: int) -> Array:
+def new_keys(frames: Array, values: Array, like: Stamp, note: int) -> Array:
     keys = np.frombuffer(bytearray(curves.FRESH.tobytes() * len(frames)), KEY)  # far quicker than filling each field
     keys["co"][:, 0], keys["co"][:, 1] = frames, values
-    stamp(keys, kind, note)
+    keys["handle_left_type"] = keys["handle_right_type"] = like.handles
+    stamp(keys, like.kind, note)
     return keys
 
 

@@ -16,7 +16,7 @@ from ..retarget.rig import Rig
 from ..retarget.writer import Channels, Pins
 from . import armature, bake, keyposes
 from .analysis import Analysis
-from .curves import SAME_FRAME, Address
+from .curves import AUTO, AUTO_CLAMPED, SAME_FRAME, Address
 from .keyposes import KeyPoses, among, distinct
 from .puppet import Puppet, no_pins, read_puppet
 from .records import Bake, Record
@@ -54,7 +54,11 @@ class Shot:
     def prepare(
         self, obj: bpy.types.Object, made: Made, entry: Bake, record: Record, undone: dict[Address, Array]
     ) -> Callable[[], None]:
-        return bake.prepare(obj, self.puppet.rig, self.times, made.channels, entry, record, undone)
+        # Clamping flattens some of a leg's curves and not others, which moves a planted foot between distant frames.
+        sparse = np.ptp(self.model_times) > 1.05 * np.ptp(self.times)
+        return bake.prepare(
+            obj, self.puppet.rig, self.times, made.channels, entry, record, undone, AUTO if sparse else AUTO_CLAMPED
+        )
 
 
 class ShotReader:

@@ -74,7 +74,13 @@ def _spell(rotations: Array, mode: str, rows: Array, held: Array, fixed_end: boo
 
 
 def splice(
-    tables: list[Array], resting: list[float], notes: list[int], times: Array, values: Array, mode: str, kind: str
+    tables: list[Array],
+    resting: list[float],
+    notes: list[int],
+    times: Array,
+    values: Array,
+    mode: str,
+    like: records.Stamp,
 ) -> list[Spliced | None]:
     """New keys for each channel of one property, or None for a channel that needs none.
 
@@ -87,7 +93,7 @@ def splice(
         for edge in (start, end) if len(keys) > 1 else ():
             keys, place = curves.split(keys, edge)
             if place is not None:
-                records.stamp(keys[place : place + 1], kind, note)
+                records.stamp(keys[place : place + 1], like.kind, note)
                 added = np.insert(added, place, True)
         cut_up.append((keys, added, *_rows_with_keys(keys, times)))
     cuts: dict[int, Array] = {}
@@ -120,7 +126,7 @@ def splice(
             values[:, i],
             {row: cut[i] for row, cut in cuts.items()},
             flipped,
-            kind,
+            like,
             notes[i],
         )
         for i in range(len(tables))
@@ -137,11 +143,11 @@ def _merge(
     values: Array,
     cuts: dict[int, float],
     flipped: Array,
-    kind: str,
+    like: records.Stamp,
     note: int,
 ) -> Spliced:
     start, end = float(times[0]), float(times[-1])
-    fresh = records.new_keys(times, values, kind, note)
+    fresh = records.new_keys(times, values, like, note)
     plain = keys["interpolation"] == BEZIER
     plain &= (keys["handle_left_type"] == AUTO_CLAMPED) & (keys["handle_right_type"] == AUTO_CLAMPED)
     if len(rows) == len(keys) and plain.all() and not cuts and not flipped[rows].any():  # nothing has to give way
@@ -164,7 +170,7 @@ def _merge(
     for name in ("handle_left_type", "handle_right_type"):
         keys[name][inside & (keys[name] != AUTO)] = AUTO_CLAMPED
 
-    jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), kind, note)
+    jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), like, note)
     jumps["interpolation"] = CONSTANT
     merged = np.concatenate([keys, fresh, jumps])
     order = np.argsort(merged["co"][:, 0], kind="stable")
@@ -179,7 +185,7 @@ def _merge(
     now = merged[where[: len(keys)][~added]]
     changed = np.flatnonzero(now != original)
     displaced = [
-        records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end))) | {"kind": kind}
+        records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end))) | {"kind": like.kind}
         for i in changed
     ]
     return Spliced(merged, displaced)

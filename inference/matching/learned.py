@@ -49,4 +49,4 @@ def generate(request: Request, pack: FilePath, progress: Progress) -> Clip:
         point = goal.points + (point - goal.points) / max(float(norm(point - goal.points)) / 0.25, 1)
         state = step({"state": state})[0]
         query[POSE] = state[POSE]
-    return playback.play(frames, np.array(jumps), path)
+    return playback.play(rootspace.steadied(playback.inertialize(frames, np.array(jumps))), path)

@@ -40,9 +40,8 @@ def inertialize(frames: Array, jumps: Array) -> Array:
     return result
 
 
-def play(frames: Array, jumps: Array, path: Path) -> Clip:
+def play(frames: Array, path: Path) -> Clip:
     """The motion on a level floor. What is left of its distance from the path is spread over the frames that move."""
-    frames = inertialize(frames, jumps)
     travel = frames[:, rootspace.TRAVEL].astype(float)
     wanted = np.column_stack([turned(np.diff(path.points, axis=0), -path.headings[:-1]), np.diff(path.headings)])
     # The body keeps its own quick changes of pace, and takes the slow ones from the path.

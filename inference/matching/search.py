@@ -89,4 +89,4 @@ def generate(request: Request, database: Database, progress: Progress, beam: int
     assert request.path is not None
     chosen, _ = search(database, request.path, request.seed, progress, beam)
     jumps = np.flatnonzero(np.diff(chosen) != 1) + 1
-    return playback.play(database.frames[chosen].astype(np.float32), jumps, request.path)
+    return playback.play(playback.inertialize(database.frames[chosen].astype(np.float32), jumps), request.path)
