@@ -42,8 +42,8 @@ def inbetween(
     clip = transfer(_generate(request, engine, options.library, progress), MODEL_FIGURE, figure)
     heights = figure.body.soles(keys.poses[keys.whole].poses)[..., 2].min((1, 2))
     if ground is None:
-        # Keys that all stand a little off the rest pose's floor have a floor of their own.
-        own_floor = heights.min() < -0.02 or (np.ptp(heights) < 0.005 and heights.min() < 0.1)
+        # Keys that all stand off the rest pose's floor have a floor of their own.
+        own_floor = not -0.02 < heights.min() < 0.3 or np.ptp(heights) < 0.005
         return _cleaned(
             clip, figure, keys, [float(heights.min()) if own_floor else 0.0, *np.unique(heights.round(3))], None, None
         )

@@ -1,5 +1,6 @@
 """A rig's bones as plain data, before anything is known about what they are."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -83,6 +84,14 @@ class Bones:
 
     def skin_share(self, bones: list[int]) -> float:
         return 0.0 if self.skin is None else float(self.skin.weights[bones].sum())
+
+    def turned(self, turn: Array) -> "Bones":
+        skin = self.skin
+        if skin is not None:
+            corners = quat.rotate(turn, np.array(list(itertools.product(*zip(skin.low, skin.high)))))
+            skin = Skin(skin.weights, quat.rotate(turn, skin.centres), corners.min(0), corners.max(0))
+        heads, tails = quat.rotate(turn, self.heads), quat.rotate(turn, self.tails)
+        return replace(self, heads=heads, tails=tails, rotations=quat.mul(turn, self.rotations), skin=skin)
 
     def posed(self, rotations: Array, heads: Array) -> "Bones":
         tails = heads + quat.rotate(quat.mul(rotations, quat.inv(self.rotations)), self.tails - self.heads)

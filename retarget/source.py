@@ -27,8 +27,8 @@ class Take:
 
     bones: Bones
     poses: Poses
-    fps: float
-    up: Array | None = None  # of the poses, where the format says
+    fps: float  # zero for a few key poses, whose speeds are unknown
+    usual_up: str = "Y"  # where it comes from; the motion has the last word
     roles: dict[str, str] | None = None  # where they are already known
 
 
@@ -63,10 +63,10 @@ def from_bvh(bvh: Bvh) -> Take:
 def study(take: Take) -> Performer:
     """Map and measure the skeleton, using the motion to learn what the rest pose cannot tell."""
     sample = take.poses[:: max(1, len(take.poses) // 1000)]
-    roles = take.roles or _roles(take.bones, sample)
+    roles = take.roles or find_roles(take, sample)
     found = resolve(take.bones, roles)
-    stands_along = _standing_axis(take.bones, found)
-    up = _up_axis(sample, found, stands_along) if take.up is None else take.up
+    stands_along = standing_axis(take.bones, found)
+    up = _up_axis(sample, found, stands_along, take.usual_up)
     upright = quat.between(up, Z)
     sample = sample.turned(upright)
     if stands_along is None:
@@ -88,6 +88,15 @@ def study_together(takes: list[Take]) -> Performer:
     return study(replace(takes[0], poses=Poses(rotations, positions)))
 
 
+def as_rig(take: Take) -> Figure:
+    """A skeleton that came with its capture, measured as a rig to animate: facing and floor are the poses' own."""
+    performer = study(take)
+    figure, back = performer.figure, quat.inv(performer.upright)
+    poses = figure.read(take.poses.turned(performer.upright)).poses
+    floor = float(np.percentile(figure.body.soles(poses)[..., 2].min((1, 2)), 35))
+    return replace(figure, facing=back, ground=quat.rotate(back, floor * figure.scale * Z))
+
+
 def by_skeleton(takes: dict[Key, Take]) -> list[list[Key]]:
     """The takes' keys, in groups that share a skeleton and a frame rate."""
     groups: dict[tuple, list[Key]] = {}
@@ -103,19 +112,20 @@ def _stretches(frames: int, count: int = 40, length: int = 30) -> Array:
     return np.unique(np.minimum(starts[:, None] + np.arange(length), frames - 1))
 
 
-def _roles(bones: Bones, poses: Poses) -> dict[str, str]:
+def find_roles(take: Take, poses: Poses) -> dict[str, str]:
     """From the rest pose if that is a standing figure, or else from the frame that is most stretched out."""
+    bones, axes = take.bones, (Y, Z) if take.usual_up == "Y" else (Z, -Y)
     try:
-        roles = mapping.detect(bones, Y, Z).roles
-        if _standing_axis(bones, resolve(bones, roles)) is not None:
+        roles = mapping.detect(bones, *axes).roles
+        if standing_axis(bones, resolve(bones, roles)) is not None:
             return roles
     except FootfallError:
         pass  # a rest pose can be a heap of sticks; if the frame below fails too, that error is reported
     frame = int(np.argmax(poses.positions.var(1).sum(-1)))
-    return mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), Y, Z).roles
+    return mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes).roles
 
 
-def _standing_axis(bones: Bones, found: dict[str, int]) -> Array | None:
+def standing_axis(bones: Bones, found: dict[str, int]) -> Array | None:
     """The axis that the pose stands along, if it is a standing, symmetric figure."""
     legs = np.array([limb_points(bones, found, side, ("thigh", "shin", "foot")) for side in SIDES])
     arms = np.array([limb_points(bones, found, side, ("upper_arm", "forearm", "hand")) for side in SIDES])
@@ -135,13 +145,15 @@ def _ends(poses: Poses, found: dict[str, int], *roles: str) -> Array:
     return poses.positions[:, [found[f"{role}.{side}"] for side in SIDES]]
 
 
-def _up_axis(poses: Poses, found: dict[str, int], stands_along: Array | None) -> Array:
+def _up_axis(poses: Poses, found: dict[str, int], stands_along: Array | None, usual: str) -> Array:
     """People are mostly upright, and their lowest point stays near a floor at zero. Y and Z are the usual axes."""
     leg = 2 * norm(_ends(poses, found, "thigh") - _ends(poses, found, "shin")).mean()
     body = unit(_ends(poses, found, "upper_arm").mean(1) - _ends(poses, found, "foot", "shin").mean(1)).mean(0)
     lowest = (poses.positions[:, list(found.values())] @ AXES.T).min(1)
     score = AXES @ body + 0.6 * (np.abs(np.median(lowest, 0)) < 0.2 * leg) - np.minimum(lowest.std(0) / leg, 0.5)
-    score += AXES @ (0.35 * Y + 0.15 * Z) + (0 if stands_along is None else 0.3 * AXES @ stands_along)
+    score += AXES @ (0.35 * Y + 0.15 * Z if usual == "Y" else 0.8 * Z) + (
+        0 if stands_along is None else 0.3 * AXES @ stands_along
+    )
     return AXES[np.argmax(score)]
 
 
@@ -196,11 +208,12 @@ def _flatten_feet(figure: Figure, poses: Poses, fps: float) -> Figure:
     """Tilt each foot's frame so that the foot is level when it stands still and bears weight."""
     moving = figure.read(poses).poses
     ankles = moving.positions[:, [leg.end for leg in figure.body.legs]]
-    still = contacts.speeds(ankles) * fps / FPS < 0.15
+    under = figure.body.centre(moving)[:, None] - ankles
+    # Among a few key poses, a foot that is right under the hips will be still.
+    still = contacts.speeds(ankles) * fps / FPS < 0.15 if fps else norm(under[..., :2]) < 0.25
     low = ankles[..., 2] < ankles[..., 2].min(1, keepdims=True) + 0.02
-    under = figure.body.centre(moving)[:, None, 2] - ankles[..., 2] > 0.8 * LEG
-    for leg, standing in zip(figure.body.legs, (still & low & under).T):
-        if standing.sum() >= 0.15 * fps and figure.bones[leg.end] >= 0:
+    for leg, standing in zip(figure.body.legs, (still & low & (under[..., 2] > 0.8 * LEG)).T):
+        if standing.sum() > 0.15 * fps and figure.bones[leg.end] >= 0:
             up = unit(np.median(quat.rotate(quat.inv(moving.rotations[standing, leg.end]), Z), axis=0))
             if up[2] > 0.8:
                 joints = [leg.end] if leg.toe is None else [leg.end, leg.toe]

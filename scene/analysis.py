@@ -7,28 +7,30 @@ import bpy
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, Y, Z
+from ..motion.arrays import Array, Y, Z, unit
 from ..motion.errors import FootfallError
-from ..retarget import mapping
+from ..motion.skeleton import Poses
+from ..retarget import mapping, source
 from ..retarget.bones import Bones
-from ..retarget.calibration import calibrate
+from ..retarget.calibration import AXES, calibrate, resolve
 from ..retarget.figure import Figure
 from ..retarget.mapping import ROLES, Mapping
 from ..retarget.rig import body_bones
-from . import armature
+from . import armature, curves, records
 from .settings import VERSION
+from .standin import stand_in
 
 CACHED_RIGS = 16
+MOST_POSES = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
     bones: Bones  # all of them
-    body: Bones  # those that were mapped from
-    numbers: Array  # of the body's bones, among all
     mapping: Mapping
     figure: Figure  # its bones are numbered among all
     fingerprint: str
+    from_poses: bool  # measured from its key poses, since its rest pose would not do
 
 
 _cache: dict[tuple, Analysis] = {}
@@ -83,11 +85,46 @@ def analyse(obj: bpy.types.Object, afresh: bool = False, roles: dict[str, str] |
         raise FootfallError(f'The rig "{obj.name}" cannot be mapped. {error}') from None
     if len(_cache) >= CACHED_RIGS:
         _cache.clear()
-    _cache[mark, skin, tuple(sorted(found.mapping.roles.items()))] = found
+    if not found.from_poses:
+        _cache[mark, skin, tuple(sorted(found.mapping.roles.items()))] = found
     return found
 
 
 def _analyse(obj: bpy.types.Object, chosen: dict[str, str], complete: bool, mark: str) -> Analysis:
+    bones, body, numbers = read_body(obj, list(chosen.values()))
+    from_world = quat.inv(quat.from_matrix(np.array(obj.matrix_world)))
+    up = quat.rotate(from_world, Z)
+    try:
+        found = Mapping({}) if complete else mapping.detect(body, up, quat.rotate(from_world, -Y))
+        problem = None
+    except FootfallError as error:
+        found, problem = Mapping({}), error
+    roles = {role: name for role, name in (found.roles | chosen).items() if name}
+    mapped = all(role in roles for role in mapping.REQUIRED)
+    figure = calibrate(body, roles) if mapped or not problem else None
+    poses = None if figure and _rest_will_do(body, roles, figure) else _key_poses(obj)
+    if poses is not None:
+        take = source.Take(
+            body.turned(upright := quat.between(AXES[np.argmax(AXES @ up)], Z)), poses.turned(upright), 0, "Z"
+        )
+        take = replace(take, poses=Poses(take.poses.rotations[:, numbers], take.poses.positions[:, numbers]))
+        if not complete:
+            found = Mapping(source.find_roles(take, take.poses))
+            roles = {role: name for role, name in (found.roles | chosen).items() if name}
+        figure = source.as_rig(replace(take, roles=roles))
+        figure = replace(
+            figure,
+            facing=quat.mul(quat.inv(upright), figure.facing),
+            ground=quat.rotate(quat.inv(upright), figure.ground),
+        )
+    if figure is None:
+        raise problem or FootfallError("Its bone map is incomplete.")
+    figure = replace(figure, bones=np.where(figure.bones < 0, -1, numbers[figure.bones]))
+    return Analysis(bones, Mapping(roles, found.doubts - set(chosen)), figure, mark, poses is not None)
+
+
+def read_body(obj: bpy.types.Object, also: list[str]) -> tuple[Bones, Bones, Array]:
+    """All of the rig's bones; those of its body, with the ones named in `also`; and their numbers among all."""
     if not obj.data.bones:
         raise FootfallError("It has no bones. Choose the character's armature.")
     bones = armature.read_bones(obj)
@@ -95,19 +132,29 @@ def _analyse(obj: bpy.types.Object, chosen: dict[str, str], complete: bool, mark
     wanted = armature.gather(obj.data.bones, "use_deform", dtype=bool)
     if wanted.sum() < len(mapping.REQUIRED):
         wanted[:] = True
-    body, numbers = body_bones(bones, wanted | np.isin(bones.names, list(chosen.values())))
-    found = Mapping({})
-    if not complete:
-        from_world = quat.inv(quat.from_matrix(np.array(obj.matrix_world)))
-        try:
-            found = mapping.detect(body, quat.rotate(from_world, Z), quat.rotate(from_world, -Y))
-        except FootfallError:
-            if not all(chosen.get(role) for role in mapping.REQUIRED):
-                raise
-    roles = {role: name for role, name in (found.roles | chosen).items() if name}
-    figure = calibrate(body, roles)
-    figure = replace(figure, bones=np.where(figure.bones < 0, -1, numbers[figure.bones]))
-    return Analysis(bones, body, numbers, Mapping(roles, found.doubts - set(chosen)), figure, mark)
+    return bones, *body_bones(bones, wanted | np.isin(bones.names, also))
+
+
+def _rest_will_do(body: Bones, roles: dict[str, str], figure: Figure) -> bool:
+    """A character's rest pose stands on its floor. That of a skeleton imported with its capture often does not."""
+    if body.skin is not None:
+        return True
+    legs = np.array([body.heads[figure.bones[list(leg.joints[:2])]] for leg in figure.body.legs])
+    hanging = (unit(legs[:, 0] - legs[:, 1]) @ figure.up).min() > 0.96
+    on_floor = abs(float(figure.ground @ figure.up)) < 0.3 * figure.scale
+    return bool(hanging and on_floor and source.standing_axis(body, resolve(body, roles)) is not None)
+
+
+def _key_poses(obj: bpy.types.Object) -> Poses | None:
+    """The animator's own poses, in the armature's space. Leaving out generated keys makes a second run the same."""
+    frames = set()
+    for curve in list(curves.fcurves(obj).values())[:: max(1, len(curves.fcurves(obj)) // 12)]:
+        keys = curves.read(curve)
+        frames |= set(keys["co"][~records.ours(keys) | (keys["amplitude"] == records.KINDS["retarget"]), 0].tolist())
+    if not frames or not np.isfinite(list(frames)).all():
+        return None
+    with stand_in(obj, bpy.context.scene) as copy:
+        return copy.sample(np.array(sorted(frames)[:: 1 + len(frames) // MOST_POSES])).rig.poses
 
 
 def store(obj: bpy.types.Object, found: Analysis | None, picked: bool | None = None) -> None:

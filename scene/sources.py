@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +12,12 @@ import numpy as np
 from ..motion import quat
 from ..motion.arrays import Array, Z
 from ..motion.errors import FootfallError
-from ..motion.skeleton import FPS
+from ..motion.skeleton import FPS, Poses
+from ..retarget.calibration import AXES
+from ..retarget.rig import Place
 from ..retarget.source import Take
 from . import analysis, curves
 from .bake import refuse_if_too_long
-from .stage import set_stage
 from .standin import stand_in
 
 IMPORTERS = {".fbx": ("io_scene_fbx", "fbx"), **dict.fromkeys((".glb", ".gltf", ".vrm"), ("io_scene_gltf2", "gltf"))}
@@ -38,24 +38,28 @@ def from_armature(
     """The take, and the scene frames that it was read from. `other` is an action and slot, if not the active."""
     if (span := other[0].curve_frame_range if other else animated_range(obj)) is None:
         raise FootfallError(f'"{obj.name}" has no animation to retarget. Give it an action, or choose another source.')
-    found = analysis.analyse(obj)
-    refuse_if_too_long(span[1] - span[0], len(found.figure.bones))
+    roles, complete = analysis.stored_roles(obj, analysis.fingerprint(obj))
+    _, body, numbers = analysis.read_body(obj, list(roles.values()))
+    refuse_if_too_long(span[1] - span[0], len(body))
     frames = np.arange(np.floor(span[0] + curves.SAME_FRAME), np.ceil(span[1] - curves.SAME_FRAME) + 1)
     with stand_in(obj, scene) as copy:
         if other:
             animation = copy.object.animation_data or copy.object.animation_data_create()
             animation.action, animation.action_slot, animation.use_nla = *other, False
         sampled = copy.sample(frames)
-    stage = set_stage(found.figure, sampled[:1], obj.name)
-    poses = stage.poses(sampled)
-    poses = replace(poses, rotations=poses.rotations[:, found.numbers], positions=poses.positions[:, found.numbers])
-    # The rest pose, stood up to face -Y, and the motion turned by as much.
-    standing = quat.inv(found.figure.facing)
-    rest = found.body.posed(quat.mul(standing, found.body.rotations), quat.rotate(standing, found.body.heads))
-    fps = scene.render.fps / scene.render.fps_base
-    lifted = (quat.rotate(standing, found.figure.ground) @ Z) * Z
-    rest = replace(rest, heads=rest.heads - lifted, tails=rest.tails - lifted)
-    return Take(rest, poses.turned(quat.yaw(-stage.facing)), fps, Z, found.mapping.roles), frames
+    world = sampled.world * [[np.sign(np.linalg.det(sampled.world[0]))], [1], [1], [1]]  # undo a mirroring scale
+    placed = Place(
+        quat.from_matrix(world)[:, None], world[:, None, :3, 3] / max(abs(np.linalg.det(world[0])) ** (1 / 3), 1e-12)
+    )
+    poses = Poses(
+        *placed.carry(Place(sampled.rig.poses.rotations[:, numbers], sampled.rig.poses.positions[:, numbers]))
+    )
+    # The rest pose as the object stands in the world, less any lean that the first frame gives it.
+    turn = placed.rotation[0, 0]
+    up = quat.rotate(turn, AXES[np.argmax(AXES @ quat.rotate(quat.inv(turn), Z))])
+    rest = body.turned(quat.mul(quat.between(up, Z), turn))
+    mapped = {role: bone for role, bone in roles.items() if bone} if complete else None
+    return Take(rest, poses, scene.render.fps / scene.render.fps_base, "Z", mapped), frames
 
 
 def from_file(path: Path) -> Take:

@@ -6,10 +6,12 @@ import bpy
 import numpy as np
 import pytest
 import rigs
-from helpers import assert_follows, assert_walks_through_keys, data_blocks
+from helpers import assert_follows, assert_walks_through_keys, data_blocks, heads
 
 from footfall.benchmarks import captured
 from footfall.benchmarks.gauge import track
+from footfall.motion.arrays import norm
+from footfall.scene import curves
 
 BIPEDS = (
     "mixamo_penguin godette unreal_bot mannequiny biped_rocketbox rigify_def_mannequin metarig_male makehuman_yuna "
@@ -90,3 +92,29 @@ def test_an_unseen_performers_walks_beat_bezier(rig, shared, spacing):
     ]
     assert sum(each.error for each in trials) <= 0.55 * sum(each.bezier_error for each in trials)
     assert all(each.ours.good_walk for each in trials)
+
+
+def test_a_bvh_that_blender_imported_is_a_source_whatever_its_rest_pose(scene, accad):
+    bpy.ops.import_anim.bvh(filepath=str(accad / "Male1_B3_Walk.bvh"))
+    source = bpy.context.object
+    rig = rigs.build(rigs.plain())
+    bpy.ops.footfall.retarget(source=source.name)
+    assert_follows(rig, accad / "Male1_B3_Walk.bvh")
+
+
+@pytest.mark.parametrize("name", ["accad", "cmu_walk.bvh", "toeless_walk.bvh"])
+def test_a_bvh_that_blender_imported_can_be_inbetweened(scene, shared, accad, name):
+    bpy.ops.import_anim.bvh(
+        filepath=str(accad / "Male1_B3_Walk.bvh" if name == "accad" else shared / "clips" / name), update_scene_fps=True
+    )
+    rig, step = bpy.context.object, round(scene.render.fps / scene.render.fps_base / 2)
+    last = 2 + (int(rig.animation_data.action.frame_range[1]) - 2) // step * step
+    truth = heads(rig, range(2, last))[:, :, 0]
+    for curve in curves.fcurves(rig).values():
+        keys = curves.read(curve)
+        keys["interpolation"] = curves.BEZIER
+        curves.write(curve, keys[1::step])
+    bezier = heads(rig, range(2, last))[:, :, 0]
+    bpy.ops.footfall.inbetween()
+    assert norm(heads(rig, range(2, last))[:, :, 0] - truth).mean() < 0.6 * norm(bezier - truth).mean()
+    assert track(rig, 2, last).measures.slide <= 4
