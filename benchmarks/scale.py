@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import sys
 import tempfile
 import time
@@ -76,12 +77,9 @@ def report(data: Path | None) -> None:
     networks = [
         packs.SHIPPED / "learned_matching" / f"{name}.onnx" for name in ("decompressor", "stepper", "projector")
     ]
-    print(
-        f"LEARNED_MATCHING's three networks take {2 * sum(each.stat().st_size for each in networks) / 1e6:.1f} MB "
-        "once loaded.",
-        end=" ",
-    )
-    print("Its card gives the size of the database that they replace.")
+    loaded = 2 * sum(each.stat().st_size for each in networks) / 1e6  # they are stored at half precision
+    replaced = re.findall(r"database take (\d+) MB", (packs.SHIPPED / "learned_matching/card.md").read_text())[0]
+    print(f"LEARNED_MATCHING's networks take {loaded:.1f} MB. The database that they learned took {replaced} MB.")
     if data is None:
         return
     with tempfile.TemporaryDirectory() as folder:

@@ -38,11 +38,8 @@ def chosen_ground(operator: RigOperator, context: bpy.types.Context) -> bpy.type
     return context.scene.footfall.ground or context.scene.footfall.ground_collection
 
 
-class FOOTFALL_OT_inbetween(JobOperator):
-    """Generate lifelike motion through the key poses, and bake it as keys"""
-
-    bl_idname = "footfall.inbetween"
-    bl_label = "In-between"
+class GeneratorArguments:
+    """Blender takes an operator's properties from its plain mix-in classes too."""
 
     frame_start: IntProperty(name="Start", options=OPTIONAL)
     frame_end: IntProperty(name="End", options=OPTIONAL)
@@ -51,6 +48,13 @@ class FOOTFALL_OT_inbetween(JobOperator):
     ground: StringProperty(name="Ground", description="The name of a mesh or a collection", options=OPTIONAL)
     library: StringProperty(name="Library", subtype="DIR_PATH", options=OPTIONAL)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
+
+
+class FOOTFALL_OT_inbetween(JobOperator, GeneratorArguments):
+    """Generate lifelike motion through the key poses, and bake it as keys"""
+
+    bl_idname = "footfall.inbetween"
+    bl_label = "In-between"
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         from ..scene import inbetween

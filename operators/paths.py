@@ -7,9 +7,9 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
 from ..motion.errors import FootfallError
 from ..scene.jobs import Job, Outcome
-from ..scene.settings import ENGINE_ITEMS, FACING_ITEMS, STYLE_ITEMS
+from ..scene.settings import FACING_ITEMS
 from .base import JobOperator, RigOperator
-from .generate import OPTIONAL, chosen_ground, engine_options, frame_range
+from .generate import OPTIONAL, GeneratorArguments, chosen_ground, engine_options, frame_range
 
 
 def path_range(operator: RigOperator, context: bpy.types.Context) -> tuple[int, int]:
@@ -26,20 +26,13 @@ def _named(name: str, what: str) -> bpy.types.Object:
     return bpy.data.objects[name]
 
 
-class FOOTFALL_OT_follow_path(JobOperator):
+class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
     """Walk or run each selected character along its path, and bake that as keys"""
 
     bl_idname = "footfall.follow_path"
     bl_label = "Follow Path"
 
     curve: StringProperty(name="Path", description="The name of a curve, or of an animated object", options=OPTIONAL)
-    frame_start: IntProperty(name="Start", options=OPTIONAL)
-    frame_end: IntProperty(name="End", options=OPTIONAL)
-    style: EnumProperty(name="Style", items=STYLE_ITEMS, options=OPTIONAL)
-    engine: EnumProperty(name="Engine", items=ENGINE_ITEMS, options=OPTIONAL)
-    ground: StringProperty(name="Ground", description="The name of a mesh or a collection", options=OPTIONAL)
-    library: StringProperty(name="Library", subtype="DIR_PATH", options=OPTIONAL)
-    seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
     facing: EnumProperty(name="Facing", items=FACING_ITEMS, options=OPTIONAL)
     look_at: StringProperty(name="Look At", description="The name of the object to face", options=OPTIONAL)
     standing_ends: BoolProperty(name="Start and Stop", options=OPTIONAL)

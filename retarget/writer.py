@@ -13,6 +13,8 @@ from .figure import Figure
 from .posing import Posing
 from .rig import Place, Rig, Sampled
 
+PRE_BEND = 0.6  # radians
+
 
 @dataclass(frozen=True, eq=False)
 class Pins:
@@ -138,6 +140,7 @@ class _Writer:
                 plane.rotation, interpolate(self.pins.rows, in_plane, self.time, ease=True)
             )
             self.move(solver.pole_control, pole - self.posing.place(solver.pole).position)
+            self.write_pre_bend(limb, solver)
         else:
             self.write_swivel(limb, solver, plane)
         for bone in solver.chain:
@@ -155,6 +158,23 @@ class _Writer:
         return (
             Place(rest.rotations[own], rest.heads[own]).inverse().carry(Place(rest.rotations[bone], rest.heads[bone]))
         )
+
+    def write_pre_bend(self, limb: Limb, solver: IkLimb) -> None:
+        """Blender's solver bends a joint the way that it starts. One that is straight at rest has to be shown."""
+        rest, root = self.rig.bones, limb.joints[0]
+        bone = solver.chain[len(solver.chain) // 2]
+        bend = cross(
+            unit(rest.heads[bone] - rest.heads[solver.chain[0]]), unit(rest.tails[solver.chain[-1]] - rest.heads[bone])
+        )
+        hinge = quat.rotate(
+            quat.mul(rest.rotations[self.figure.bones[root]], quat.inv(self.figure.align[root])), limb.hinge
+        )
+        unposed = np.abs(self.pins.rig.channels.rotations[:, bone, 1:]).max() < 1e-4
+        if dot(bend, hinge) < max(0.01, 0.8 * norm(bend)) and unposed:
+            turn = quat.mul(quat.from_axis_angle(hinge, PRE_BEND), rest.rotations[bone])
+            channel = np.tile(quat.mul(quat.inv(rest.rotations[bone]), turn), (len(self.time), 1))
+            channel[self.pins.rows[self.pins.rotations.any(1)]] = quat.IDENTITY  # a key pose is solved as it always was
+            self.posing.set_rotation(bone, channel)
 
     def write_swivel(self, limb: Limb, solver: IkLimb, plane: Place) -> None:
         """With no pole, Blender's solver keeps the plane that the chain starts in, so its first bone sets the knee."""

@@ -186,7 +186,7 @@ def prepare(
     def write() -> None:
         animation = obj.animation_data or obj.animation_data_create()
         if animation.action is None:
-            animation.action = bpy.data.actions.new(f"{obj.name}Action")
+            animation.action, entry.made_action = bpy.data.actions.new(f"{obj.name}Action"), True
         records.apply(obj, record, tables, groups)
         entry.slot = animation.action_slot_handle
         record.bakes.append(entry)
@@ -204,12 +204,12 @@ def clear(obj: bpy.types.Object, start: float, end: float) -> bool:
     action = animation.action
     for kinds in (records.GENERATORS, ("retarget",)):
         record = records.load(action)
-        previous = next((each.previous_action for each in record.bakes if each.kind in kinds), "")
+        maker = next((each for each in record.bakes if each.made_action), None)
         if tables := records.without(obj, record, kinds, start, end, keep_edges=False):
             records.apply(obj, record, tables, {})
             records.save(action, record)
-            if not curves.fcurves(obj) and len(action.slots) == 1:
-                animation.action = bpy.data.actions.get(previous)
+            if maker and not curves.fcurves(obj) and len(action.slots) == 1:
+                animation.action = bpy.data.actions.get(maker.previous_action)
                 if action.users == action.use_fake_user:
                     bpy.data.actions.remove(action)
             return True

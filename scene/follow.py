@@ -52,6 +52,7 @@ def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int
         bake.refuse_if_too_long(end - start, found.figure.fingers.start)
         engine = engines.choose(options.engine, True, options.library, orders.actions is not None)
         record = records.load(obj.animation_data and obj.animation_data.action)
+        made_action = any(each.made_action and each.kind == "follow_path" for each in record.bakes)
         undone: dict[Address, Array] = records.without(obj, record, records.GENERATORS, start, end, keep_edges=True)
         with stand_in(obj, scene) as copy:
             copy.undo(undone, record)
@@ -62,7 +63,9 @@ def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int
         made = yield partial(_generate, reading, replace(options, engine=engine), loader)
         notes += reading.shot.check(obj, scene, made)
         arguments = {"curve": orders.route.guide.name, "engine": engine, "style": options.style, "seed": options.seed}
-        entry = replace(reading.shot.entry("follow_path", arguments, made), path=_marks(reading))
+        entry = replace(
+            reading.shot.entry("follow_path", arguments, made), made_action=made_action, path=_marks(reading)
+        )
         pending.append((obj, found, reading.shot.prepare(obj, made, entry, record, undone)))
     for obj, found, write in pending:
         write()

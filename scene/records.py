@@ -34,6 +34,7 @@ class Bake:
     arguments: dict[str, Any]
     footprints: list[dict[str, Any]]  # foot, first and last frame, and place in the world
     previous_action: str = ""  # the one that a new action took the place of
+    made_action: bool = False  # so Clear may remove the action once it is empty
     path: list[list[float]] = field(default_factory=list)  # frame, x, y, z and gait
 
 

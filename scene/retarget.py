@@ -109,6 +109,10 @@ def _bake(obj: bpy.types.Object, name: str, shot: Shot, made: Made) -> str:
     if previous and previous.is_editable and previous.users == 1:
         previous.use_fake_user = True  # or Blender would drop it on saving
     animation.action = action = bpy.data.actions.new(name)
-    entry = replace(shot.entry("retarget", {"source": name}, made), previous_action=previous.name if previous else "")
+    entry = replace(
+        shot.entry("retarget", {"source": name}, made),
+        made_action=True,
+        previous_action=previous.name if previous else "",
+    )
     shot.prepare(obj, made, entry, records.Record(), {})()
     return f'"{action.name}"'

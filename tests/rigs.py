@@ -243,10 +243,12 @@ def build(plan):
     return rig
 
 
-def with_ik(foot_on_control=False):
+def with_ik(foot_on_control=False, straight=False):
     """Hand-built IK: targets and poles under a root. The foot copies its target's rotation, or is its child."""
     plan = plain()
     plan.bones = {"Wurzel": (None, np.zeros(3))} | plan.bones | {"Becken": ("Wurzel", plan.bones["Becken"][1])}
+    if straight:
+        plan.chain("Schenkel {s}", ("Wade {s}", _between(HIP, ANKLE)))
     plan.chain("Wurzel", ("Fuß IK {s}", ANKLE)).chain("Wurzel", ("Knie {s}", (0.09, -0.6, 0.5)))
     plan.chain("Wurzel", ("Hand IK {s}", WRIST)).chain("Wurzel", ("Ellbogen {s}", (0.42, 0.5, 1.39)))
     rig = build(plan)

@@ -91,3 +91,9 @@ def test_a_limb_half_way_between_ik_and_fk_is_named(scene, walk_file):
     rig.pose.bones["thigh_parent.R"]["IK_FK"] = 0.5
     with pytest.raises(RuntimeError, match=r"\.R\".*fully to IK or FK"):
         bpy.ops.footfall.retarget(filepath=str(walk_file))
+
+
+def test_ik_on_legs_that_are_straight_at_rest_bends_the_knees_forward(scene, walk_file):
+    rig = rigs.with_ik(straight=True)
+    bpy.ops.footfall.retarget(filepath=str(walk_file))
+    assert_follows(rig, walk_file)

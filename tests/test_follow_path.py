@@ -267,3 +267,10 @@ def test_a_path_engine_cannot_inbetween(rig):
     key(rig, {1: stand(), 30: crouch()})
     with pytest.raises(RuntimeError, match="PFNN engine cannot in-between"):
         bpy.ops.footfall.inbetween(engine="PFNN")
+
+
+def test_clear_keeps_an_action_that_the_animator_made(rig):
+    rig.animation_data_create().action = bpy.data.actions.new("Mine")
+    follow(courses.add_curve(courses.straight(2)), 60)
+    bpy.ops.footfall.clear()
+    assert rig.animation_data.action.name == "Mine" and not curves.fcurves(rig)

@@ -15,8 +15,7 @@ from ...motion.request import Progress, Request, no_progress
 from ...motion.skeleton import FPS, Clip
 from ...retarget import source
 from ...retarget.transfer import MODEL_FIGURE, transfer
-from .. import packs
-from ..direct import engine as direct
+from .. import packs, pfnn
 from . import database
 from .database import Database
 
@@ -64,11 +63,11 @@ def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Prog
 
 
 def default_identity() -> object:
-    return DRILLS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "direct", "direct")["files"]
+    return DRILLS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "pfnn", "pfnn")["files"]
 
 
 def default_clips(progress: Progress) -> Iterator[Clip]:
-    """DIRECT sets off, goes straight, weaves ever more tightly and stops, at each of many speeds."""
+    """PFNN sets off, goes straight, weaves ever more tightly and stops, at each of many speeds."""
     time = np.arange(DRILL_FRAMES)
     for number, (speed, facing) in enumerate(DRILLS):
         progress(number / len(DRILLS))
@@ -78,6 +77,6 @@ def default_clips(progress: Progress) -> Iterator[Clip]:
         path = Path(
             np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
         )
-        clip = direct.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "direct", no_progress)
+        clip = pfnn.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "pfnn", no_progress)
         free = np.zeros((len(clip), len(HUMAN.legs)), bool)
         yield feet.lock(clip, HUMAN, footprints.find(clip, HUMAN, [0.0]), free, feet.level_ground(0.0))
