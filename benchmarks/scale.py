@@ -1,8 +1,8 @@
 """Time Follow Path on long ranges and large libraries."""
 
-import multiprocessing
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -22,8 +22,19 @@ from . import courses
 LONG = 9000
 HOUR = 3600 * FPS
 
+# In a process of its own, since a process only knows its highest use so far.
+ADDED_MEMORY = """
+import os, resource, footfall
+from footfall.benchmarks import scale
+footfall.register()
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+scale.timed(scale.LONG)
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, flush=True)
+os._exit(0)
+"""
 
-def _timed(frames: int, **arguments: Any) -> float:
+
+def timed(frames: int, **arguments: Any) -> float:
     """Seconds to bake a winding walk on a new mannequin."""
     bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
     mannequin.add(bpy.context)
@@ -32,21 +43,6 @@ def _timed(frames: int, **arguments: Any) -> float:
     began = time.perf_counter()
     bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=frames, **arguments)
     return time.perf_counter() - began
-
-
-def _added_memory(results: Any) -> None:
-    """In a process of its own, since a process only knows its highest use so far."""
-    import resource
-
-    from .. import register
-
-    register()
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    _timed(LONG)
-    results.put(
-        (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / (1e6 if sys.platform == "darwin" else 1e3)
-    )
-    os._exit(0)
 
 
 def _an_hour(data: Path, folder: Path) -> None:
@@ -60,20 +56,14 @@ def _an_hour(data: Path, folder: Path) -> None:
 
 
 def report(data: Path | None) -> None:
-    _timed(90)
-    short, long = min(_timed(LONG // 10) for _ in range(3)), _timed(LONG)
+    timed(90)
+    short, long = min(timed(LONG // 10) for _ in range(3)), timed(LONG)
     print(f"\nAUTO bakes {LONG:,} frames in {long:.2f} s, {LONG / FPS / long:.0f} times faster than they play.")
     print(f"That is {long / short:.1f} times as long as {LONG // 10} frames take.")
     if os.name == "posix":
-        context = multiprocessing.get_context("spawn")
-        results = context.SimpleQueue()
-        (process := context.Process(target=_added_memory, args=(results,))).start()
-        process.join()
-        print(
-            f"It adds {results.get():.0f} MB of memory, loading the model included."
-            if not results.empty()
-            else "Memory was not measured."
-        )
+        added = subprocess.run([sys.executable, "-c", ADDED_MEMORY], capture_output=True, text=True, check=True)
+        megabytes = int(added.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
+        print(f"It adds {megabytes:.0f} MB of memory, loading the model included.")
     networks = [
         packs.SHIPPED / "learned_matching" / f"{name}.onnx" for name in ("decompressor", "stepper", "projector")
     ]
@@ -84,7 +74,7 @@ def report(data: Path | None) -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         _an_hour(data, Path(folder))
-        first, again = (_timed(LONG // 10, engine="MATCHING", library=folder) for _ in range(2))
+        first, again = (timed(LONG // 10, engine="MATCHING", library=folder) for _ in range(2))
         cache = max(clips.cache_folder().glob("*.npz"), key=lambda each: each.stat().st_mtime)
         library = database.load(cache)
         cache.unlink()

@@ -14,6 +14,7 @@ from .footprints import Footprint
 from .keys import freedom
 
 CLEARANCE = 0.012
+STEP_LIFT = 0.022
 RUNNING_CLEARANCE = 0.036
 TOES = 0.07  # from the ball to the tip
 TOE_BEND = 0.9  # radians
@@ -140,7 +141,10 @@ def _lift(soles: Array, heights: Array, ground: Ground, foot: _Foot, aloft: Arra
     for start, stop in runs(~planted):
         arch = np.sin(np.linspace(0, np.pi, stop - start + 2)[1:-1])
         is_step = start > 0 and stop < len(planted) and stop - start < 40
-        wanted = np.maximum(CLEARANCE * arch * free[start:stop], skimming[start:stop]) * is_step
+        # A stride skims the ground. A short step, as in turning, has to be lifted to read as a step.
+        length = float(norm(soles[min(stop, len(soles) - 1)] - soles[max(start - 1, 0)]).max())
+        height = CLEARANCE + STEP_LIFT * smoothstep(np.array(length / 0.2)) * smoothstep(np.array((0.9 - length) / 0.4))
+        wanted = np.maximum(height * arch * free[start:stop], skimming[start:stop]) * is_step
         depth = np.maximum(wanted - clear[start:stop], 0)
         if depth.any():
             spread = 1 + int(min(depth.max() / 0.04, 3))

@@ -29,9 +29,9 @@ class Engine:
 
 # Best in the benchmark first: AUTO takes the first that can do the work.
 ENGINES = {
+    "DIRECT": Engine("direct", frozenset({"keys", "path"}), direct.generate),
     "PFNN": Engine("pfnn", frozenset({"path", "ground"}), pfnn.generate),
     "LEARNED_MATCHING": Engine("learned_matching", frozenset({"path"}), learned.generate),
-    "DIRECT": Engine("direct", frozenset({"keys", "path"}), direct.generate),
     "MATCHING": Engine(None, frozenset({"path"}), search.generate),
 }
 

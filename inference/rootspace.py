@@ -46,7 +46,7 @@ def steadied(frames: Array) -> Array:
     """Without the frame-to-frame noise of a network that is fed its own output. A run is too quick to blur."""
     pose, speeds = frames[:, : TRAVEL.start], smooth(norm(frames[:, TRAVEL][:, :2]) * FPS, 3.0)
     blur = 1 - smoothstep(speeds - GAIT_SPEEDS[1])[:, None]
-    return np.hstack([pose + (smooth(pose, 1.0) - pose) * blur, frames[:, TRAVEL.start :]])
+    return np.hstack([pose + (smooth(pose, 1.25) - pose) * blur, frames[:, TRAVEL.start :]])
 
 
 def decode(frames: Array, root: Path) -> Clip:

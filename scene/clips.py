@@ -30,7 +30,9 @@ def cache_folder() -> Path:
 def default(notes: list[str]) -> Loader:
     folder, identity = cache_folder(), library.default_identity()
     how = "used" if library.cache_file(folder, identity).exists() else "built"
-    notes.append(f"No library was given, so MATCHING {how} its default one, which is made from the PFNN model's output")
+    notes.append(
+        f"No library was given, so MATCHING {how} its default one, which is made from the DIRECT model's output"
+    )
     return lambda progress: library.cached(folder, identity, lambda: library.default_clips(progress))
 
 

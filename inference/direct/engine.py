@@ -7,10 +7,10 @@ import numpy as np
 
 from ...cleanup.keys import freedom
 from ...motion import quat
-from ...motion.arrays import Array, norm, smooth
+from ...motion.arrays import Array, X, norm, smooth, unit
 from ...motion.body import HUMAN
 from ...motion.request import Keys, Progress, Request
-from ...motion.skeleton import Clip
+from ...motion.skeleton import FPS, Clip
 from .. import packs
 from ..styles import STYLES
 from . import gaps as gap_rules
@@ -23,6 +23,7 @@ CONTEXT = 8
 ADVANCE = 72  # frames kept from a window that ends on no key; the rest is only its look ahead
 SURE_GAP = 34  # up to this length, the keys usually settle the steps by themselves
 SURE_DOUBT = 0.2
+ARM_SWING = 0.14  # radians, root mean square, for each m/s
 HOLD_SWAY = 0.006  # metres that a held pose may breathe
 
 
@@ -78,6 +79,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         line["root"][frames], line["known"][frames] = root[fresh], 1
         done = keep
     _calm_holds(line, gaps)
+    _swing_arms(line, gaps, keys)
     if request.path is not None:  # the network takes a path for a rough guide, and cuts or widens its bends
         strayed = smooth(line["root"][:, :2] - request.path.points, 10.0)
         line["root"][:, :2] -= strayed * freedom(np.isin(np.arange(request.length), keys.frames), 20)[:, None]
@@ -85,17 +87,18 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
 
 
 def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]:
-    """Every input of the networks, over the whole request."""
+    """Every input of the networks, over the whole request. Routed gaps get their route and speeds."""
     line = {name: np.zeros((request.length, *shape)) for name, shape in INPUTS.items()}
     if request.path is not None:
         line["path"], line["path_given"][:] = np.column_stack([request.path.points, request.path.headings]), 1
     line["valid"][:] = line["rotations"][..., 0] = 1
     line["rotations"][keys.frames], line["root"][keys.frames] = keys.poses.rotations, keys.poses.root
     line["known"][keys.frames] = keys.known
-    for gap in gaps:
+    for number, gap in enumerate(gaps):
         frames = slice(gap.start, gap.end + 1)
-        if gap.end - gap.start > LONGEST and request.path is None:
+        if gap.routed and request.path is None:
             line["path"][frames], line["path_given"][frames] = gap_rules.route(keys, gap), 1
+            gaps[number] = replace(gap, speeds=norm(np.diff(line["path"][frames, :2], axis=0)), is_timed=True)
         # Left to itself over a long way, the network would pick any of the corpus's odd walks.
         upright = line["root"][[gap.start, gap.end], 2].min() > 0.8
         if request.style != "NEUTRAL" or (gap.end - gap.start > 2 * SURE_GAP - 10 and gap.travel > 1 and upright):
@@ -106,17 +109,22 @@ def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]
 def _extent(line: dict[str, Array], gaps: list[Gap], start: int, done: int) -> tuple[int, int]:
     """The window's last frame, and the last of its frames to keep."""
     ahead = [gap for gap in gaps if gap.end > done]
-    if ahead[0].end - ahead[0].start > LONGEST:
+    if ahead[0].routed:
         if ahead[0].end < start + WINDOW:
             return ahead[0].end, ahead[0].end
         return start + WINDOW - 1, done + ADVANCE
     ends = []
     for gap in ahead:
-        if gap.end >= start + WINDOW or gap.end - gap.start > LONGEST:
+        if gap.end >= start + WINDOW or gap.routed:
             break
         ends.append(gap.end)
     # The last gap is filled better once the key after it is in view, so it waits for the next window.
-    waits = len(ends) > 1 and len(ends) < len(ahead) and ahead[len(ends)].end - ends[-2] < LONGEST
+    waits = (
+        len(ends) > 1
+        and len(ends) < len(ahead)
+        and not ahead[len(ends)].routed
+        and ahead[len(ends)].end - ends[-2] < LONGEST
+    )
     return ends[-1], ends[-2] if waits else ends[-1]
 
 
@@ -128,7 +136,7 @@ def _extend_path(path: Array, given: Array) -> None:
 
 def _window_gaps(gaps: list[Gap], start: int, done: int, end: int) -> list[Gap]:
     """The gaps as the window sees them: counted from its start, cut to it, and led by its context."""
-    local = [Gap(0, done - start, False, np.zeros(done - start), np.zeros(FEET), 0, True)] if done > start else []
+    local = [Gap(0, done - start, False, np.zeros(done - start), np.zeros(FEET), 0.0, 0, True)] if done > start else []
     for gap in gaps:
         if gap.end > done and gap.start < end:
             first, last = max(gap.start, done), min(gap.end, end)
@@ -140,6 +148,7 @@ def _window_gaps(gaps: list[Gap], start: int, done: int, end: int) -> list[Gap]:
                     end=last - start,
                     speeds=gap.speeds[first - gap.start : last - gap.start],
                     strides=gap.strides * share,
+                    turn=gap.turn * (share == 1),
                     closed_ends=gap.closed_ends * (share == 1),
                 )
             )
@@ -165,3 +174,18 @@ def _calm_holds(line: dict[str, Array], gaps: list[Gap]) -> None:
             share = min(1.0, HOLD_SWAY / max(float(norm(positions - positions[0]).max()), 1e-9))
             rotations[:] = quat.slerp(quat.interpolate(ends, rotations[ends], time), rotations, share)
             root += (np.linspace(root[0], root[-1], len(root)) - root) * (1 - share)
+
+
+def _swing_arms(line: dict[str, Array], gaps: list[Gap], keys: Keys) -> None:
+    """Far from any key the network averages arms that swing with arms that do not. Give a walk its full swing back."""
+    free = freedom(np.isin(np.arange(len(line["root"])), keys.frames), 12)
+    for gap in gaps:
+        if gap.end - gap.start >= 2 * SURE_GAP - 10 and gap.travel > 1:
+            frames, shoulders = slice(gap.start, gap.end + 1), [arm.joints[0] for arm in HUMAN.arms]
+            rotations = quat.unroll(line["rotations"][frames][:, shoulders])
+            swing = quat.to_rotvec(quat.mul(rotations, quat.inv(unit(smooth(rotations, 14.0)))))[..., 0]
+            wanted = ARM_SWING * np.minimum(smooth(np.append(gap.speeds, gap.speeds[-1]), 10.0) * FPS, 1.6)
+            gain = np.clip(wanted / np.sqrt(smooth((swing**2).mean(1), 14.0) + 1e-9), 1, 2) - 1
+            line["rotations"][frames, shoulders] = quat.mul(
+                quat.from_axis_angle(X, swing * (gain * free[frames])[:, None]), rotations
+            )

@@ -7,7 +7,7 @@ import numpy as np
 from ...motion import quat
 from ...motion.arrays import Array, norm, smoothstep, widen
 from ...motion.body import HUMAN
-from ...motion.path import Path
+from ...motion.path import Path, heading_of
 from ...motion.request import Keys
 from ...motion.skeleton import FPS, Clip
 from ...motion.stances import pose, stand
@@ -17,6 +17,7 @@ OPEN = -1  # in a schedule: the planner decides
 SAME_PLACE = 0.025
 ON_FLOOR = 0.04
 SLOWEST_WALK = 0.55 / FPS
+UNHURRIED = 40  # a gap this long has time for a start and a stop
 LONGEST = 110  # the longest gap that fits in one window, with its context
 ANKLES = [leg.end for leg in HUMAN.legs]
 
@@ -28,8 +29,11 @@ class Gap:
     holds: bool  # the two poses are the same
     speeds: Array  # (frames,): of the hips over the ground, in metres a frame
     strides: Array  # (feet,): how far each must go, counting a turn as distance
+    turn: float  # radians that the feet must turn
     closed_ends: int  # how many of the two keys have the feet side by side
     aloft: bool  # a key at either end has both feet in the air
+    routed: bool = False  # the root is planned first: the gap is long, or leads from one stand to another
+    is_timed: bool = False  # its speeds come from a path, and are not just an average
 
     @property
     def travel(self) -> float:
@@ -53,14 +57,29 @@ def find(keys: Keys, path: Path | None = None) -> list[Gap]:
     aloft = _clearance(whole) > ON_FLOOR
     partly_keyed = np.diff(np.flatnonzero(keys.whole)) > 1
     holds = (moves < 0.005) & (turns < 0.02) & ~partly_keyed
-    gaps = []
+    gaps, stands = [], _stands(whole)
     for i, (start, end) in enumerate(zip(whole.frames.tolist(), whole.frames[1:].tolist())):
         speeds, stride, still = np.full(end - start, travel[i] / (end - start)), strides[i], bool(holds[i])
         if path is not None:
             speeds = norm(np.diff(path.points[start : end + 1], axis=0))
             way = speeds.sum() + 0.15 * np.abs(np.diff(path.headings[start : end + 1])).sum()
             stride, still = np.maximum(stride, speeds.sum() if way < 0.3 else way), still and way < 0.05
-        gaps.append(Gap(start, end, still, speeds, stride, int(closed[i : i + 2].sum()), bool(aloft[i : i + 2].any())))
+        sets_off = path is None and end - start >= UNHURRIED and travel[i] > 0.8 and stands[i : i + 2].all()
+        routed = bool(end - start > LONGEST or sets_off)
+        gaps.append(
+            Gap(
+                start,
+                end,
+                still,
+                speeds,
+                stride,
+                float(swivel[i].min()) * (path is None),
+                int(closed[i : i + 2].sum()),
+                bool(aloft[i : i + 2].any()),
+                routed,
+                path is not None,
+            )
+        )
     return gaps
 
 
@@ -78,20 +97,27 @@ def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -
     schedule = np.full((length, len(ANKLES)), OPEN)
     heights = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
     bearing = (heights < heights.min(1, keepdims=True) + ON_FLOOR) & (_clearance(whole) < ON_FLOOR)[:, None]
+    stands = _stands(whole)
     for i, gap in enumerate(gaps):
         inside = (keys.frames > gap.start) & (keys.frames < gap.end)
+        if gap.end - gap.start >= UNHURRIED - 4 and path is None:
+            schedule[gap.start : gap.start + 3 * stands[i]] = schedule[
+                gap.end + 1 - 3 * stands[i + 1] : gap.end + 1
+            ] = 1
         for foot, leg in enumerate(HUMAN.legs):
             posed = keys.known[inside][:, [*leg.joints, -1]].any()
             if (
                 gap.strides[foot] < SAME_PLACE
                 and bearing[i : i + 2, foot].all()
                 and not posed
-                and gap.end - gap.start > 3
+                and (gap.end - gap.start > 3 or gap.holds)
             ):
                 schedule[gap.start : gap.end + 1, foot] = 1
     if path is not None:
         stirring = (path.speeds > 0.03) | (np.abs(np.gradient(path.headings)) > 0.002)
         schedule[~widen(stirring | np.isin(np.arange(length), keys.frames[1:-1]), 14)] = 1
+        for end, frames in ((0, slice(2)), (-1, slice(-3, None))):
+            schedule[frames] = 1 if path.speeds[end] < 0.3 and _stands(keys)[end] else schedule[frames]
     for jump in jumps.find(keys):
         schedule[max(jump.take_off - 5, jump.before) : min(jump.landing + 5, jump.after) + 1] = 1
         schedule[jump.take_off + 1 : jump.landing] = 0
@@ -114,19 +140,34 @@ def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
     return Keys(merged, Clip(HUMAN.skeleton, rotations, root), known)
 
 
+def _stands(keys: Keys) -> Array:
+    """Which poses have both feet flat at one level, and near each other."""
+    soles = HUMAN.soles(keys.poses.poses)
+    return (np.ptp(soles[..., 2], axis=(1, 2)) < 0.025) & (norm(soles[:, 0, 0] - soles[:, 1, 0]) < 0.45)
+
+
 def with_waits(keys: Keys) -> Keys:
-    """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep."""
+    """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep.
+
+    A stand that steps on the spot is repeated for two frames, which tells the networks that it is at rest.
+    """
     rows, frames = list(range(len(keys.frames))), list(keys.frames)
+    stands = dict(zip(keys.frames.tolist(), _stands(keys)))
     for gap in find(keys):
         spare = gap.end - gap.start - max(LONGEST, int(gap.travel / SLOWEST_WALK) + 30)
         first, last = np.searchsorted(keys.frames, [gap.start, gap.end])
-        if spare < 2 or last - first > 1:
+        if last - first > 1 or gap.end - gap.start < UNHURRIED:
             continue
         for row, begin, sign in ((first, gap.start, 1), (last, gap.end, -1)):
-            wait = spare // 2 + (spare % 2) * (sign > 0)
-            for part in np.linspace(0, wait, -(-wait // LONGEST) + 1)[1:]:
-                rows.append(int(row))
-                frames.append(begin + sign * round(part))
+            wait = max(spare, 0) // 2 + (spare > 0) * (spare % 2) * (sign > 0)
+            copies = set(np.linspace(0, wait, -(-wait // LONGEST) + 1)[1:].round().astype(int).tolist())
+            copies |= (
+                {wait + 1, wait + 2}
+                if stands[begin] and gap.travel <= 0.8 and gap.strides.max() > 2 * SAME_PLACE
+                else set()
+            )
+            rows += [int(row)] * len(copies)
+            frames += [begin + sign * copy for copy in copies]
     order = np.argsort(frames)
     chosen = keys[np.array(rows)[order]]
     return Keys(np.array(frames)[order], chosen.poses, chosen.known)
@@ -140,16 +181,21 @@ def route(keys: Keys, gap: Gap) -> Array:
     ankles = ends.poses.positions[:, ANKLES]
     direction = ends.root[1, :2] - ends.root[0, :2]
     striding = np.abs((ankles[:, 0] - ankles[:, 1])[:, :2] @ direction) > 0.3 * max(gap.travel, 1e-6)
-    ramps = [np.ones(len(time)) if moving else smoothstep(t / 28) for moving, t in zip(striding, (time, time[::-1]))]
+    ramps = [
+        np.ones(len(time)) if moving else smoothstep(t / min(28, len(time) / 4.5))
+        for moving, t in zip(striding, (time, time[::-1]))
+    ]
     covered = np.cumsum(ramps[0] * ramps[1])
     covered = (covered - covered[0]) / (covered[-1] - covered[0])
     knots = covered[inside.frames - gap.start]
     track = np.column_stack([np.interp(covered, knots, inside.poses.root[:, axis]) for axis in (0, 1)])
 
     first, last = quat.heading(ends.rotations[:, 0])
-    if gap.travel < 1.0:
+    ahead = first + quat.wrap(heading_of(direction) - first)
+    # A short way, or one that leaves no time to turn twice, is gone sideways or backwards.
+    turning = max(abs(ahead - first), abs(quat.wrap(last - ahead)))
+    if gap.travel < 1.0 + 0.4 * turning or len(time) < 40 + 25 * turning:
         return np.column_stack([track, first + quat.wrap(last - first) * covered])
-    ahead = first + quat.wrap(np.arctan2(direction[0], -direction[1]) - first)
     heading = (
         first + (ahead - first) * smoothstep(time / 32) + quat.wrap(last - ahead) * smoothstep(1 - time[::-1] / 32)
     )

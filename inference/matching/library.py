@@ -15,7 +15,8 @@ from ...motion.request import Progress, Request, no_progress
 from ...motion.skeleton import FPS, Clip
 from ...retarget import source
 from ...retarget.transfer import MODEL_FIGURE, transfer
-from .. import packs, pfnn
+from .. import packs
+from ..direct import engine as direct
 from . import database
 from .database import Database
 
@@ -63,11 +64,11 @@ def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Prog
 
 
 def default_identity() -> object:
-    return DRILLS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "pfnn", "pfnn")["files"]
+    return DRILLS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "direct", "direct")["files"]
 
 
 def default_clips(progress: Progress) -> Iterator[Clip]:
-    """PFNN sets off, goes straight, weaves ever more tightly and stops, at each of many speeds."""
+    """DIRECT sets off, goes straight, weaves ever more tightly and stops, at each of many speeds."""
     time = np.arange(DRILL_FRAMES)
     for number, (speed, facing) in enumerate(DRILLS):
         progress(number / len(DRILLS))
@@ -77,6 +78,6 @@ def default_clips(progress: Progress) -> Iterator[Clip]:
         path = Path(
             np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
         )
-        clip = pfnn.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "pfnn", no_progress)
+        clip = direct.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "direct", no_progress)
         free = np.zeros((len(clip), len(HUMAN.legs)), bool)
         yield feet.lock(clip, HUMAN, footprints.find(clip, HUMAN, [0.0]), free, feet.level_ground(0.0))
