@@ -66,7 +66,11 @@ def _planted(clip: Clip, leg: Limb, foot: int, prints: list[Footprint], pinned: 
     if own:
         normals = unit(interpolate(np.flatnonzero(planted), normals[planted], np.arange(len(clip)), ease=True))
     free, flat = freedom(pinned, 4), (np.asarray(clip.contacts)[:, foot].min(-1) > 0.5) & planted
-    rotation = _levelled(clip.poses.rotations[:, leg.end], normals, flat, free)
+    # A foot that a key pose has planted is as flat as the animator wants it, and must not rock between keys.
+    posed = pinned.copy()
+    for start, stop in runs(flat):
+        posed[start:stop] = pinned[start:stop].any()
+    rotation = _levelled(clip.poses.rotations[:, leg.end], normals, flat, freedom(posed, 4))
     ankle = _ankle_track(leg, rotation, clip.poses.positions[:, leg.end], normals, own, planted, pinned)
     return _Foot(rotation, ankle, normals, planted, free)
 

@@ -2,27 +2,25 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade, paths, scale, speed
+from ..benchmarks import captured, handmade, paths, rigs, scale, speed
 from . import session
 
 
 def run(options: Namespace) -> None:
     library = str(options.library.resolve()) if options.library else ""
-    wanted = options.only or ["captured", "handmade", "paths", "speed", "scale"]
-    if "captured" in wanted and options.data:
-        session.start()
-        captured.report(options.data, options.split, options.takes, library)
-    elif "captured" in wanted:
-        print("Give --data, a folder of capture, to compare with real motion.")
-    if "handmade" in wanted:
-        session.start()
-        handmade.report(library)
-    if "paths" in wanted:
-        session.start()
-        paths.report(options.engines)
-    if "speed" in wanted:
-        session.start()
-        speed.report(options.character, library)
-    if "scale" in wanted:
-        session.start()
-        scale.report(options.data)
+    # Each part, and the arguments that it cannot do without.
+    parts = {
+        "captured": (lambda: captured.report(options.data, options.split, options.takes, library), ["data"]),
+        "handmade": (lambda: handmade.report(library), []),
+        "rigs": (lambda: rigs.report(options.rigs, options.walk), ["rigs", "walk"]),
+        "paths": (lambda: paths.report(options.engines), []),
+        "speed": (lambda: speed.report(options.character, library), []),
+        "scale": (lambda: scale.report(options.data), []),
+    }
+    for name in options.only or parts:
+        report, needs = parts[name]
+        if lacking := [f"--{each}" for each in needs if getattr(options, each) is None]:
+            print(f"The {name} benchmark is left out. It needs {' and '.join(lacking)}.")
+        else:
+            session.start()
+            report()

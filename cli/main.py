@@ -66,7 +66,9 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--character", type=Path, metavar="FILE", help="a skinned FBX or glTF rig to time the operators on"
     )
-    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "paths", "speed", "scale"])
+    bench.add_argument("--rigs", type=Path, metavar="DIR", help="FBX and glTF characters to retarget onto")
+    bench.add_argument("--walk", type=Path, metavar="BVH", help="the captured walk to put on them")
+    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "rigs", "paths", "speed", "scale"])
     bench.add_argument("--engines", nargs="+", type=str.upper, choices=list(ENGINES), default=list(ENGINES))
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")

@@ -83,12 +83,18 @@ def interpolate(knots: Array, values: Array, times: Array, ease: bool = False) -
     return values[before] * (1 - share) + values[after] * share
 
 
-def spline(knots: Array, values: Array, times: Array) -> Array:
-    """A cubic through the values, with central differences for slopes. Ends are held."""
+def spline(knots: Array, values: Array, times: Array, clamped: bool = False) -> Array:
+    """A cubic through the values, with central differences for slopes. Ends are held. `clamped` never overshoots."""
     if len(knots) < 3:
-        return interpolate(knots, values, times)
+        return interpolate(knots, values, times, ease=clamped)
     before, after, share = bracket(knots, times)
     slopes = np.gradient(values, knots, axis=0)
+    if clamped:
+        lines = np.diff(values, axis=0, prepend=values[:1], append=values[-1:]) / along_frames(
+            np.diff(knots, prepend=-np.inf, append=np.inf), values
+        )
+        steepest = 3 * np.minimum(np.abs(lines[:-1]), np.abs(lines[1:])) * (lines[:-1] * lines[1:] > 0)
+        slopes = np.clip(slopes, -steepest, steepest)
     s, width = along_frames(share, values), along_frames(knots[after] - knots[before], values)
     blend = s * s * (3 - 2 * s)
     bend = s * (1 - s) * width * (slopes[before] * (1 - s) - slopes[after] * s)

@@ -4,10 +4,10 @@ import bpy
 import numpy as np
 
 from footfall.benchmarks.gauge import track
-from footfall.motion import bvh, quat
-from footfall.motion.arrays import dot, norm, unit
+from footfall.benchmarks.rigs import compare
+from footfall.motion import quat
+from footfall.motion.arrays import norm
 from footfall.motion.stances import pose, stand
-from footfall.retarget import source
 from footfall.scene import curves, demo
 
 WALK = {1: stand(), 91: stand(y=-3)}
@@ -46,25 +46,13 @@ def keyed_bones(rig):
     return {rig.path_resolve(path.rpartition(".")[0]).name for path, _ in curves.fcurves(rig) if "." in path}
 
 
-def limb_directions(clip, body):
-    limbs = (*body.legs, *body.arms)
-    return unit(np.concatenate([np.diff(clip.poses.positions[:, list(limb.joints)], axis=1) for limb in limbs], 1))
-
-
 def assert_follows(rig, path):
     """The rig's action is the BVH file's walk, by every measure of a good retarget."""
-    take = source.from_bvh(bvh.read(path))
-    performer = source.study(take)
-    original = performer.clip(take)
-    result = track(rig, 1, len(original))
-    ours = result.clip.moved(quat.yaw(-result.stage.facing), np.zeros(3))
-    figure = result.stage.figure
-    cosines = dot(limb_directions(ours, figure.body), limb_directions(original, performer.figure.body))
-    assert np.degrees(np.arccos(np.minimum(cosines, 1))).mean() < 6
+    result, ours, original, degrees, travel = compare(rig, path)
+    assert degrees < 6
     assert result.measures.slide <= 4 and result.measures.hover <= 2
     assert result.soles[..., 2].min() > -0.015
-    travel, their_travel = (norm((clip.root[-1] - clip.root[0])[:2]) for clip in (ours, original))
-    assert abs(travel / their_travel - 1) < 0.03
+    assert abs(travel - 1) < 0.03
     for role in ("head", "thigh.L", "foot.R", "upper_arm.R"):  # twist included
         turns = (clip.poses.rotations[:, clip.skeleton.index(role)] for clip in (ours, original))
         assert np.degrees(quat.angle(*turns)).mean() < 20, role

@@ -5,26 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from ...cleanup.keys import freedom
 from ...motion import quat
-from ...motion.arrays import Array, X, norm, smooth, unit
+from ...motion.arrays import Array, norm
 from ...motion.body import HUMAN
 from ...motion.request import Keys, Progress, Request
-from ...motion.skeleton import FPS, Clip
+from ...motion.skeleton import Clip
 from .. import packs
 from ..styles import STYLES
 from . import gaps as gap_rules
-from . import jumps
-from .gaps import LONGEST, OPEN, Gap
+from .gaps import LONGEST, OPEN, SURE, WALKS_A_WHILE, Gap
 from .layout import FEET, INPUTS, WINDOW
 from .planner import plan
+from .polish import polish
 
 CONTEXT = 8
 ADVANCE = 72  # frames kept from a window that ends on no key; the rest is only its look ahead
-SURE_GAP = 34  # up to this length, the keys usually settle the steps by themselves
 SURE_DOUBT = 0.2
-ARM_SWING = 0.14  # radians, root mean square, for each m/s
-HOLD_SWAY = 0.006  # metres that a held pose may breathe
 
 
 def generate(request: Request, pack: Path, progress: Progress) -> Clip:
@@ -58,12 +54,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         for gap in local:
             frames = slice(gap.start, gap.end + 1)
             ruled = (certain[start : end + 1][frames] != OPEN).all(1).any()
-            if (
-                gap.end - gap.start > SURE_GAP
-                or steps.doubt[gap.start] > SURE_DOUBT
-                or ruled
-                or window["path_given"][0]
-            ):
+            if gap.end - gap.start > SURE or steps.doubt[gap.start] > SURE_DOUBT or ruled or window["path_given"][0]:
                 window["planted_given"][frames] = 1
         axes, root, touching = (output[0, : keep + 1 - start] for output in body(_padded(window)))
 
@@ -78,12 +69,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         )
         line["root"][frames], line["known"][frames] = root[fresh], 1
         done = keep
-    _calm_holds(line, gaps)
-    _swing_arms(line, gaps, keys)
-    if request.path is not None:  # the network takes a path for a rough guide, and cuts or widens its bends
-        strayed = smooth(line["root"][:, :2] - request.path.points, 10.0)
-        line["root"][:, :2] -= strayed * freedom(np.isin(np.arange(request.length), keys.frames), 20)[:, None]
-    return jumps.make_ballistic(Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts), jumps.find(keys))
+    return polish(Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts), keys, gaps, request.path)
 
 
 def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]:
@@ -101,7 +87,7 @@ def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]
             gaps[number] = replace(gap, speeds=norm(np.diff(line["path"][frames, :2], axis=0)), is_timed=True)
         # Left to itself over a long way, the network would pick any of the corpus's odd walks.
         upright = line["root"][[gap.start, gap.end], 2].min() > 0.8
-        if request.style != "NEUTRAL" or (gap.end - gap.start > 2 * SURE_GAP - 10 and gap.travel > 1 and upright):
+        if request.style != "NEUTRAL" or (gap.end - gap.start > WALKS_A_WHILE and gap.travel > 1 and upright):
             line["style"][frames, STYLES.index(request.style)] = 1
     return line
 
@@ -161,31 +147,3 @@ def _padded(window: dict[str, Array]) -> dict[str, Array]:
     for name, values in window.items():
         padded[name][0, : len(values)] = values
     return padded
-
-
-def _calm_holds(line: dict[str, Array], gaps: list[Gap]) -> None:
-    """Between equal poses, keep only a breath of what the network did."""
-    for gap in gaps:
-        if gap.holds and gap.end - gap.start > 1:
-            frames = slice(gap.start, gap.end + 1)
-            rotations, root = line["rotations"][frames], line["root"][frames]
-            ends, time = np.array([0, len(root) - 1]), np.arange(len(root))
-            positions = Clip(HUMAN.skeleton, rotations, root).poses.positions
-            share = min(1.0, HOLD_SWAY / max(float(norm(positions - positions[0]).max()), 1e-9))
-            rotations[:] = quat.slerp(quat.interpolate(ends, rotations[ends], time), rotations, share)
-            root += (np.linspace(root[0], root[-1], len(root)) - root) * (1 - share)
-
-
-def _swing_arms(line: dict[str, Array], gaps: list[Gap], keys: Keys) -> None:
-    """Far from any key the network averages arms that swing with arms that do not. Give a walk its full swing back."""
-    free = freedom(np.isin(np.arange(len(line["root"])), keys.frames), 12)
-    for gap in gaps:
-        if gap.end - gap.start >= 2 * SURE_GAP - 10 and gap.travel > 1:
-            frames, shoulders = slice(gap.start, gap.end + 1), [arm.joints[0] for arm in HUMAN.arms]
-            rotations = quat.unroll(line["rotations"][frames][:, shoulders])
-            swing = quat.to_rotvec(quat.mul(rotations, quat.inv(unit(smooth(rotations, 14.0)))))[..., 0]
-            wanted = ARM_SWING * np.minimum(smooth(np.append(gap.speeds, gap.speeds[-1]), 10.0) * FPS, 1.6)
-            gain = np.clip(wanted / np.sqrt(smooth((swing**2).mean(1), 14.0) + 1e-9), 1, 2) - 1
-            line["rotations"][frames, shoulders] = quat.mul(
-                quat.from_axis_angle(X, swing * (gain * free[frames])[:, None]), rotations
-            )
