@@ -1,6 +1,5 @@
 """Time Follow Path on long ranges and large libraries."""
 
-import os
 import re
 import subprocess
 import sys
@@ -24,12 +23,13 @@ HOUR = 3600 * FPS
 
 # In a process of its own, since a process only knows its highest use so far.
 ADDED_MEMORY = """
-import os, resource, footfall
+import os, re, footfall
 from footfall.benchmarks import scale
 footfall.register()
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+kilobytes = lambda field: int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+before = kilobytes("VmRSS")
 scale.timed(scale.LONG)
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before, flush=True)
+print(kilobytes("VmHWM") - before, flush=True)
 os._exit(0)
 """
 
@@ -60,9 +60,9 @@ def report(data: Path | None) -> None:
     short, long = min(timed(LONG // 10) for _ in range(3)), timed(LONG)
     print(f"\nAUTO bakes {LONG:,} frames in {long:.2f} s, {LONG / FPS / long:.0f} times faster than they play.")
     print(f"That is {long / short:.1f} times as long as {LONG // 10} frames take.")
-    if os.name == "posix":
+    if sys.platform == "linux":
         added = subprocess.run([sys.executable, "-c", ADDED_MEMORY], capture_output=True, text=True, check=True)
-        megabytes = int(added.stdout.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
+        megabytes = int(added.stdout.split()[-1]) / 1e3
         print(f"It adds {megabytes:.0f} MB of memory, loading the model included.")
     networks = [
         packs.SHIPPED / "learned_matching" / f"{name}.onnx" for name in ("decompressor", "stepper", "projector")

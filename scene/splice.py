@@ -90,7 +90,7 @@ def splice(
     cut_up = []
     for keys, note in zip(tables, notes):
         keys, added = keys.copy(), np.zeros(len(keys), bool)
-        for edge in (start, end) if len(keys) > 1 else ():
+        for edge in (start, end) if len(keys) > 1 and (keys["co"][0, 0] < start or keys["co"][-1, 0] > end) else ():
             keys, place = curves.split(keys, edge)
             if place is not None:
                 records.stamp(keys[place : place + 1], like.kind, note)
@@ -109,10 +109,10 @@ def splice(
         )
         values, cuts = _spell(values, mode, rows, held, fixed_end)
         flipped[rows] = (mode == "QUATERNION") & ((values[rows] * held).sum(1) < 0)
+    lows, highs = values.min(0), values.max(0)
     still = [
-        np.abs(values[:, i] - (keys["co"][:, 1].mean() if len(keys) else rest)).max() < 1e-6
-        and not (len(keys) and np.ptp(keys["co"][:, 1]))
-        for i, (keys, rest) in enumerate(zip(tables, resting))
+        high - low < 1e-6 and bool((np.abs((keys["co"][:, 1] if len(keys) else rest) - low) < 1e-6).all())
+        for keys, rest, low, high in zip(tables, resting, lows, highs)
     ]
     if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
         still = [False] * 4  # their four curves only make sense together

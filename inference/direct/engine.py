@@ -19,7 +19,7 @@ from .planner import plan
 from .polish import polish
 
 CONTEXT = 8
-ADVANCE = 72  # frames kept from a window that ends on no key; the rest is only its look ahead
+ADVANCE = 88  # frames kept from a window that ends on no key; the rest is only its look ahead
 SURE_DOUBT = 0.2
 
 
