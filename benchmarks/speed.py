@@ -114,7 +114,7 @@ def _retarget_rows(character: Path | None) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         _long_take(path := Path(folder) / "long.bvh")
         bones = len(_character(character).pose.bones)
-        ours = _seconds(lambda: bpy.ops.footfall.retarget(filepath=str(path)), bpy.ops.footfall.clear, 3)
+        ours = _seconds(lambda: bpy.ops.footfall.retarget(filepath=str(path)), bpy.ops.footfall.clear, 7)
         rows = []
         for tuned, label in ((False, "default settings"), (True, "mesh hidden, mapped bones only")):
             theirs = _seconds(partial(_by_constraints, _character(character), path, tuned), lambda: None, 1)

@@ -179,12 +179,15 @@ def _clip(joints: list[_Joint], values: Array) -> Clip:
                 offsets[:, index, axis] = column  # a position channel replaces the offset; it does not add to it
             else:
                 turns.append(quat.from_axis_angle(np.eye(3)[axis], np.radians(column)))
-        if index and not offsets[:, index].any():
+        if index and len(turns) < len(joint.channels) and not offsets[:, index].any():
             offsets[:, index] = rest[index]  # some programs write zeros for a joint that does not slide
         if turns:
             rotations[:, index] = reduce(quat.mul, turns)
     skeleton = Skeleton(_distinct([joint.name for joint in joints]), tuple(joint.parent for joint in joints), rest)
-    slides = not (offsets[:, 1:] == rest[1:]).all()
+    slides = (
+        any(kind == "position" for joint in joints[1:] for kind, _ in joint.channels)
+        and not (offsets[:, 1:] == rest[1:]).all()
+    )
     return Clip(skeleton, rotations, offsets[:, 0], offsets=offsets if slides else None)
 
 

@@ -39,9 +39,12 @@ def rotate(q: Array, v: Array) -> Array:
 
 
 def from_axis_angle(axis: Array, angle: Array | float) -> Array:
-    half = np.asarray(angle)[..., None] / 2
-    vector = axis * np.sin(half)
-    return np.concatenate([np.broadcast_to(np.cos(half), (*vector.shape[:-1], 1)), vector], -1)
+    half = np.asarray(angle) / 2
+    out, sine = by_component(np.broadcast_shapes(half.shape, axis.shape[:-1]), 4), np.sin(half)
+    out[..., 0] = np.cos(half)
+    for component in range(3):
+        out[..., component + 1] = axis[..., component] * sine
+    return out
 
 
 def from_rotvec(v: Array) -> Array:

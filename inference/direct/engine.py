@@ -48,7 +48,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
             window["path_given"][:] = 1
             _extend_path(window["path"], line["path_given"][start : end + 1])
         local = _window_gaps(gaps, start, done, end)
-        surveyed = survey(_padded(window))[0][0]
+        surveyed = survey(_padded(window))[0][0] if (certain[start : end + 1] == OPEN).any() else np.zeros(0)
         steps = plan(step, surveyed, certain[start : end + 1], local, np.random.default_rng([request.seed, done]))
         window["planted"] = steps.planted
         for gap in local:

@@ -40,6 +40,9 @@ def plan(step: Network, survey: Array, certain: Array, gaps: list[Gap], random: 
     noise = random.gumbel(size=(length, CANDIDATES, len(STATES))) - forbidden[:, None]
     doubt, rows = np.zeros(length), np.arange(CANDIDATES)
     for gap in gaps:
+        if (settled := certain[gap.start : gap.end + 1]).min() != OPEN:
+            history[:, HISTORY + gap.start : HISTORY + gap.end + 1] = 2 * settled - 1
+            continue
         lifted = np.zeros((CANDIDATES, FEET), np.float32)
         state, flown, straddled = None, np.zeros(CANDIDATES), np.zeros(CANDIDATES)
         travels = gap.end - gap.start >= UNHURRIED - 4 and not gap.aloft
