@@ -43,7 +43,8 @@ def inbetween(
     heights = figure.body.soles(keys.poses[keys.whole].poses)[..., 2].min((1, 2))
     if ground is None:
         # Keys that all stand off the rest pose's floor have a floor of their own.
-        own_floor = not -0.02 < heights.min() < 0.3 or np.ptp(heights) < 0.005
+        # One key that dips a little does not lower it.
+        own_floor = np.median(heights) < -0.02 or not -0.06 < heights.min() < 0.3 or np.ptp(heights) < 0.005
         return _cleaned(
             clip, figure, keys, [float(heights.min()) if own_floor else 0.0, *np.unique(heights.round(3))], None, None
         )
