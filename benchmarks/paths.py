@@ -103,7 +103,7 @@ def _again(rig: bpy.types.Object, run: Run) -> pipeline.Path:
     """The path of the last bake."""
     guide = route.Route(rig.footfall.path, "FORWARD", None, True)
     return route.read(
-        guide, bpy.context.scene, run.track.stage, np.arange(len(run.track.joints)) + 1.0, {}, (False, False)
+        guide, bpy.context.scene, run.track.stage, np.arange(len(run.track.joints)) + 1.0, {}, (False, False), []
     )
 
 

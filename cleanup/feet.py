@@ -16,6 +16,7 @@ from .keys import freedom
 CLEARANCE = 0.012
 STEP_LIFT = 0.022
 RUNNING_CLEARANCE = 0.036
+HIGHEST_EDGE = 0.1  # the most that a foot is raised all at once; more would be a pop
 TOES = 0.07  # from the ball to the tip
 TOE_BEND = 0.9  # radians
 
@@ -153,7 +154,9 @@ def _lift(soles: Array, heights: Array, ground: Ground, foot: _Foot, aloft: Arra
         if depth.any():
             spread = 1 + int(min(depth.max() / 0.04, 3))
             ends = smoothstep(np.minimum(np.arange(1, len(arch) + 1), np.arange(len(arch), 0, -1)) / (spread + 2))
-            lift[start:stop] = np.maximum(depth * (depth < 0.07), smooth(widen(depth, spread), spread * 0.7) * ends)
+            lift[start:stop] = np.maximum(
+                np.minimum(depth, HIGHEST_EDGE), smooth(widen(depth, spread), spread * 0.7) * ends
+            )
     return lift * np.minimum(4 * free, 1)
 
 

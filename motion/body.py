@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import quat
-from .arrays import Array, X, Z
+from .arrays import Array, X, Z, norm
 from .skeleton import Clip, Poses, Skeleton
 
 LEG = 0.85  # thigh plus shin; every body is scaled to this
@@ -41,6 +41,11 @@ class Body:
     def soles(self, poses: Poses) -> Array:
         """(frames, feet, 2, 3)."""
         return np.stack([leg.sole_positions(poses) for leg in self.legs], 1)
+
+    def stands(self, poses: Poses) -> Array:
+        """Which poses have all feet flat at one level and close together, as a body at rest has."""
+        soles = self.soles(poses)
+        return (np.ptp(soles[..., 2], axis=(1, 2)) < 0.025) & (norm(np.ptp(soles[:, :, 0], axis=1)) < 0.45)
 
     def centre(self, poses: Poses) -> Array:
         """The point between the hip joints. Unlike a hips bone, it is the same place on every rig."""

@@ -35,10 +35,11 @@ def _gently(limits: Array, gain: float) -> Array:
     return np.minimum.accumulate((rising + ramp)[::-1])[::-1] - ramp
 
 
-def travel(curve: Array, distances: Array, pins: Array, at_rest: tuple[bool, bool]) -> Array:
+def travel(curve: Array, distances: Array, pins: Array, rests: list[int]) -> Array:
     """Points on the curve (frames, 2), given how far along it each frame is meant to be.
 
     The frames in `pins`, and the two ends, keep their distance exactly. Between them, speed gives way to inertia.
+    On the frames in `rests`, the body comes to a halt.
     """
     wanted = np.diff(distances) * FPS
     moving = np.abs(wanted) > 1e-3
@@ -51,7 +52,7 @@ def travel(curve: Array, distances: Array, pins: Array, at_rest: tuple[bool, boo
     for _ in range(12):
         reached = distances[0] + np.cumsum(speeds * np.sign(wanted)) / FPS
         limits = np.pad(np.interp(reached, stations, corners) * moving, 1, "edge")
-        limits[[0, -1]] *= np.logical_not(at_rest)
+        limits[[frame + (frame > 0) for frame in rests]] = 0
         speeds = _gently(np.minimum(limits, np.pad(np.abs(wanted) * effort[spans], 1, "edge")), gain)
         speeds = smooth(speeds, 2.0)[1:-1] * moving
         shortfall = needed / np.maximum(np.bincount(spans, speeds), 1e-9)

@@ -129,12 +129,16 @@ def _read(
             int(row): reader.centre(frame)
             for row, frame in zip(rows[poses.known[:, -1]], poses.frames[poses.known[:, -1]])
         }
+        apart = np.diff(poses.frames, prepend=-np.inf, append=np.inf) > 2  # a run of keys shows its own speed
+        alone = apart[:-1] & apart[1:]
+        keyed = zip(rows.tolist(), poses.frames, poses.known.all(1) & ~among(poses.frames, edges) & alone)
+        stands = [row for row, frame, whole in keyed if whole and reader.stands(frame)]
         first, last = (
             bool(len(context) and norm(reader.centre(context[0]) - reader.centre(edge)) * FPS > 0.3)
             for edge, context in outside.items()
         )
         try:
-            path = route.read(orders.route, scene, stage, steps, placed, (first, last))
+            path = route.read(orders.route, scene, stage, steps, placed, (first, last), stands)
             break
         except route.FarKey as error:
             if error.frame not in edges or among(np.array([error.frame]), inside)[0]:

@@ -80,14 +80,16 @@ def read(
     times: Array,
     placed: dict[int, Array],
     moving: tuple[bool, bool],
+    stands: list[int],
 ) -> Path:
     """`times` is the scene frame of each model frame. `placed` is where key poses put the hips, by model frame.
 
-    `moving` says at which ends the animation outside the range is already under way.
+    `moving` says at which ends the animation outside the range is already under way. `stands` are the
+    frames whose key pose is at rest.
     """
     if route.guide.type == "CURVE":
-        at_rest = (route.standing_ends and not moving[0], route.standing_ends and not moving[1])
-        points = _along_curve(route.guide, stage, times, placed, at_rest)
+        ends = [end for end, under_way in zip((0, len(times) - 1), moving) if route.standing_ends and not under_way]
+        points = _along_curve(route.guide, stage, times, placed, ends + stands)
         headings = timing.along_travel(points, stage.facing)
     else:
         matrices = world_matrices(route.guide, scene, times)
@@ -114,7 +116,7 @@ def read(
 
 
 def _along_curve(
-    obj: bpy.types.Object, stage: Stage, times: Array, placed: dict[int, Array], at_rest: tuple[bool, bool]
+    obj: bpy.types.Object, stage: Stage, times: Array, placed: dict[int, Array], rests: list[int]
 ) -> Array:
     curve = stage.from_world(curve_points(obj))[:, :2]
     curve = curve[np.concatenate([[True], norm(np.diff(curve, axis=0)) > 1e-7])[: len(curve)]]
@@ -148,7 +150,7 @@ def _along_curve(
         moved.setdefault(frame, share - shares[frame])
     shares = shares + np.interp(frames, sorted(moved), [moved[frame] for frame in sorted(moved)])
     _refuse_too_fast(obj, np.abs(np.diff(shares)) * length, times)
-    return timing.travel(curve, shares * length, np.array(sorted(moved)), at_rest)
+    return timing.travel(curve, shares * length, np.array(sorted(moved)), rests)
 
 
 def _refuse_too_fast(obj: bpy.types.Object, steps: Array, times: Array) -> None:

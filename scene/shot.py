@@ -83,6 +83,10 @@ class ShotReader:
         stage = self.puppet.stage
         return stage.figure.body.centre(stage.read(self.copy.sample(np.array([frame]))).poses)[0, :2]
 
+    def stands(self, frame: float) -> bool:
+        stage = self.puppet.stage
+        return bool(stage.figure.body.stands(stage.read(self.copy.sample(np.array([frame]))).poses)[0])
+
     def keys(self, frames: Array, rows: Array, known: Array, before: Array, after: Array) -> Keys:
         """For the engine: scene `frames` on model frames `rows`, between whole poses from outside the range."""
         rows = np.concatenate([np.arange(-len(before), 0), rows, rows[-1] + 1 + np.arange(len(after))]) + len(before)

@@ -122,7 +122,7 @@ def test_timing_arrives_on_its_pins_and_never_lurches(seed):
     curve = np.cumsum(random.normal(size=(5, 2)) + [0, -2], 0)
     length, pin = timing.lengths_along(curve)[-1], int(random.integers(150, 250))
     distances = np.interp(np.arange(401), [0, pin, 400], [0, length / 2, length])
-    points = timing.travel(curve, distances, np.array([pin]), (True, True))
+    points = timing.travel(curve, distances, np.array([pin]), [0, 400])
     wanted = arrays.interpolate(timing.lengths_along(curve), curve, distances[[0, pin, 400]])
     assert norm(points[[0, pin, 400]] - wanted).max() < 0.05
     speeds = norm(np.diff(points, axis=0)) * 30

@@ -59,7 +59,7 @@ def find(keys: Keys, path: Path | None = None) -> list[Gap]:
     aloft = _clearance(whole) > ON_FLOOR
     partly_keyed = np.diff(np.flatnonzero(keys.whole)) > 1
     holds = (moves < 0.005) & (turns < 0.02) & ~partly_keyed
-    gaps, stands = [], _stands(whole)
+    gaps, stands = [], HUMAN.stands(whole.poses.poses)
     for i, (start, end) in enumerate(zip(whole.frames.tolist(), whole.frames[1:].tolist())):
         speeds, stride, still = np.full(end - start, travel[i] / (end - start)), strides[i], bool(holds[i])
         if path is not None:
@@ -99,7 +99,7 @@ def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -
     schedule = np.full((length, len(ANKLES)), OPEN)
     heights = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
     bearing = (heights < heights.min(1, keepdims=True) + ON_FLOOR) & (_clearance(whole) < ON_FLOOR)[:, None]
-    stands = _stands(whole)
+    stands = HUMAN.stands(whole.poses.poses)
     for i, gap in enumerate(gaps):
         inside = (keys.frames > gap.start) & (keys.frames < gap.end)
         if gap.end - gap.start >= UNHURRIED - 4 and path is None:
@@ -119,7 +119,7 @@ def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -
         stirring = (path.speeds > 0.03) | (np.abs(np.gradient(path.headings)) > 0.002)
         schedule[~widen(stirring | np.isin(np.arange(length), keys.frames[1:-1]), 14)] = 1
         for end, frames in ((0, slice(2)), (-1, slice(-3, None))):
-            schedule[frames] = 1 if path.speeds[end] < 0.3 and _stands(keys)[end] else schedule[frames]
+            schedule[frames] = 1 if path.speeds[end] < 0.3 and HUMAN.stands(keys.poses.poses)[end] else schedule[frames]
     for jump in jumps.find(keys):
         schedule[max(jump.take_off - 5, jump.before) : min(jump.landing + 5, jump.after) + 1] = 1
         schedule[jump.take_off + 1 : jump.landing] = 0
@@ -142,19 +142,13 @@ def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
     return Keys(merged, Clip(HUMAN.skeleton, rotations, root), known)
 
 
-def _stands(keys: Keys) -> Array:
-    """Which poses have both feet flat at one level, and near each other."""
-    soles = HUMAN.soles(keys.poses.poses)
-    return (np.ptp(soles[..., 2], axis=(1, 2)) < 0.025) & (norm(soles[:, 0, 0] - soles[:, 1, 0]) < 0.45)
-
-
 def with_waits(keys: Keys) -> Keys:
     """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep.
 
     A stand that steps on the spot is repeated for two frames, which tells the networks that it is at rest.
     """
     rows, frames = list(range(len(keys.frames))), list(keys.frames)
-    stands = dict(zip(keys.frames.tolist(), _stands(keys)))
+    stands = dict(zip(keys.frames.tolist(), HUMAN.stands(keys.poses.poses)))
     for gap in find(keys):
         spare = gap.end - gap.start - max(LONGEST, int(gap.travel / SLOWEST_WALK) + 30)
         first, last = np.searchsorted(keys.frames, [gap.start, gap.end])
