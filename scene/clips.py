@@ -67,8 +67,9 @@ def from_folder(path: Path, notes: list[str]) -> Loader:
     files = sorted(file for file in path.rglob("*") if file.suffix.lower() in sources.SUFFIXES and file.is_file())
     identity = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     takes, skipped = {}, []
-    if not library.is_cached(cache_folder(), identity):
-        for file in (each for each in files if each.suffix.lower() != ".bvh"):
+    imported = [file for file in files if file.suffix.lower() != ".bvh"]  # only the main thread can read these
+    if imported and not library.is_cached(cache_folder(), identity):
+        for file in imported:
             try:
                 takes[file.name] = sources.from_file(file)
             except FootfallError as error:
