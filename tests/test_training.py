@@ -5,15 +5,15 @@ import pytest
 
 from footfall.cli.main import main
 from footfall.inference import packs
-from footfall.inference.direct.layout import INPUTS
+from footfall.inference.keyed.layout import INPUTS
 from footfall.motion import quat
 from footfall.training import catalogue, corpus
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from footfall.training import direct, export  # noqa: E402
-from footfall.training.direct_batches import Batches  # noqa: E402
-from footfall.training.direct_features import make_guide  # noqa: E402
+from footfall.training.guide import make_guide  # noqa: E402
+from footfall.training.key_batches import Batches  # noqa: E402
 
 
 @pytest.fixture

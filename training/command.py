@@ -7,12 +7,13 @@ from typing import Any
 import torch
 
 from ..motion.errors import FootfallError
-from . import card, catalogue, corpus, direct, export, learned_matching, pfnn
+from . import bricks, card, catalogue, corpus, direct, export, learned_matching, pfnn
 from .fit import BEST
 
 CORPUS = "corpus.xz"
 TRAINERS: dict[str, Any] = {
     "direct": direct,
+    "bricks": bricks,
     "learned_matching": learned_matching,
     "pfnn": pfnn,
 }  # each has build, train, graphs and used

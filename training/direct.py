@@ -5,17 +5,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ..inference.direct.layout import FEET, HISTORY, PLANNER_INPUTS
-from ..inference.direct.planner import CANDIDATES
-from ..motion.errors import FootfallError
+from ..inference.direct.planner import CANDIDATES, HISTORY
+from ..inference.keyed.layout import FEET, GUIDE_INPUTS
 from . import direct_losses
 from .corpus import Sample
-from .direct_batches import Batches
-from .direct_features import make_guide
-from .direct_networks import Direct, blank_inputs
+from .direct_networks import Direct
 from .export import to_onnx
-from .fit import device_name, fit
-from .transformer import Block
+from .fit import fit
+from .guide import blank_inputs, make_guide
+from .key_batches import on_device
+from .key_losses import over_straight_lines, total
 
 
 def build(weights: dict[str, Tensor] | None, small: bool) -> Direct:
@@ -44,8 +43,8 @@ def graphs(net: Direct) -> dict[str, bytes]:
         "lifted": torch.zeros(CANDIDATES, FEET),
     }
     return {
-        "body.onnx": to_onnx(net, body, inputs),
-        "survey.onnx": to_onnx(net, survey, {name: inputs[name] for name in PLANNER_INPUTS}),
+        "body.onnx": to_onnx(net, body, inputs, batched=True),
+        "survey.onnx": to_onnx(net, survey, {name: inputs[name] for name in GUIDE_INPUTS}, batched=True),
         "step.onnx": to_onnx(net, step, state),
     }
 
@@ -59,29 +58,10 @@ def used(samples: list[Sample]) -> str:
 
 
 def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
-    device = device_name()
-    size = 256 if device == "cuda" else 16
-    training = [sample for sample in samples if sample.split == "train"]
-    held_out = [sample for sample in samples if sample.split == "validation"]
-    if not training:
-        raise FootfallError("Every clip is by a held-out performer. Add clips by others.")
-    if not held_out:
-        print("No clip is by a validation performer, so the scores below are on the training clips.")
-    net.to(device)
-    if device == "cuda":
-        for module in net.modules():
-            if isinstance(module, Block):
-                module.compile(dynamic=False)
-    batches = Batches(training, net.kinematics, device)
-    checks = Batches(held_out or training, net.kinematics, device)
-    fixed = {
-        name: checks.draw(max(4 * size, 96), every)
-        for name, every in (("every_15", 15), ("every_30", 30), ("mixed", None))
-    }
+    draw, fixed = on_device(net, samples)
 
     def validate() -> dict[str, float]:
         terms = {name: direct_losses.losses(net, batch) for name, batch in fixed.items()}
-        scores = {name: float(each["position"] / each["straight"]) for name, each in terms.items()}
-        return {"score": sum(scores.values()) / len(scores), **scores, "plan": float(terms["mixed"]["plan"])}
+        return {**over_straight_lines(terms), "plan": float(terms["mixed"]["plan"])}
 
-    fit(net, lambda: direct_losses.total(direct_losses.losses(net, batches.draw(size))), validate, work, minutes, rate)
+    fit(net, lambda: total(direct_losses.losses(net, draw()), direct_losses.WEIGHTS), validate, work, minutes, rate)

@@ -3,14 +3,11 @@
 import torch
 from torch import Tensor, nn
 
-from ..inference.direct.layout import FEET, HISTORY, INPUTS, JOINTS, WINDOW
-from .direct_features import Guide, frame_numbers, make_guide, step_features
+from ..inference.direct.planner import HISTORY
+from ..inference.keyed.layout import FEET, JOINTS, WINDOW
+from .guide import Guide, blank_inputs, make_guide, step_features
 from .kinematics import Kinematics, axes_from_two, turn
 from .transformer import Transformer
-
-
-def blank_inputs() -> dict[str, Tensor]:
-    return {name: torch.ones(1, WINDOW, *shape) for name, shape in INPUTS.items()}
 
 
 class Direct(nn.Module):
@@ -35,9 +32,7 @@ class Direct(nn.Module):
     def fill(self, guide: Guide, x: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """World axes of each joint, the root's position, and contact logits for each heel and ball."""
         out = self.pose_head(self.body(torch.cat([guide.features, step_features(guide, x)], -1), x["valid"]))
-        frames = frame_numbers(guide.before)
-        freedom = torch.tanh(torch.minimum(frames - guide.before, guide.after - frames) / 5)  # none on a whole key
-        change = out[..., : JOINTS * 6 + 3] * 0.3 * freedom[..., None]
+        change = out[..., : JOINTS * 6 + 3] * 0.3 * guide.freedom[..., None]
         rough = guide.axes[..., :2, :] + change[..., :-3].reshape(*change.shape[:2], JOINTS, 2, 3)
         axes = turn(axes_from_two(rough[..., 0, :], rough[..., 1, :]), guide.heading)
         contacts = out[..., JOINTS * 6 + 3 :].reshape(*out.shape[:2], FEET, 2)

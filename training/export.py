@@ -25,8 +25,11 @@ class _Graph(nn.Module):
         return self.function(dict(zip(self.names, inputs)))
 
 
-def to_onnx(net: nn.Module, function: Callable[..., Any], example: dict[str, Tensor]) -> bytes:
-    """`function` of named inputs, at the example's shapes. The net's weights keep their names, at half precision."""
+def to_onnx(net: nn.Module, function: Callable[..., Any], example: dict[str, Tensor], batched: bool = False) -> bytes:
+    """`function` of named inputs, at the example's shapes. The net's weights keep their names, at half precision.
+
+    If `batched`, the first axis of every input may have any length.
+    """
     stream = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracer warns of every fixed shape, and fixed shapes are wanted
@@ -36,6 +39,7 @@ def to_onnx(net: nn.Module, function: Callable[..., Any], example: dict[str, Ten
             tuple(example.values()),
             stream,  # type: ignore[arg-type]
             input_names=list(example),
+            dynamic_axes={name: {0: "batch"} for name in example if batched},
             opset_version=20,
             do_constant_folding=False,
             dynamo=False,

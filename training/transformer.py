@@ -8,6 +8,12 @@ HEAD_WIDTH = 32
 KERNEL = 5
 
 
+def halved(net: nn.Module, x: Tensor) -> torch.autocast:
+    """A context in which training uses half precision, if the processor is quicker at that."""
+    enabled = net.training and (x.is_cuda or torch.cpu._is_avx512_bf16_supported())
+    return torch.autocast(x.device.type, torch.bfloat16, enabled=enabled, cache_enabled=False)
+
+
 class Block(nn.Module):
     """A short convolution for smoothness, attention for the keys, and a feed-forward layer."""
 
@@ -53,8 +59,7 @@ class Transformer(nn.Module):
 
     def forward(self, features: Tensor, valid: Tensor) -> Tensor:
         x = self.embed(features)
-        halved = self.training and (x.is_cuda or torch.cpu._is_avx512_bf16_supported())
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=halved, cache_enabled=False):
+        with halved(self, x):
             for block in self.blocks:
                 x = block(x, valid, self.cos, self.sin)
         return self.norm(x)

@@ -11,10 +11,11 @@ import numpy as np
 from ...motion.arrays import Array, runs, widen
 from ...motion.path import GAIT_SPEEDS
 from ...motion.skeleton import FPS
+from ..keyed.gaps import OPEN, UNHURRIED, Gap
+from ..keyed.layout import FEET
 from ..packs import Network
-from .gaps import OPEN, UNHURRIED, Gap
-from .layout import FEET, HISTORY
 
+HISTORY = 40  # frames of its own past that the planner sees
 CANDIDATES = 32
 TEMPERATURE = 0.8
 STATES = (np.arange(2**FEET)[:, None] >> np.arange(FEET)) & 1  # (state, feet)

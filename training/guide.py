@@ -1,4 +1,4 @@
-"""From keys to what DIRECT's networks see: a guide motion, and each frame described in the guide's own frame.
+"""From keys to what the in-betweening networks see: a guide motion, and each frame described in the guide's own frame.
 
 This is exported into the ONNX graphs. Tensors are (batch, frames, ...).
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..inference.direct.layout import JOINTS
+from ..inference.keyed.layout import INPUTS, JOINTS, WINDOW
 from ..motion.body import HUMAN
 from .kinematics import Kinematics, heading_of, turn, unit, yaw
 
@@ -32,6 +32,16 @@ class Guide:
     def local(self, points: Tensor) -> Tensor:
         """World-space vectors in the guide's frame."""
         return turn(points, -self.heading)
+
+    @property
+    def freedom(self) -> Tensor:
+        """None on a whole key, and one far from any."""
+        frames = frame_numbers(self.before)
+        return torch.tanh(torch.minimum(frames - self.before, self.after - frames) / 5)
+
+
+def blank_inputs() -> dict[str, Tensor]:
+    return {name: torch.ones(1, WINDOW, *shape) for name, shape in INPUTS.items()}
 
 
 def frame_numbers(like: Tensor) -> Tensor:

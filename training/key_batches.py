@@ -4,22 +4,27 @@ It all runs on the training device, with no step that waits for the CPU.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..inference.direct.layout import JOINTS, WINDOW
+from ..inference.keyed.layout import JOINTS, WINDOW
 from ..inference.styles import STYLES
 from ..motion import quat
 from ..motion.arrays import smooth
 from ..motion.body import HUMAN, MIRRORED_JOINTS, mirror
+from ..motion.errors import FootfallError
 from ..motion.path import traced
 from .corpus import Sample
-from .direct_features import ENDS, neighbours, pick
+from .fit import device_name
+from .guide import ENDS, neighbours, pick
 from .kinematics import Kinematics, unit
 from .locomotion import fitted_ground
+from .transformer import Block
 
 NAMES = HUMAN.skeleton.names
 # Radians of a constant offset on each joint. Rigs and animators hold these differently from any performer.
@@ -173,3 +178,24 @@ class Batches:
 
         keys = keys | (time <= context(0.25 + 0.55 * open_ended)) | ((time >= last - context(0.2)) & ~open_ended)
         return keys & (time <= last), time <= last
+
+
+def on_device(net: Any, samples: list[Sample]) -> tuple[Callable[[], Batch], dict[str, Batch]]:
+    """Move the network to the training device. Gives a source of batches there, and fixed ones to score it on."""
+    device = device_name()
+    size = 256 if device == "cuda" else 16
+    training = [sample for sample in samples if sample.split == "train"]
+    held_out = [sample for sample in samples if sample.split == "validation"]
+    if not training:
+        raise FootfallError("Every clip is by a held-out performer. Add clips by others.")
+    if not held_out:
+        print("No clip is by a validation performer, so the scores below are on the training clips.")
+    net.to(device)
+    if device == "cuda":
+        for module in net.modules():
+            if isinstance(module, Block):
+                module.compile(dynamic=False)
+    batches = Batches(training, net.kinematics, device)
+    checks = Batches(held_out or training, net.kinematics, device)
+    spacings = (("every_15", 15), ("every_30", 30), ("mixed", None))
+    return lambda: batches.draw(size), {name: checks.draw(max(4 * size, 96), every) for name, every in spacings}

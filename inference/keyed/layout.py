@@ -1,10 +1,9 @@
-"""The inputs of DIRECT's networks. Their features are computed inside the graphs, so they exist only once."""
+"""The inputs of DIRECT and BRICKS. Their features are computed inside the graphs, so they exist only once."""
 
 from ...motion.body import HUMAN
 from ..styles import STYLES
 
 WINDOW = 128  # frames that a network sees at once
-HISTORY = 40  # frames of its own past that the step planner sees
 JOINTS = len(HUMAN.skeleton)
 FEET = len(HUMAN.legs)
 
@@ -24,4 +23,4 @@ INPUTS: dict[str, tuple[int, ...]] = {
     "planted": (FEET,),
     "planted_given": (),
 }
-PLANNER_INPUTS = tuple(name for name in INPUTS if not name.startswith("planted"))
+GUIDE_INPUTS = tuple(name for name in INPUTS if not name.startswith("planted"))

@@ -1,0 +1,1 @@
+"""The BRICKS engine: a root module, a module that chooses pose tokens, and a decoder."""

@@ -1,0 +1,1 @@
+"""What the engines that fill gaps between key poses share: windows, rules about gaps, and polish."""
