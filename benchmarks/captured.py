@@ -7,6 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ..inference.engines import ENGINES
 from ..motion import measures
 from ..motion.measures import Measures
 from ..motion.skeleton import Clip
@@ -72,10 +73,10 @@ def _keyed(rig: bpy.types.Object, clip: Clip, spacing: int) -> Track:
     return track(rig, 0, len(clip) - 1)
 
 
-def trial(rig: bpy.types.Object, sample: corpus.Sample, spacing: int, library: str) -> Trial:
+def trial(rig: bpy.types.Object, sample: corpus.Sample, spacing: int, library: str, engine: str = "AUTO") -> Trial:
     clip = _middle(sample.clip, spacing)
     truth, bezier = _keyed(rig, clip, 1), _keyed(rig, clip, spacing)
-    bpy.ops.footfall.inbetween(library=library)
+    bpy.ops.footfall.inbetween(library=library, engine=engine)
     ours = track(rig, 0, len(clip) - 1)
     hidden = np.arange(len(clip)) % spacing > 0
     error, bezier_error = (measures.pose_error(each.joints[hidden], truth.joints[hidden]) for each in (ours, bezier))
@@ -87,16 +88,22 @@ def _errors(trials: list[Trial]) -> str:
     return f"{ours:.1f} | {bezier:.1f} | {ours / bezier:.2f}"
 
 
-def report(data: Path, split: str, most: int, library: str) -> None:
-    kinds = held_out(data, split, most)
-    rig = mannequin.add(bpy.context)
+def report(data: Path, split: str, most: int, library: str, engines: list[str]) -> None:
+    kinds, rig = held_out(data, split, most), mannequin.add(bpy.context)
+    for engine in (each for each in engines if "keys" in ENGINES[each].honours):
+        _report(kinds, rig, split, library, engine)
+
+
+def _report(
+    kinds: dict[str, list[corpus.Sample]], rig: bpy.types.Object, split: str, library: str, engine: str
+) -> None:
     trials = {
-        (kind, spacing): [trial(rig, sample, spacing, library) for sample in kinds[kind]]
+        (kind, spacing): [trial(rig, sample, spacing, library, engine) for sample in kinds[kind]]
         for kind in kinds
         for spacing in SPACINGS
     }
     trials |= {("all", spacing): [each for kind in kinds for each in trials[kind, spacing]] for spacing in SPACINGS}
-    print(f"\nPose error in cm, {split} performers\n")
+    print(f"\n{engine}: pose error in cm, {split} performers\n")
     print("| Kind | Takes |" + "".join(f" Keys every {spacing}: Footfall | Bezier | Ratio |" for spacing in SPACINGS))
     print("|---" * (2 + 3 * len(SPACINGS)) + "|")
     for kind in (*kinds, "all"):

@@ -17,6 +17,7 @@ CLEARANCE = 0.012
 STEP_LIFT = 0.022
 RUNNING_CLEARANCE = 0.036
 HIGHEST_EDGE = 0.1  # the most that a foot is raised all at once; more would be a pop
+BRAKING = np.array([0.1, 0.3, 0.5, 0.45])  # of its last step, by which a landing foot is ahead of itself
 TOES = 0.07  # from the ball to the tip
 TOE_BEND = 0.9  # radians
 
@@ -49,7 +50,7 @@ def lock(clip: Clip, body: Body, prints: list[Footprint], pinned: Array, ground:
         targets.append(ankle)
     positions[..., 2] -= reach.hip_drop(body, positions, reaches, targets, standing, pinned)[:, None]
     for leg, foot, length, target in zip(body.legs, feet, reaches, targets):
-        target = reach.within(positions[:, leg.joints[0]], target, length, foot.planted)
+        target = reach.within(positions[:, leg.joints[0]], _braked(target, foot, aloft), length, foot.planted)
         soles = target[:, None] + quat.rotate(world[:, leg.end, None], np.asarray(leg.soles))
         heights = soles[..., 2] - ground(soles)
         target = target + _lift(soles, heights, ground, foot, aloft)[:, None] * Z
@@ -133,6 +134,16 @@ def _ankle_track(
         if stop + 2 <= len(ankle) and planted[stop : stop + 2].all():
             correction[start:stop] += fading[::-1] * (correction[stop] - correction[stop + 1])
     return ankle + correction
+
+
+def _braked(ankle: Array, foot: _Foot, aloft: Array) -> Array:
+    """A foot that comes down out of a flight loses speed over the ground first, as a runner's does."""
+    ankle = ankle.copy()
+    for start, _ in runs(foot.planted):
+        if start >= len(BRAKING) and aloft[start - 2 : start].all():
+            frames = slice(start - len(BRAKING), start)
+            ankle[frames, :2] += np.outer(BRAKING * foot.free[frames], (ankle[start] - ankle[start - 1])[:2])
+    return ankle
 
 
 def _lift(soles: Array, heights: Array, ground: Ground, foot: _Foot, aloft: Array) -> Array:

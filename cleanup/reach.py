@@ -60,7 +60,8 @@ def hip_drop(
     for leg, reach, target, planted in zip(body.legs, reaches, targets, standing):
         span = positions[:, leg.joints[0]] - target
         height = np.sqrt(np.maximum(reach**2 - norm(span[:, :2]) ** 2, 0))
-        drop = np.maximum(drop, np.clip(span[:, 2] - height, 0, DEEPEST_DROP) * planted)
+        upright = smoothstep((span[:, 2] / reach - 0.35) / 0.2)  # a leg that lies along the ground gains nothing
+        drop = np.maximum(drop, np.clip(span[:, 2] - height, 0, DEEPEST_DROP) * planted * upright)
     return smooth(widen(drop, 2), 1.8) * freedom(pinned.any(1), 4)
 
 

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade, paths, rigs, scale, speed
+from ..benchmarks import captured, handmade, networks, paths, proxies, rigs, scale, speed, styles
 from . import session
 
 
@@ -10,10 +10,16 @@ def run(options: Namespace) -> None:
     library = str(options.library.resolve()) if options.library else ""
     # Each part, and the arguments that it cannot do without.
     parts = {
-        "captured": (lambda: captured.report(options.data, options.split, options.takes, library), ["data"]),
+        "captured": (
+            lambda: captured.report(options.data, options.split, options.takes, library, options.engines),
+            ["data"],
+        ),
         "handmade": (lambda: handmade.report(library), []),
         "rigs": (lambda: rigs.report(options.rigs, options.walk), ["rigs", "walk"]),
         "paths": (lambda: paths.report(options.engines), []),
+        "styles": (lambda: styles.report(options.data), ["data"]),
+        "proxies": (proxies.report, []),
+        "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
         "scale": (lambda: scale.report(options.data), []),
     }

@@ -41,7 +41,7 @@ def _blend(options: Namespace) -> None:
     if options.every or options.keys or options.gap:
         raise FootfallError("--every, --keys and --gap are for BVH input. A .blend has keys of its own.")
     rig = session.open_rig(options.input, options.rig)
-    given = {name: getattr(options, name) for name in ("frame_start", "frame_end", "engine", "seed")}
+    given = {name: getattr(options, name) for name in ("frame_start", "frame_end", "engine", "style", "seed")}
     given["library"] = options.library and str(options.library.resolve())
     session.call(bpy.ops.footfall.inbetween, **{name: value for name, value in given.items() if value is not None})
     session.save(rig, options.output or options.out)
@@ -58,5 +58,7 @@ def _bvh(options: Namespace) -> bvh.Bvh:
     end = frames[-1] if options.frame_end is None else options.frame_end
     frames = np.unique([start, *frames[(frames > start) & (frames < end)], end] if start < end else [start])
     return bvh_inbetween.inbetween(
-        motion, frames, Options(options.engine or "AUTO", library=options.library, seed=options.seed or 0)
+        motion,
+        frames,
+        Options(options.engine or "AUTO", options.style or "NEUTRAL", options.library, options.seed or 0),
     )

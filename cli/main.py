@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..inference.engines import ENGINES
 from ..motion.errors import FootfallError
+from ..motion.request import STYLES
 
 STAGES = ("prepare", "fit", "export")
 
@@ -48,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     inbetween.add_argument("--frame-start", type=int)
     inbetween.add_argument("--frame-end", type=int)
     inbetween.add_argument("--engine", type=str.upper, choices=["AUTO", *ENGINES])
+    inbetween.add_argument("--style", type=str.upper, choices=STYLES)
     inbetween.add_argument("--library", type=Path, metavar="PACK")
     inbetween.add_argument("--seed", type=int)
 
@@ -68,11 +70,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench.add_argument("--rigs", type=Path, metavar="DIR", help="FBX and glTF characters to retarget onto")
     bench.add_argument("--walk", type=Path, metavar="BVH", help="the captured walk to put on them")
-    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "rigs", "paths", "speed", "scale"])
+    bench.add_argument(
+        "--only",
+        nargs="+",
+        choices=["captured", "handmade", "rigs", "paths", "styles", "proxies", "networks", "speed", "scale"],
+    )
     bench.add_argument("--engines", nargs="+", type=str.upper, choices=list(ENGINES), default=list(ENGINES))
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")
-    train.add_argument("engine", choices=["direct", "bricks", "learned_matching", "pfnn"])
+    train.add_argument("engine", choices=["direct", "bricks", "learned_matching", "pfnn", "styles"])
     train.add_argument("folder", type=Path)
     train.add_argument("--out", type=Path, required=True, help="the pack to write")
     train.add_argument("--minutes", type=_positive, default=60.0, help="training time (default: 60)")

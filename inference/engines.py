@@ -12,9 +12,11 @@ from ..motion.errors import FootfallError
 from ..motion.request import Keys, Progress, Request, no_progress
 from ..motion.skeleton import Clip
 from . import packs, pfnn
+from .bricks import engine as bricks
 from .direct import engine as direct
 from .matching import learned, search
 from .matching.database import Database
+from .styles.keys import styled
 
 JOIN = 24  # frames on either side of a key pose that DIRECT makes, for an engine that cannot meet keys
 JOIN_CONTEXT = 6
@@ -30,14 +32,19 @@ class Engine:
 # Best in the benchmark first: AUTO takes the first that can do the work.
 ENGINES = {
     "DIRECT": Engine("direct", frozenset({"keys", "path"}), direct.generate),
+    "BRICKS": Engine("bricks", frozenset({"keys", "path"}), bricks.generate),
     "PFNN": Engine("pfnn", frozenset({"path", "ground"}), pfnn.generate),
     "LEARNED_MATCHING": Engine("learned_matching", frozenset({"path"}), learned.generate),
     "MATCHING": Engine(None, frozenset({"path"}), search.generate),
 }
 
 
-def choose(name: str, with_path: bool, library: FilePath | None, has_clips: bool = False) -> str:
+def choose(
+    name: str, with_path: bool, library: FilePath | None, has_clips: bool = False, has_style: bool = False
+) -> str:
     """The engine to use. Under AUTO, a library decides: a model pack names its engine, and clips mean MATCHING."""
+    if has_style and name != "AUTO" and "keys" not in ENGINES[name].honours:
+        raise FootfallError(f"The {name} engine has no styles. Choose AUTO, DIRECT or BRICKS, or the Neutral style.")
     is_pack = library is not None and packs.is_pack(library)
     if library is not None and not library.is_dir():
         raise FootfallError(f"The library {library} is not a folder. Choose a model pack or a folder of clips.")
@@ -57,15 +64,17 @@ def choose(name: str, with_path: bool, library: FilePath | None, has_clips: bool
     return able[0] if name == "AUTO" else name
 
 
-def generate(request: Request, name: str, library: FilePath | Database | None, progress: Progress) -> Clip:
+def generate(
+    request: Request, name: str, library: FilePath | Database | None, progress: Progress, notes: list[str]
+) -> Clip:
     engine = ENGINES[name]
     source = library or packs.SHIPPED / str(engine.pack)
     if request.path is None:
-        return engine.generate(request, source, progress)
+        return engine.generate(styled(request, notes), source, progress)
     # Most engines work on the level. Their motion rides the ground's slope, and clean-up finds the feet their places.
     rise = smooth(request.path.heights, 5.0)
     keys = request.keys and replace(request.keys, poses=_raised(request.keys.poses, -rise[request.keys.frames]))
-    level = replace(request, keys=keys, path=replace(request.path, heights=np.zeros(request.length)))
+    level = styled(replace(request, keys=keys, path=replace(request.path, heights=np.zeros(request.length))), notes)
     if "ground" in engine.honours:
         clip = _raised(engine.generate(request, source, progress), -rise)
     else:
@@ -94,7 +103,8 @@ def _joined(clip: Clip, request: Request) -> Clip:
         )
         fixed = np.flatnonzero(known[frames].any(1))
         keys = Keys(fixed, Clip(clip.skeleton, rotations[frames], root[frames])[fixed], known[frames][fixed])
-        part = replace(request, length=frames.stop - frames.start, keys=keys, path=request.path[frames])
+        steps = None if request.steps is None else request.steps[frames]
+        part = Request(frames.stop - frames.start, keys, None, request.seed, request.path[frames], steps=steps)
         made = direct.generate(part, packs.SHIPPED / "direct", no_progress)
         rotations[frames], root[frames], contacts[frames] = made.rotations, made.root, made.contacts
     return Clip(clip.skeleton, rotations, root, contacts)

@@ -8,7 +8,11 @@ import numpy as np
 
 from .arrays import Array
 from .path import Path
-from .skeleton import Clip
+from .skeleton import Clip, joined
+
+STYLES = tuple("NEUTRAL ZOMBIE INJURED SKIP CROUCH CRAWL SNEAK PROUD OLD HAPPY SAD ANGRY MARCH".split())
+OPEN = -1  # in a schedule of steps: the engine decides
+OWN_STYLE = "ACTION"  # taken from a clip of the animator's
 
 Progress = Callable[[float], None]  # told the share of the work that is done; may raise Cancelled
 
@@ -23,6 +27,7 @@ class Options:
     style: str = "NEUTRAL"
     library: FilePath | None = None
     seed: int = 0
+    example: Clip | None = None  # on the model skeleton, for OWN_STYLE
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +40,21 @@ class Keys:
     def whole(self) -> Array:
         return np.asarray(self.known.all(1))
 
-    def __getitem__(self, which: Array) -> "Keys":
+    def __getitem__(self, which: Array | slice) -> "Keys":
         return Keys(self.frames[which], self.poses[which], self.known[which])
+
+    @classmethod
+    def whole_poses(cls, frames: Array, poses: Clip) -> "Keys":
+        return cls(frames, poses, np.ones((len(frames), len(poses.skeleton) + 1), bool))
+
+    def beside(self, others: "Keys | None") -> "Keys":
+        """These keys and the others. Where both are on one frame, this one stays."""
+        if others is None:
+            return self
+        frames, chosen = np.unique(np.concatenate([self.frames, others.frames]), return_index=True)
+        return Keys(
+            frames, joined([self.poses, others.poses])[chosen], np.concatenate([self.known, others.known])[chosen]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +63,11 @@ class Request:
 
     length: int
     keys: Keys | None
-    style: str = "NEUTRAL"
+    styles: Array | None = None  # (length,) names
     seed: int = 0
     path: Path | None = None  # with one, there need be no keys
+    example: Clip | None = None  # for OWN_STYLE
+    steps: Array | None = None  # (length, feet): 1 where a foot must be planted, 0 where it must be lifted, or OPEN
 
 
 def model_times(frames: Array, rate: float) -> tuple[Array, Array]:

@@ -124,3 +124,13 @@ class Clip:
             None if self.contacts is None else interpolate(knots, self.contacts, times),
             None if self.offsets is None else interpolate(knots, self.offsets, times),
         )
+
+
+def joined(clips: list[Clip]) -> Clip:
+    """One after another, without contacts."""
+    skeleton, offsets = clips[0].skeleton, None
+    if any(each.offsets is not None for each in clips):
+        own = (skeleton.offsets if each.offsets is None else each.offsets for each in clips)
+        offsets = np.concatenate([np.broadcast_to(one, (len(each), len(skeleton), 3)) for one, each in zip(own, clips)])
+    rotations, root = np.concatenate([each.rotations for each in clips]), np.concatenate([each.root for each in clips])
+    return Clip(skeleton, rotations, root, offsets=offsets)

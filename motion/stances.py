@@ -7,7 +7,7 @@ import numpy as np
 from . import ik, quat
 from .arrays import X, Y, Z
 from .body import ANKLE_HEIGHT, HUMAN, LEG
-from .skeleton import Clip
+from .skeleton import Clip, joined
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,4 @@ def pose(stances: list[Stance]) -> Clip:
             world[0, [leg.end, leg.toe]] = quat.yaw(sign * np.radians(6))
         place = np.array([stance.x, stance.y, 0]) + stance.rise * Z
         frames.append(upright.with_world(world).moved(quat.yaw(np.radians(stance.heading)), place))
-    return Clip(
-        skeleton, np.concatenate([each.rotations for each in frames]), np.concatenate([each.root for each in frames])
-    )
+    return joined(frames)

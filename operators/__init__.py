@@ -5,9 +5,17 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, generate, mapping, paths, retarget
+from . import demo, drive, generate, mapping, paths, proxies, retarget
 
-CLASSES = (*generate.CLASSES, *paths.CLASSES, *retarget.CLASSES, *mapping.CLASSES, *demo.CLASSES)
+CLASSES = (
+    *generate.CLASSES,
+    *paths.CLASSES,
+    *proxies.CLASSES,
+    *drive.CLASSES,
+    *retarget.CLASSES,
+    *mapping.CLASSES,
+    *demo.CLASSES,
+)
 
 
 def register() -> None:

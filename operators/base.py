@@ -14,6 +14,7 @@ NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRA
 
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
     obj = context.view_layer.objects.active if context.active_object is None else context.active_object
+    obj = obj and (obj.footfall.proxy.rig or obj)  # so that a proxy can be moved and the motion generated in turn
     return obj if obj is not None and obj.type == "ARMATURE" else None
 
 

@@ -20,7 +20,7 @@ def path_range(operator: RigOperator, context: bpy.types.Context) -> tuple[int, 
     )
 
 
-def _named(name: str, what: str) -> bpy.types.Object:
+def named(name: str, what: str) -> bpy.types.Object:
     if name not in bpy.data.objects:
         raise FootfallError(f'There is no object called "{name}". Choose {what}.')
     return bpy.data.objects[name]
@@ -40,15 +40,16 @@ class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
     action_filter: StringProperty(name="Containing", options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import follow, route
+        from ..scene import follow, route, styles
 
         others = [
             each for each in context.selected_objects if each.type == "ARMATURE" and each != rig and each.footfall.path
         ]
         actions = self.setting(context, "action_filter") if self.setting(context, "use_actions") else None
-        cast = []
+        cast, span = [], path_range(self, context)
+        given = self.properties.is_property_set("style") or self.style_action
         for obj in [rig] if self.curve else [rig, *others]:
-            guide = _named(self.curve, "a curve or an animated object") if self.curve else obj.footfall.path
+            guide = named(self.curve, "a curve or an animated object") if self.curve else obj.footfall.path
             if guide is None or guide == obj:
                 raise FootfallError(
                     f'"{obj.name}" has no path. Press Add Path, or choose a curve or an animated object.'
@@ -57,12 +58,20 @@ class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
                 getattr(self if self.properties.is_property_set(name) else obj.footfall, name)
                 for name in ("facing", "standing_ends")
             )
-            look_at = _named(self.look_at, "the object to face") if self.look_at else obj.footfall.look_at
+            look_at = named(self.look_at, "the object to face") if self.look_at else obj.footfall.look_at
             facing = "TRACK" if self.look_at and not self.properties.is_property_set("facing") else facing
-            cast.append(follow.Orders(obj, route.Route(guide, facing, look_at, standing), actions))
-        return follow.follow_path(
-            cast, context.scene, *path_range(self, context), chosen_ground(self, context), engine_options(self, context)
+            cast.append(
+                follow.Orders(
+                    obj,
+                    route.Route(guide, facing, look_at, standing),
+                    actions,
+                    None if given else styles.keyed(guide, *span),
+                )
+            )
+        options = engine_options(
+            self, context, {name for each in cast if each.styles is not None for name in each.styles}
         )
+        return follow.follow_path(cast, context.scene, *span, chosen_ground(self, context), options)
 
 
 class FOOTFALL_OT_add_path(RigOperator):
@@ -86,7 +95,7 @@ class FOOTFALL_OT_draw_path(RigOperator):
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         from ..scene import paths
 
-        _activate(context, paths.add(rig, context.scene, empty=True))
+        activate(context, paths.add(rig, context.scene, empty=True))
         bpy.ops.object.mode_set(mode="EDIT")
         if context.area is not None and context.area.type == "VIEW_3D":
             bpy.ops.wm.tool_set_by_id(name="builtin.draw")
@@ -102,7 +111,7 @@ def owner_of(context: bpy.types.Context) -> bpy.types.Object | None:
     )
 
 
-def _activate(context: bpy.types.Context, obj: bpy.types.Object) -> None:
+def activate(context: bpy.types.Context, obj: bpy.types.Object) -> None:
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     for other in context.selected_objects:
@@ -124,7 +133,7 @@ class FOOTFALL_OT_leave_path(bpy.types.Operator):
         return owner_of(context) is not None
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        _activate(context, owner_of(context))
+        activate(context, owner_of(context))
         return {"FINISHED"}
 
 

@@ -2,16 +2,18 @@
 
 import bpy
 
-from . import overlay, sidebar
+from . import overlay, proxies, sidebar
+
+CLASSES = (*sidebar.CLASSES, *proxies.CLASSES)
 
 
 def register() -> None:
-    for each in sidebar.CLASSES:
+    for each in CLASSES:
         bpy.utils.register_class(each)
     overlay.register()
 
 
 def unregister() -> None:
     overlay.unregister()
-    for each in reversed(sidebar.CLASSES):
+    for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

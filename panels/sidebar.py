@@ -32,13 +32,13 @@ def rig_status(rig: bpy.types.Object) -> tuple[str, str]:
     return f"Mapped: {sum(bool(role.bone) for role in roles)} roles", "CHECKMARK"
 
 
-class _Panel(bpy.types.Panel):
+class Panel(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Footfall"
 
 
-class FOOTFALL_PT_main(_Panel):
+class FOOTFALL_PT_main(Panel):
     bl_label = "Footfall"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -59,15 +59,21 @@ class FOOTFALL_PT_main(_Panel):
         layout.prop(settings, "ground")
         if settings.ground is None:
             layout.prop(settings, "ground_collection", text="Or")
+        layout.prop(settings, "style")
+        if settings.style == "ACTION":
+            layout.prop(settings, "style_action")
         row = layout.row()
         row.scale_y = 1.5
         row.operator("footfall.inbetween", icon="IPO_BEZIER")
+        row = layout.row(align=True)
+        row.operator("footfall.suggest_timing", icon="TIME")
+        row.operator("footfall.suggest_timing", text="", icon="CHECKMARK").apply = True
         layout.operator("footfall.clear", icon="X")
         layout.separator()
         layout.operator("footfall.add_demo", icon="OUTLINER_OB_ARMATURE")
 
 
-class FOOTFALL_PT_advanced(_Panel):
+class FOOTFALL_PT_advanced(Panel):
     bl_label = "Advanced"
     bl_parent_id = "FOOTFALL_PT_main"
     bl_options = {"DEFAULT_CLOSED"}
@@ -84,7 +90,7 @@ class FOOTFALL_PT_advanced(_Panel):
             self.layout.prop(context.scene.footfall, name)
 
 
-class FOOTFALL_PT_path(_Panel):
+class FOOTFALL_PT_path(Panel):
     bl_label = "Path"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -92,6 +98,7 @@ class FOOTFALL_PT_path(_Panel):
         row = layout.row(align=True)
         row.operator("footfall.add_path", icon="CURVE_BEZCURVE")
         row.operator("footfall.draw_path", icon="GREASEPENCIL")
+        layout.operator("footfall.drive", icon="AUTO")
         if rig is not None:
             own = rig.footfall
             layout.prop(own, "path")
@@ -104,13 +111,19 @@ class FOOTFALL_PT_path(_Panel):
                 row.prop(own.path.footfall, "progress")
                 row.prop_decorator(own.path.footfall, "progress")
                 layout.operator("footfall.be_here", icon="PIVOT_CURSOR")
+            if own.path is not None:
+                row = layout.row(align=True)
+                row.prop(own.path.footfall, "style", text="Style Here")
+                row.prop_decorator(own.path.footfall, "style")
+                if own.path.footfall.style == "ACTION":
+                    layout.prop(context.scene.footfall, "style_action")
         row = layout.row()
         row.scale_y = 1.5
         row.operator("footfall.follow_path", icon="CON_FOLLOWPATH")
         layout.prop(context.scene.footfall, "show_overlay")
 
 
-class FOOTFALL_PT_retarget(_Panel):
+class FOOTFALL_PT_retarget(Panel):
     bl_label = "Retarget"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -124,8 +137,9 @@ class FOOTFALL_PT_retarget(_Panel):
             column.prop(rig.footfall, "hip_height")
 
 
-class FOOTFALL_PT_mapping(_Panel):
+class FOOTFALL_PT_mapping(Panel):
     bl_label = "Mapping"
+    bl_order = 9
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

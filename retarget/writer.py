@@ -79,7 +79,7 @@ class _Writer:
         if joint in self.controls.placed:
             self.move(bone, self.points[:, joint] - self.joint_place(joint).position)
 
-    def write_trunk(self) -> list[int]:
+    def write_trunk(self, head_held: Array | None) -> list[int]:
         figure, controls = self.figure, self.controls
         trunk = sorted(
             {joint for joint, _ in (*figure.spine, *figure.neck)}
@@ -91,10 +91,13 @@ class _Writer:
         shared = any(controls.turns.get(joint) != figure.bones[joint] for joint in trunk)
         for joint in trunk * (1 + shared):
             self.write_joint(joint)
-        self.move(controls.carrier, self.points[:, 0] - self.joint_place(0).position)
+        miss, head = self.points[:, 0] - self.joint_place(0).position, figure.neck[-1][0]
+        if head_held is not None:
+            miss += (self.points[:, head] - self.joint_place(head).position - miss) * head_held[:, None]
+        self.move(controls.carrier, miss)
         return trunk
 
-    def write_limb(self, limb: Limb, is_leg: bool) -> None:
+    def write_limb(self, limb: Limb, holds_end: bool) -> None:
         """The trunk may not have come out quite as asked, so start from where the limb's root really is."""
         joints, solver = list(limb.joints), self.controls.ik.get(limb.joints[0])
         root = self.posing.place(solver.chain[0]) if solver else self.joint_place(joints[0])
@@ -105,7 +108,7 @@ class _Writer:
         if np.abs(miss).max() > 1e-5 * self.figure.scale:
             end = self.points[:, limb.end].copy()
             self.points[:, joints] += miss[:, None]
-            if is_leg:
+            if holds_end:
                 links = quat.rotate(quat.inv(self.world[:, joints[:2]]), np.diff(self.points[:, joints], axis=1))
                 ik.reach(self.world, self.points, limb.joints, limb.hinge, end)
                 self.points[:, joints[1:]] = root.position[:, None] + quat.rotate(
@@ -207,15 +210,25 @@ def _limb_plane(limb: Limb, world: Array, points: Array) -> Place:
 
 
 def write(
-    rig: Rig, figure: Figure, controls: Controls, base: Sampled, pins: Pins, goal: Poses, skipped: set[int]
+    rig: Rig,
+    figure: Figure,
+    controls: Controls,
+    base: Sampled,
+    pins: Pins,
+    goal: Poses,
+    skipped: set[int],
+    held: dict[int, Array],
 ) -> Channels:
-    """`goal` is the figure's joints in the armature's space. The `skipped` fingers keep their pose."""
+    """`goal` is the figure's joints in the armature's space. The `skipped` fingers keep their pose.
+
+    `held` has, for each joint that must be in its exact place, how much that matters on each frame. Ankles always are.
+    """
     writer = _Writer(rig, figure, controls, base, pins, goal)
-    done = {*writer.write_trunk(), *skipped}
+    done = {*writer.write_trunk(held.get(figure.neck[-1][0])), *skipped}
     limbs = {limb.joints[0]: limb for limb in (*figure.body.legs, *figure.body.arms)}
     for joint in range(len(figure.bones)):
         if joint in limbs:
-            writer.write_limb(limbs[joint], limbs[joint] in figure.body.legs)
+            writer.write_limb(limbs[joint], limbs[joint] in figure.body.legs or limbs[joint].end in held)
             done |= set(limbs[joint].joints)
         elif joint not in done:
             writer.write_joint(joint)

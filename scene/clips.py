@@ -13,7 +13,7 @@ from ..motion.errors import FootfallError
 from ..motion.request import Progress
 from ..motion.skeleton import Clip
 from ..retarget import source
-from . import curves, sources
+from . import sources
 from .armature import gather
 
 Loader = Callable[[Progress], Database]  # touches no Blender data
@@ -83,12 +83,10 @@ def from_actions(
     obj: bpy.types.Object, scene: bpy.types.Scene, containing: str, fingerprint: str, notes: list[str]
 ) -> Loader:
     """The file's other actions that animate this rig's bones, and whose names contain some text."""
-    paths = {bone.path_from_id(curves.rotation_property(bone)) for bone in obj.pose.bones}
     active = obj.animation_data and obj.animation_data.action
     found, digest = [], hashlib.sha256()
     for action in bpy.data.actions:
-        bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
-        bag = next((bag for bag in bags if any(curve.data_path in paths for curve in bag.fcurves)), None)
+        bag = sources.channels_for(obj, action)
         if bag is not None and action != active and containing.lower() in action.name.lower():
             found.append((action, bag.slot))
             for curve in bag.fcurves:

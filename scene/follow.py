@@ -14,7 +14,7 @@ from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.request import Keys, Options, Progress
 from ..motion.skeleton import FPS
-from . import analysis, bake, clips, ground, keyposes, records, route
+from . import analysis, bake, clips, ground, keyposes, proxies, records, route, smart
 from .curves import SAME_FRAME, Address
 from .jobs import Job, Outcome
 from .keyposes import among, distinct
@@ -29,6 +29,7 @@ class Orders:
     rig: bpy.types.Object
     route: route.Route
     actions: str | None  # for MATCHING: use the file's actions whose names contain this
+    styles: Array | None = None  # a name for each frame of the range, if they are keyed
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int
         bake.refuse_if_uneditable(obj)
         found = analysis.analyse(obj)
         bake.refuse_if_too_long(end - start, found.figure.fingers.start)
-        engine = engines.choose(options.engine, True, options.library, orders.actions is not None)
+        has_style = bool(np.any((options.style if orders.styles is None else orders.styles) != "NEUTRAL"))
+        engine = engines.choose(options.engine, True, options.library, orders.actions is not None, has_style)
         record = records.load(obj.animation_data and obj.animation_data.action)
         made_action = any(each.made_action and each.kind == "follow_path" for each in record.bakes)
         undone: dict[Address, Array] = records.without(obj, record, records.GENERATORS, start, end, keep_edges=True)
@@ -58,18 +60,23 @@ def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int
             copy.undo(undone, record)
             reading = _read(copy, found, orders, scene, start, end, floor, notes)
         loader = _library(orders, scene, options, found.fingerprint, notes) if engine == "MATCHING" else None
-        if reading.keys is not None and "keys" not in engines.ENGINES[engine].honours:
-            notes.append(f"{engine} cannot aim at a pose, so DIRECT made the frames round the key poses")
-        made = yield partial(_generate, reading, replace(options, engine=engine), loader)
-        notes += reading.shot.check(obj, scene, made)
+        markers = proxies.gather(obj, scene, start, end, partial(smart.met, reading.shot, reading.path, notes))
+        wishes = _wishes(reading, orders, markers, scene)
+        if (reading.keys or markers or has_style) and "keys" not in engines.ENGINES[engine].honours:
+            notes.append(
+                f"{engine} cannot aim at a pose, so DIRECT made the frames round any key poses, proxies and styles"
+            )
+        made = yield partial(_generate, reading, replace(options, engine=engine), wishes, loader)
+        notes += made.notes + reading.shot.check(obj, scene, made)
         arguments = {"curve": orders.route.guide.name, "engine": engine, "style": options.style, "seed": options.seed}
         entry = replace(
             reading.shot.entry("follow_path", arguments, made), made_action=made_action, path=_marks(reading)
         )
-        pending.append((obj, found, reading.shot.prepare(obj, made, entry, record, undone)))
-    for obj, found, write in pending:
+        pending.append((obj, found, markers, reading.shot.prepare(obj, made, entry, record, undone)))
+    for obj, found, markers, write in pending:
         write()
         analysis.store(obj, found)
+        proxies.note_props(markers)
     who = (
         f'"{cast[0].rig.name}" follows "{cast[0].route.guide.name}"'
         if len(cast) == 1
@@ -88,10 +95,19 @@ def _library(
     return clips.default(notes)
 
 
-def _generate(reading: Reading, options: Options, loader: clips.Loader | None, progress: Progress) -> Made:
+def _wishes(reading: Reading, orders: Orders, markers: list[proxies.Marker], scene: bpy.types.Scene) -> pipeline.Wishes:
+    shot, rows = reading.shot, np.arange(len(reading.path))
+    wanted, ghosts = proxies.read(markers, scene, shot, reading.path.points, rows + FPS, reading.terrain)
+    frames = (np.interp(rows, shot.model_times, shot.times) - shot.times[0]).round().astype(int)
+    return pipeline.Wishes(0, None if orders.styles is None else orders.styles[frames], wanted, ghosts)
+
+
+def _generate(
+    reading: Reading, options: Options, wishes: pipeline.Wishes, loader: clips.Loader | None, progress: Progress
+) -> Made:
     figure, database = reading.shot.puppet.stage.figure, loader(progress) if loader else None
     return reading.shot.make(
-        pipeline.follow_path(figure, reading.path, reading.keys, options, progress, reading.terrain, database)
+        pipeline.follow_path(figure, reading.path, reading.keys, options, progress, reading.terrain, database, wishes)
     )
 
 

@@ -67,24 +67,28 @@ def find(name: str) -> bpy.types.Object | bpy.types.Collection:
 
 
 def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: Stage) -> Terrain:
-    """As the viewport shows it on the present frame, with modifiers and instances."""
+    return Terrain(source.name, *triangles(source, rig, stage))
+
+
+def triangles(
+    source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: Stage
+) -> tuple[Array, Array]:
+    """Vertices and triangles, as the viewport shows it on the present frame, with modifiers and instances."""
     members = set(source.all_objects if isinstance(source, bpy.types.Collection) else [source]) - set(
         skinned_meshes(rig)
     )
     vertices: list[Array] = []
-    triangles: list[Array] = []
+    faces: list[Array] = []
     count = 0
 
     def add(obj: bpy.types.Object, matrix: Array) -> None:
         nonlocal count
         if obj.type != "MESH" or not len(obj.data.polygons):
             return
-        if sum(len(each) for each in triangles) + len(obj.data.loops) - 2 * len(obj.data.polygons) > MAX_TRIANGLES:
-            raise FootfallError(
-                f'"{source.name}" has over {MAX_TRIANGLES:,} triangles. Use a simpler copy as the ground.'
-            )
+        if sum(len(each) for each in faces) + len(obj.data.loops) - 2 * len(obj.data.polygons) > MAX_TRIANGLES:
+            raise FootfallError(f'"{source.name}" has over {MAX_TRIANGLES:,} triangles. Use a simpler copy.')
         vertices.append(stage.from_world(gather(obj.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]))
-        triangles.append(gather(obj.data.loop_triangles, "vertices", 3, dtype=np.int32) + count)
+        faces.append(gather(obj.data.loop_triangles, "vertices", 3, dtype=np.int32) + count)
         count += len(vertices[-1])
 
     seen = set()
@@ -95,5 +99,5 @@ def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object,
     for hidden in sorted(members - seen, key=lambda each: each.name):  # Blender does not evaluate these
         add(hidden, np.array(hidden.matrix_world if hidden.parent else hidden.matrix_basis))
     if not vertices:
-        raise FootfallError(f'"{source.name}" has no faces to walk on. Choose a mesh, or a collection of meshes.')
-    return Terrain(source.name, np.concatenate(vertices), np.concatenate(triangles))
+        raise FootfallError(f'"{source.name}" has no faces. Choose a mesh, or a collection of meshes.')
+    return np.concatenate(vertices), np.concatenate(faces)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cleanup import feet
+from ..cleanup import feet, proxies
 from ..motion.arrays import Array
 from ..motion.skeleton import Poses
 from ..pipeline import Result
@@ -39,8 +39,9 @@ class Puppet:
     ) -> tuple[Channels, Poses]:
         """The controls' values at each of `model_times`, and the joints' poses that they are meant to give."""
         figure = self.stage.figure
-        goal = self.stage.goal(feet.resampled(result.clip, figure.body, model_times), base.world)
-        return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, set(skipped)), goal
+        clip = proxies.snap(feet.resampled(result.clip, figure.body, model_times), figure, result.proxies, model_times)
+        goal, held = self.stage.goal(clip, base.world), proxies.holds(figure, result.proxies, model_times)
+        return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, set(skipped), held), goal
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
         """For the bake record: in scene frames and world space."""

@@ -28,6 +28,7 @@ ENGINE_ITEMS = [
         "A network that keeps the beat of the gait, and sees the ground. Paths only",
         4,
     ),
+    ("BRICKS", "Motion Bricks", "Choose pose tokens, so that each seed gives another take", 5),
 ]
 FACING_ITEMS = [
     ("FORWARD", "Forward", "Face the way that the path goes", 0),
@@ -36,7 +37,37 @@ FACING_ITEMS = [
     ("RIGHT", "Right", "Face to the right of the path, and go sideways", 3),
     ("TRACK", "Object", "Keep facing an object", 4),
 ]
-STYLE_ITEMS = [("NEUTRAL", "Neutral", "Take the manner from the key poses", 0)]
+STYLE_ITEMS = [
+    ("NEUTRAL", "Neutral", "Take the manner from the key poses", 0),
+    ("ZOMBIE", "Zombie", "Lurch on stiff legs, with the arms held out", 1),
+    ("INJURED", "Injured", "Limp, with a hand on the bad leg", 2),
+    ("SKIP", "Skip", "Hop on each foot in turn", 3),
+    ("CROUCH", "Crouch", "Walk low, on bent knees", 4),
+    ("CRAWL", "Crawl", "Go on the belly, slowly", 5),
+    ("SNEAK", "Sneak", "Creep with long, high steps", 6),
+    ("PROUD", "Proud", "Stroll with the chest out", 7),
+    ("OLD", "Old", "Stoop, and take short steps", 8),
+    ("HAPPY", "Happy", "Bounce, with a big swing of the arms", 9),
+    ("SAD", "Sad", "Trudge with the head down", 10),
+    ("ANGRY", "Angry", "Stamp along, leaning forward", 11),
+    ("MARCH", "March", "Lift the knees high", 12),
+    ("ACTION", "From Action", "Take the gait or the posture of one of your own actions", 13),
+]
+PART_ITEMS = [
+    ("HAND_R", "Right Hand", "The wrist", 0),
+    ("HAND_L", "Left Hand", "The wrist", 1),
+    ("FOOT_R", "Right Foot", "The ankle", 2),
+    ("FOOT_L", "Left Foot", "The ankle", 3),
+    ("HIPS", "Hips", "", 4),
+    ("HEAD", "Head", "", 5),
+    ("BODY", "Whole Body", "A ghost of the rig, which you pose and place", 6),
+]
+SMART_ITEMS = [
+    ("PICK_UP", "Pick Up", "Take hold of it from above", 0),
+    ("PRESS", "Press", "Stand in front of it, and push", 1),
+    ("SIT", "Sit", "Turn round, sit on it for a while, and get up", 2),
+    ("STEP_OVER", "Step Over", "Lift each foot over it", 3),
+]
 
 
 def _is_other_armature(_self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
@@ -48,7 +79,14 @@ class FootfallSettings(bpy.types.PropertyGroup):
     use_range: BoolProperty(name="Limit Range", description="Work on these frames only, and not on all of the keys")
     frame_start: IntProperty(name="Start", default=1, min=-LAST_FRAME, max=LAST_FRAME)
     frame_end: IntProperty(name="End", default=120, min=-LAST_FRAME, max=LAST_FRAME)
-    style: EnumProperty(name="Style", items=STYLE_ITEMS)
+    style: EnumProperty(name="Style", items=STYLE_ITEMS, options=set())
+    style_action: PointerProperty(name="Action", description="For the style From Action", type=bpy.types.Action)
+    prop: PointerProperty(
+        name="Prop",
+        description="A mesh to make a smart object of",
+        type=bpy.types.Object,
+        poll=lambda _, obj: obj.type == "MESH",
+    )
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS)
     seed: IntProperty(name="Seed", description="Another seed plans other steps", min=0)
     library: StringProperty(
@@ -90,6 +128,49 @@ class FootfallRole(bpy.types.PropertyGroup):
     number: IntProperty(default=-1, description="The bone's place in the armature, which finds it after a rename")
 
 
+class FootfallProxy(bpy.types.PropertyGroup):
+    """On an object that has a rig here. It is a proxy, or else the socket that a smart object's proxies hang from."""
+
+    version: IntProperty(options={"HIDDEN"})
+    rig: PointerProperty(name="Character", type=bpy.types.Object, poll=lambda _, obj: obj.type == "ARMATURE")
+    enabled: BoolProperty(name="Enabled", default=True, options=set())
+    part: EnumProperty(name="Part", items=PART_ITEMS, options=set())
+    frame: IntProperty(
+        name="Frame", description="Under a smart object, this counts from that object's frame", options=set()
+    )
+    hold: IntProperty(name="Hold", description="For how many more frames it holds", min=0, options=set())
+    tolerance: FloatProperty(
+        name="Tolerance",
+        description="0 is exact. More lets natural motion win within that distance",
+        subtype="DISTANCE",
+        min=0,
+        options=set(),
+    )
+    use_rotation: BoolProperty(
+        name="Match Rotation", description="Turn the part's bone as this is turned", options=set()
+    )
+    planted: BoolProperty(name="On the Ground", description="Stand the foot on the ground below this", options=set())
+    prop: StringProperty(description="What it was last seen parented to, so that a deleted prop is noticed")
+    smart: StringProperty(name="Smart Object", description="On a socket: the name of what the character does there")
+    socket: StringProperty(description="On a socket: the rule that placed it on its mesh")
+    approach: EnumProperty(
+        name="Approach",
+        items=[
+            ("FIXED", "Fixed", "The character faces along the socket's -Y", 0),
+            ("EITHER", "Either Side", "The socket turns half round for a character that comes from behind it", 1),
+            ("ANY", "Any Side", "The socket turns to suit the character", 2),
+            ("FREE", "Free", "The socket stays as it is, and the character stands where it likes", 3),
+        ],
+        options=set(),
+    )
+    when_met: BoolProperty(
+        name="When the Path Gets There",
+        description="Under Follow Path, use it only if the path meets it, and let that set the frame",
+        default=True,
+        options=set(),
+    )
+
+
 class FootfallRig(bpy.types.PropertyGroup):
     version: IntProperty(options={"HIDDEN"})
     fingerprint: StringProperty(options={"HIDDEN"})
@@ -110,6 +191,8 @@ class FootfallRig(bpy.types.PropertyGroup):
         min=0,
         max=100,
     )
+    style: EnumProperty(name="Style", description="On a path: key this to change style along it", items=STYLE_ITEMS)
+    proxy: PointerProperty(type=FootfallProxy)
     arm_spacing: FloatProperty(
         name="Arm Spacing",
         description="Hold retargeted arms further from the body",
@@ -126,7 +209,7 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (FootfallSettings, FootfallRole, FootfallRig)
+CLASSES = (FootfallSettings, FootfallRole, FootfallProxy, FootfallRig)
 
 
 def register() -> None:

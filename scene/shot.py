@@ -1,7 +1,7 @@
 """A Shot is a range of a rig's frames that is ready to be generated: what to bake, and what the bake must meet."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
@@ -14,7 +14,7 @@ from ..motion.skeleton import Poses
 from ..pipeline import Result
 from ..retarget.rig import Rig
 from ..retarget.writer import Channels, Pins
-from . import armature, bake, keyposes
+from . import armature, bake, check, keyposes
 from .analysis import Analysis
 from .curves import AUTO, AUTO_CLAMPED, SAME_FRAME, Address
 from .keyposes import KeyPoses, among, distinct
@@ -28,6 +28,7 @@ class Made:
     channels: Channels
     goal: Poses
     footprints: list[dict[str, Any]]
+    notes: list[str] = field(default_factory=list)  # for the animator
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,10 @@ class Shot:
     def make(self, result: Result, skipped: tuple[int, ...] = ()) -> Made:
         """Touches no Blender data."""
         channels, goal = self.puppet.channels(result, self.model_times, self.base, self.pins, skipped)
-        return Made(channels, goal, self.puppet.footprints(result, self.model_times, self.times))
+        return Made(channels, goal, self.puppet.footprints(result, self.model_times, self.times), result.notes)
 
     def check(self, obj: bpy.types.Object, scene: bpy.types.Scene, made: Made, own_action: bool = True) -> list[str]:
-        return bake.check(
+        return check.check(
             obj, scene, self.puppet.rig, self.puppet.stage.figure, self.times, made.channels, made.goal, own_action
         )
 

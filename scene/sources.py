@@ -44,8 +44,7 @@ def from_armature(
     frames = np.arange(np.floor(span[0] + curves.SAME_FRAME), np.ceil(span[1] - curves.SAME_FRAME) + 1)
     with stand_in(obj, scene) as copy:
         if other:
-            animation = copy.object.animation_data or copy.object.animation_data_create()
-            animation.action, animation.action_slot, animation.use_nla = *other, False
+            copy.play(*other)
         sampled = copy.sample(frames)
     world = sampled.world * [[np.sign(np.linalg.det(sampled.world[0]))], [1], [1], [1]]  # undo a mirroring scale
     placed = Place(
@@ -107,3 +106,10 @@ def import_file(path: Path) -> None:
     finally:
         if not was_on:
             addon_utils.disable(module, default_set=True)
+
+
+def channels_for(obj: bpy.types.Object, action: bpy.types.Action) -> Any:
+    """The action's channels for this rig's bones, if it has any."""
+    paths = {bone.path_from_id(curves.rotation_property(bone)) for bone in obj.pose.bones}
+    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+    return next((bag for bag in bags if any(curve.data_path in paths for curve in bag.fcurves)), None)

@@ -57,6 +57,11 @@ class StandIn:
             self.own_action()
             records.apply(self.object, replace(record, notes=dict(record.notes)), tables, {})
 
+    def play(self, action: bpy.types.Action, slot: bpy.types.ActionSlot) -> None:
+        """Another action, alone."""
+        animation = self.object.animation_data or self.object.animation_data_create()
+        animation.action, animation.action_slot, animation.use_nla = action, slot, False
+
     def without_action(self) -> None:
         if self.object.animation_data:
             self.object.animation_data.action = None

@@ -12,8 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..inference.keyed.layout import JOINTS, WINDOW
-from ..inference.styles import STYLES
+from ..inference.keyed.layout import JOINTS, LABELS, WINDOW
 from ..motion import quat
 from ..motion.arrays import smooth
 from ..motion.body import HUMAN, MIRRORED_JOINTS, mirror
@@ -23,7 +22,7 @@ from .corpus import Sample
 from .fit import device_name
 from .guide import ENDS, neighbours, pick
 from .kinematics import Kinematics, unit
-from .locomotion import fitted_ground
+from .locomotion import PLAIN, fitted_ground, plain
 from .transformer import Block
 
 NAMES = HUMAN.skeleton.names
@@ -66,8 +65,8 @@ class Batches:
             # Much of any corpus is standing about. Favour the frames in which something happens.
             busy = quat.angle(sample.clip.rotations[1:], sample.clip.rotations[:-1]).mean(1)
             busy = np.clip(smooth(np.append(busy, busy[-1]), 10.0) / 0.015, 0.3, 1.0)
-            tags = sample.tags if set(sample.tags) & {name.lower() for name in STYLES} else ()
-            style = [name.lower() in tags for name in STYLES]
+            style = [name in sample.tags for name in LABELS]
+            style[0] = bool(sample.tags) and set(sample.tags) <= PLAIN  # so that a neutral walk never hops
             recorded = np.array([joint not in sample.still for joint in range(JOINTS)])
             for clip, flip, joints in ((sample.clip, 1, slice(None)), (mirror(sample.clip), -1, MIRRORED_JOINTS)):
                 channels = (
@@ -191,6 +190,9 @@ def on_device(net: Any, samples: list[Sample]) -> tuple[Callable[[], Batch], dic
     if not held_out:
         print("No clip is by a validation performer, so the scores below are on the training clips.")
     net.to(device)
+    if any(each.tags and set(each.tags) <= PLAIN for each in training):  # copies at other paces, from the cleanest set
+        toes = tuple(leg.toe for leg in HUMAN.legs if leg.toe)
+        training += [Sample("", "train", ("walk",), 2.0, True, toes, clip) for clip in plain(training)]
     if device == "cuda":
         for module in net.modules():
             if isinstance(module, Block):

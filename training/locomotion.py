@@ -21,7 +21,7 @@ PACES = ((0.55, 0.72), (0.78, 0.86), (1.08, 1.17))
 SPRINT = (1.15, 1.18)  # the same for a copy of the running
 
 
-def plain(samples: list[Sample]) -> list[Clip]:
+def plain(samples: list[Sample], stretched: bool = True) -> list[Clip]:
     """From the one set that has most of it, since one performer gives one consistent look."""
     usable = [each for each in samples if each.split == "train" and set(each.tags) <= PLAIN and each.level_floor]
     usable = usable or [each for each in samples if set(each.tags) <= PLAIN]
@@ -32,6 +32,8 @@ def plain(samples: list[Sample]) -> list[Clip]:
         raise FootfallError("None of the clips is plain walking or running. Add some.")
     clips = [each.clip for each in usable if each.name.partition("/")[0] == amounts.most_common(1)[0][0]]
     clips = _in_neutral_posture(clips)
+    if not stretched:
+        return clips
     walks = [clip for clip in clips if rootspace.running(clip).mean() < 0.15]
     clips += [paced(clip, *SPRINT) for clip in clips if np.percentile(traced(clip, 7.0).speeds, 90) > 2.6]
     return clips + [

@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from ...motion.arrays import Array
-from ...motion.request import Progress, Request
+from ...motion.request import OPEN, Progress, Request
 from ...motion.skeleton import Clip
 from .. import packs
 from ..keyed import windows
-from ..keyed.gaps import OPEN, SURE
+from ..keyed.gaps import SURE
 from .planner import plan
 
 SURE_DOUBT = 0.2

@@ -10,8 +10,9 @@ import numpy as np
 
 from ...motion.arrays import Array, runs, widen
 from ...motion.path import GAIT_SPEEDS
+from ...motion.request import OPEN
 from ...motion.skeleton import FPS
-from ..keyed.gaps import OPEN, UNHURRIED, Gap
+from ..keyed.gaps import UNHURRIED, Gap
 from ..keyed.layout import FEET
 from ..packs import Network
 

@@ -8,12 +8,11 @@ from ...motion import quat
 from ...motion.arrays import Array, norm, smoothstep, widen
 from ...motion.body import HUMAN
 from ...motion.path import Path, heading_of
-from ...motion.request import Keys
+from ...motion.request import OPEN, Keys
 from ...motion.skeleton import FPS, Clip
 from ...motion.stances import pose, stand
 from . import jumps
 
-OPEN = -1  # in a schedule: the planner decides
 SAME_PLACE = 0.025
 ON_FLOOR = 0.04
 SLOWEST_WALK = 0.55 / FPS
@@ -85,12 +84,15 @@ def find(keys: Keys, path: Path | None = None) -> list[Gap]:
     return gaps
 
 
+def lowest(clip: Clip) -> Array:
+    """The height of each pose's lowest sole or joint."""
+    return np.minimum(HUMAN.soles(clip.poses)[..., 2].min((1, 2)), clip.poses.positions[..., 2].min(1))
+
+
 def _clearance(whole: Keys) -> Array:
     """How far each pose is over the lowest that it or a neighbour reaches, or over the floor if that is higher."""
-    poses = whole.poses.poses
-    lowest = np.minimum(HUMAN.soles(poses)[..., 2].min((1, 2)), poses.positions[..., 2].min(1))
-    padded = np.pad(lowest, 1, mode="edge")
-    return lowest - np.minimum(np.maximum(np.minimum(padded[:-2], padded[2:]), 0), lowest)
+    padded = np.pad(low := lowest(whole.poses), 1, mode="edge")
+    return low - np.minimum(np.maximum(np.minimum(padded[:-2], padded[2:]), 0), low)
 
 
 def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -> Array:
@@ -134,12 +136,7 @@ def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
     standing = pose(
         [stand(x, y, np.degrees(heading)) for (x, y), heading in zip(path.points[frames], path.headings[frames])]
     )
-    parts = [Keys(frames, standing, np.ones((len(frames), len(HUMAN.skeleton) + 1), bool)), *([keys] if keys else [])]
-    merged, chosen = np.unique(np.concatenate([part.frames for part in parts]), return_index=True)
-    rotations, root, known = (
-        np.concatenate(each)[chosen] for each in zip(*((p.poses.rotations, p.poses.root, p.known) for p in parts))
-    )
-    return Keys(merged, Clip(HUMAN.skeleton, rotations, root), known)
+    return Keys.whole_poses(frames, standing).beside(keys)
 
 
 def with_waits(keys: Keys) -> Keys:
@@ -190,9 +187,9 @@ def route(keys: Keys, gap: Gap) -> Array:
     ahead = first + quat.wrap(heading_of(direction) - first)
     # A short way, or one that leaves no time to turn twice, is gone sideways or backwards.
     turning = max(abs(ahead - first), abs(quat.wrap(last - ahead)))
-    if gap.travel < 1.0 + 0.4 * turning or len(time) < 40 + 25 * turning:
+    hurried = len(time) < 40 + 25 * turning and abs(quat.wrap(last - first)) < 1
+    if gap.travel < 1.0 + 0.4 * turning or hurried:
         return np.column_stack([track, first + quat.wrap(last - first) * covered])
-    heading = (
-        first + (ahead - first) * smoothstep(time / 32) + quat.wrap(last - ahead) * smoothstep(1 - time[::-1] / 32)
-    )
+    share = time / min(32, len(time) / 2.4)
+    heading = first + (ahead - first) * smoothstep(share) + quat.wrap(last - ahead) * smoothstep(1 - share[::-1])
     return np.column_stack([track, heading])

@@ -8,12 +8,11 @@ import numpy as np
 from ...motion import quat
 from ...motion.arrays import Array, norm
 from ...motion.body import HUMAN
-from ...motion.request import Keys, Progress, Request
+from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
-from ..styles import STYLES
 from . import gaps as gap_rules
 from .gaps import LONGEST, WALKS_A_WHILE, Gap
-from .layout import FEET, INPUTS, WINDOW
+from .layout import FEET, INPUTS, LABELS, WINDOW
 from .polish import polish
 
 CONTEXT = 8
@@ -49,6 +48,8 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
     gaps = gap_rules.find(keys, request.path)
     line = _timeline(request, keys, gaps)
     certain = gap_rules.certain_steps(keys, gaps, request.length, request.path)
+    if request.steps is not None:
+        certain = np.where(request.steps == OPEN, certain, request.steps)
     contacts = np.zeros((request.length, FEET, 2))
     done = 0
     while done < request.length - 1:
@@ -90,8 +91,8 @@ def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]
             gaps[number] = replace(gap, speeds=norm(np.diff(line["path"][frames, :2], axis=0)), is_timed=True)
         # Left to itself over a long way, the network would pick any of the corpus's odd walks.
         upright = line["root"][[gap.start, gap.end], 2].min() > 0.8
-        if request.style != "NEUTRAL" or (gap.end - gap.start > WALKS_A_WHILE and gap.travel > 1 and upright):
-            line["style"][frames, STYLES.index(request.style)] = 1
+        if gap.end - gap.start > WALKS_A_WHILE and gap.travel > 1 and upright:
+            line["style"][frames, LABELS.index("neutral")] = 1
     return line
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...motion import quat
+from ...motion import quat, spring
 from ...motion.arrays import Array, norm, smooth
 from ...motion.path import Path, smooth_track, turned
 from ...motion.skeleton import FPS, Clip
@@ -30,12 +30,11 @@ def inertialize(frames: Array, jumps: Array) -> Array:
     """At each jump, carry the old pose and velocity on as an offset that a critically damped spring takes away."""
     pose = slice(0, rootspace.TRAVEL.stop)
     time = np.arange(FPS * 2 // 3)[:, None]
-    rate = 2 * np.log(2) / (HALF_LIFE * FPS)
     result = frames.copy()
     for jump in jumps[(jumps >= 2) & (jumps < len(frames) - 1)]:
         before, last, new, following = frames[jump - 2 : jump + 2, pose]
         offset, velocity = 2 * last - before - new, (last - before) - (following - new)
-        fading = (offset + (velocity + rate * offset) * time) * np.exp(-rate * time)
+        fading = spring.settle(offset, velocity, HALF_LIFE, time)[0]
         result[jump : jump + len(time), pose] += fading[: len(frames) - jump]
     return result
 

@@ -1,0 +1,82 @@
+"""The BRICKS engine. A spring roughs out the root, the root module refines it, the pose module chooses tokens, and
+the decoder gives the poses and the final root.
+"""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...motion import quat, spring
+from ...motion.arrays import Array, norm, smooth, widen
+from ...motion.body import HUMAN
+from ...motion.path import GAIT_SPEEDS
+from ...motion.request import OPEN, Progress, Request
+from ...motion.skeleton import FPS, Clip, Poses
+from .. import packs
+from ..keyed import windows
+from ..keyed.gaps import SURE
+from .layout import CODES, HEADS, STRIDE, TOKENS
+
+HALF_LIFE = 0.1  # seconds
+FRONT = 2  # tokens by which each pass moves on
+RAGGED = 3  # passes that it takes to choose all of a token's heads
+TEMPERATURE = 0.6
+TRIES = 4  # takes of a window, at most
+SOUND = 0.17  # the strain under which a take is kept at once
+VARIED = 12  # with a seed above zero, gaps from this many frames are sampled too
+ROUTED = ("context", "conditions", "axes", "root", "heading", "freedom")
+
+
+def generate(request: Request, pack: Path, progress: Progress) -> Clip:
+    root, pose, decoder = (packs.network(pack, "bricks", f"{name}.onnx") for name in ("root", "pose", "decoder"))
+
+    def filler(window: windows.Window) -> tuple[Array, Array, Array]:
+        if window.inputs["path_given"][0]:
+            window.inputs["path"] = spring.follow(window.inputs["path"], HALF_LIFE)
+        inputs = window.padded()
+        routed = dict(zip(ROUTED, root(inputs)))
+        free, takes = _open_tokens(window, request.seed), []
+        for _ in range(TRIES if len(free) else 1):
+            odds = choose(pose, routed["context"], inputs["valid"], free, window.random)
+            axes, place, touching = (output[0, : len(window.certain)] for output in decoder({"odds": odds, **routed}))
+            share, certain = touching / np.maximum(touching.max(-1, keepdims=True), 1e-6), window.certain[..., None]
+            made = axes, place, np.where(certain == OPEN, touching, share * certain)
+            takes.append((_strain(window, *made) if len(free) else 0.0, made))
+            if takes[-1][0] < SOUND:
+                break
+        return min(takes, key=lambda each: each[0])[1]
+
+    return windows.fill(request, filler, progress)
+
+
+def _strain(window: windows.Window, axes: Array, root: Array, contacts: Array) -> float:
+    """How far a take is from one that feet could follow: in m/s of slip, with a price on hopping at a walk's pace."""
+    world = quat.from_matrix(axes.swapaxes(-1, -2))
+    soles = HUMAN.soles(Poses(world, HUMAN.skeleton.place(world, root)))
+    planted, pace = contacts[1:].max(-1) > 0.5, smooth(norm(np.diff(root[:, :2], axis=0)), 6.0) * FPS
+    slip = (norm(np.diff(soles[..., :2], axis=0)).min(-1) * planted).max(1) * FPS / np.maximum(pace, 1)
+    walking = ~widen(pace > GAIT_SPEEDS[1], 15)
+    for gap in (each for each in window.gaps if each.aloft):
+        walking[gap.start : gap.end] = False
+    return float(np.sqrt(np.mean(slip**2)) + 3 * np.mean(walking & ~planted.any(1)))
+
+
+def _open_tokens(window: windows.Window, seed: int) -> Array:
+    """The tokens that the keys do not settle. Elsewhere the expected code is nearer the truth than any one choice."""
+    frames = np.zeros(TOKENS * STRIDE, bool)
+    for gap in window.gaps:
+        frames[gap.start : gap.end] = not gap.holds and gap.end - gap.start > (VARIED if seed else SURE)
+    return np.flatnonzero(frames.reshape(TOKENS, STRIDE).all(1))
+
+
+def choose(pose: packs.Network, context: Array, valid: Array, free: Array, random: np.random.Generator) -> Array:
+    """Odds for every code, once the `free` tokens are sampled, in time's order and the surest heads first."""
+    tokens = np.full((1, TOKENS, HEADS), CODES)
+    for front in range(FRONT, len(free) + FRONT, FRONT):
+        odds = pose({"context": context, "tokens": tokens, "valid": valid})[0][0, free]
+        logs = np.log(odds + 1e-12)
+        drawn = (logs / TEMPERATURE + random.gumbel(size=odds.shape)).argmax(-1)
+        sureness = np.take_along_axis(logs, drawn[..., None], -1)[..., 0] + (tokens[0, free] < CODES)
+        due = (front - np.arange(len(free)) - 0.5) * HEADS / (FRONT * RAGGED)
+        tokens[0, free] = np.where((-sureness).argsort(-1).argsort(-1) < due[:, None], drawn, CODES)
+    return pose({"context": context, "tokens": tokens, "valid": valid})[0]

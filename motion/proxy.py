@@ -1,0 +1,68 @@
+"""A Proxy: where one part of the body must be, and when."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import quat
+from .arrays import Array, interpolate, norm
+from .errors import FootfallError
+from .skeleton import Clip
+
+LIMBS = {"HAND_L": ("arms", 0), "HAND_R": ("arms", 1), "FOOT_L": ("legs", 0), "FOOT_R": ("legs", 1)}
+MARGIN = 0.9  # of a tolerance, which is all that is used
+
+
+@dataclass(frozen=True, eq=False)
+class Proxy:
+    name: str
+    part: str  # one of LIMBS, HIPS or HEAD
+    frames: Array  # the scene's, for messages
+    times: Array  # the same among the model's frames
+    places: Array  # (times, 3)
+    rotations: Array | None  # (times, 4), of the joint
+    tolerance: float
+    heading: float | None = None  # which way the body should face, if the proxy says
+
+    @property
+    def rows(self) -> Array:
+        """The model frames that cover it."""
+        return np.arange(np.floor(self.times[0] + 1e-6), np.ceil(self.times[-1] - 1e-6) + 1).astype(int)
+
+    def place(self, times: Array) -> Array:
+        return interpolate(self.times, self.places, times)
+
+    def rotation(self, times: Array) -> Array:
+        assert self.rotations is not None
+        return quat.interpolate(self.times, self.rotations, times)
+
+    def aim(self, times: Array, points: Array) -> Array:
+        """The nearest that it allows to `points`."""
+        places = self.place(times)
+        away = points - places
+        return places + away * np.minimum(MARGIN * self.tolerance / np.maximum(norm(away), 1e-12), 1)[:, None]
+
+    def refusal(self, time: float, problem: str) -> FootfallError:
+        return FootfallError(
+            f'The proxy "{self.name}" on frame {np.interp(time, self.times, self.frames):.0f} {problem}.'
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Ghost:
+    """A proxy for the whole body."""
+
+    hips: Proxy
+    poses: Clip  # on the first and last of its frames
+
+
+def active(proxies: list[Proxy], row: int) -> list[Proxy]:
+    return [each for each in proxies if each.times[0] - 1 + 1e-6 < row < each.times[-1] + 1 - 1e-6]
+
+
+def unmet(worst: Proxy, proxies: list[Proxy], row: int) -> FootfallError:
+    if others := [f'"{each.name}"' for each in active(proxies, row) if each is not worst]:
+        return worst.refusal(
+            row, f"and {' and '.join(others)} cannot be met by one body. Move one, or give it a tolerance"
+        )
+    return worst.refusal(row, "is out of the character's reach. Move it, or give it a tolerance")

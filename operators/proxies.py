@@ -1,0 +1,174 @@
+"""Add, pick and remove proxies and smart objects."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
+from bpy_extras.io_utils import ExportHelper, ImportHelper
+
+from ..motion.errors import FootfallError
+from ..scene.jobs import Outcome
+from ..scene.settings import PART_ITEMS, SMART_ITEMS
+from .base import RigOperator
+from .generate import OPTIONAL
+from .paths import activate, named
+
+
+class _Adding(RigOperator):
+    def given(self, name: str, otherwise: Any) -> Any:
+        return getattr(self, name) if self.properties.is_property_set(name) else otherwise
+
+    def chosen_prop(self, context: bpy.types.Context) -> bpy.types.Object:
+        prop = named(self.prop, "the mesh to use") if self.prop else context.scene.footfall.prop
+        if prop is None:
+            raise FootfallError("There is no prop. Choose the mesh that the character is to use.")
+        context.view_layer.update()
+        return prop
+
+
+class FOOTFALL_OT_add_proxy(_Adding):
+    """Add an object that says where a part of the body must be on this frame"""
+
+    bl_idname = "footfall.add_proxy"
+    bl_label = "Add Proxy"
+
+    part: EnumProperty(name="Part", items=PART_ITEMS)
+    frame: IntProperty(name="Frame", options=OPTIONAL)
+    location: FloatVectorProperty(name="Location", description="In the world", subtype="TRANSLATION", options=OPTIONAL)
+    tolerance: FloatProperty(name="Tolerance", subtype="DISTANCE", min=0, options=OPTIONAL)
+    hold: IntProperty(name="Hold", description="For how many more frames it holds", min=0, options=OPTIONAL)
+    rotation: FloatVectorProperty(name="Rotation", description="Of the part's bone", subtype="EULER", options=OPTIONAL)
+    prop: StringProperty(name="Prop", description="The name of an object to parent it to", options=OPTIONAL)
+    select: BoolProperty(options=OPTIONAL)
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        self.select = True
+        return self.execute(context)
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        import numpy as np
+
+        from ..scene import markers
+
+        prop, location = self.prop and self.chosen_prop(context), self.given("location", None)
+        frame = self.given("frame", context.scene.frame_current)
+        obj = markers.add(rig, context.scene, self.part, frame, location and np.array(location))
+        own = obj.footfall.proxy
+        own.tolerance, own.hold, own.use_rotation = (
+            self.tolerance,
+            self.hold,
+            self.properties.is_property_set("rotation"),
+        )
+        obj.rotation_euler = self.given("rotation", obj.rotation_euler)
+        if prop:
+            markers.hang(obj, prop)
+        if self.select:
+            activate(context, obj)
+        return Outcome(f'Added "{obj.name}" on frame {frame}')
+
+
+class FOOTFALL_OT_add_smart_object(_Adding):
+    """Hang a ready-made set of proxies on the prop"""
+
+    bl_idname = "footfall.add_smart_object"
+    bl_label = "Add Smart Object"
+
+    kind: EnumProperty(name="Kind", items=SMART_ITEMS)
+    prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
+    frame: IntProperty(name="Frame", options=OPTIONAL)
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import behaviours
+
+        return _attached(self, context, rig, behaviours.SHIPPED[self.kind])
+
+
+def _attached(operator: _Adding, context: bpy.types.Context, rig: bpy.types.Object, behaviour: Any) -> Outcome:
+    from ..scene import smart
+
+    frame = operator.given("frame", context.scene.frame_current)
+    socket = smart.attach(rig, context.scene, operator.chosen_prop(context), behaviour, frame)
+    return Outcome(f'Added "{socket.name}" on frame {frame}')
+
+
+class FOOTFALL_OT_load_smart_object(_Adding, ImportHelper):
+    """Hang a saved set of proxies on the prop"""
+
+    bl_idname = "footfall.load_smart_object"
+    bl_label = "Load Smart Object"
+    bl_options = {"UNDO"}
+
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+    prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
+    frame: IntProperty(name="Frame", options=OPTIONAL)
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import behaviours
+
+        return _attached(self, context, rig, behaviours.load(Path(bpy.path.abspath(self.filepath))))
+
+
+class FOOTFALL_OT_save_smart_object(_Adding, ExportHelper):
+    """Save the proxies that are parented to the prop, for use on other meshes and rigs"""
+
+    bl_idname = "footfall.save_smart_object"
+    bl_label = "Save Smart Object"
+    bl_options: set[Any] = set()
+
+    filename_ext = ".json"
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+    prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import behaviours, smart
+
+        path = Path(bpy.path.abspath(self.filepath))
+        behaviours.save(smart.describe(rig, context.scene, self.chosen_prop(context), path.stem), path)
+        return Outcome(f"Saved {self.filepath}")
+
+
+class FOOTFALL_OT_edit_proxy(RigOperator):
+    bl_idname = "footfall.edit_proxy"
+    bl_label = "Edit Proxy"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    name: StringProperty(description="The name of a proxy or a socket")
+    action: EnumProperty(
+        items=[
+            ("SELECT", "Select", "Select it, to move it"),
+            ("REMOVE", "Remove", "Delete it"),
+            ("KEEP", "Keep It Here", "Forget the deleted prop"),
+            ("CARRY", "Carry the Prop", "Make the prop follow this hand afterwards. Generate the motion first"),
+        ]
+    )
+
+    @classmethod
+    def description(cls, _context: bpy.types.Context, properties: Any) -> str:
+        return properties.bl_rna.properties["action"].enum_items[properties.action].description
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import markers
+
+        obj = named(self.name, "a proxy")
+        if obj != rig and obj.footfall.proxy.rig != rig:
+            raise FootfallError(f'"{obj.name}" is not a proxy of "{rig.name}". Choose one that is.')
+        if self.action == "REMOVE":
+            activate(context, rig)
+            markers.remove(obj)
+        elif self.action == "CARRY":
+            markers.carry(obj, context.scene)
+        elif self.action == "KEEP":
+            markers.keep_here(obj)
+        else:
+            activate(context, obj)
+        return Outcome(f'{self.action.title()}: "{self.name}"')
+
+
+CLASSES = (
+    FOOTFALL_OT_add_proxy,
+    FOOTFALL_OT_add_smart_object,
+    FOOTFALL_OT_load_smart_object,
+    FOOTFALL_OT_save_smart_object,
+    FOOTFALL_OT_edit_proxy,
+)

@@ -1,0 +1,152 @@
+"""Find a rig's proxy objects, and read them into plain data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..cleanup.posture import joint_of, limb_of
+from ..motion import quat
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from ..motion.path import Ground, heading_of
+from ..motion.proxy import Ghost, Proxy
+from .settings import VERSION
+from .shot import Shot
+from .stage import Stage
+from .standin import stand_in, world_matrices
+
+MOST = 500
+
+
+@dataclass(frozen=True)
+class Marker:
+    obj: bpy.types.Object
+    span: tuple[float, float]  # its first and last frames, inside the range
+
+
+# Given each smart object's socket and its proxies' first and last frames from it, the frames that they are used on.
+Schedule = Callable[[dict[bpy.types.Object, tuple[int, int]]], dict[bpy.types.Object, int]]
+
+
+def owned(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.Object]:
+    """Proxies and sockets."""
+    return sorted((each for each in scene.objects if each.footfall.proxy.rig == rig), key=lambda each: each.name)
+
+
+def socket_of(obj: bpy.types.Object) -> bpy.types.Object | None:
+    return obj.parent if obj.parent and obj.parent.footfall.proxy.smart else None
+
+
+def gather(
+    rig: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float, schedule: Schedule | None = None
+) -> list[Marker]:
+    """The enabled proxies that touch the range."""
+    settings = {each: each.footfall.proxy for each in owned(rig, scene) if each.footfall.proxy.enabled}
+    if newer := [each.name for each, own in settings.items() if own.version > VERSION]:
+        raise FootfallError(f'The proxy "{newer[0]}" is from a newer Footfall. Update Footfall.')
+    frames = {each: own.frame for each, own in settings.items() if own.smart}
+    if schedule is not None:
+        spans = {}
+        for socket in (each for each in frames if settings[each].when_met):
+            _refuse_orphan(socket, frames[socket])
+            children = [settings[each] for each in socket.children if each in settings]
+            spans[socket] = (
+                min((each.frame for each in children), default=0),
+                max((each.frame + each.hold for each in children), default=0),
+            )
+        frames = {each: frame for each, frame in frames.items() if each not in spans} | schedule(spans)
+    markers = []
+    for obj, own in settings.items():
+        if own.smart or ((socket := socket_of(obj)) is not None and socket not in frames):
+            continue
+        first = own.frame + frames.get(socket, 0)
+        if first <= end and first + own.hold >= start:
+            _refuse_orphan(socket or obj, first)
+            markers.append(Marker(obj, (max(first, start), min(first + own.hold, end))))
+    if len(markers) > MOST:
+        raise FootfallError(f'"{rig.name}" has over {MOST} proxies in the range. Work on a shorter range.')
+    return markers
+
+
+def is_orphan(obj: bpy.types.Object) -> bool:
+    """Deleting a parent leaves its inverse matrix behind, which Clear Parent does not."""
+    name = obj.footfall.proxy.prop
+    if any(each.type == "CHILD_OF" and each.enabled and each.target is None for each in obj.constraints):
+        return True
+    lost = bool(name) and name not in bpy.data.objects
+    return obj.parent is None and (lost or not np.allclose(obj.matrix_parent_inverse, np.eye(4)))
+
+
+def _refuse_orphan(obj: bpy.types.Object, frame: int) -> None:
+    if is_orphan(obj):
+        name = f' "{obj.footfall.proxy.prop}"' * bool(obj.footfall.proxy.prop)
+        raise FootfallError(
+            f'The proxy "{obj.name}" on frame {frame} followed a prop{name} that has been deleted. '
+            "Parent it to another, delete it, or press Keep It Here."
+        )
+
+
+def note_props(markers: list[Marker]) -> None:
+    for obj in (socket_of(each.obj) or each.obj for each in markers):
+        if obj.is_editable:
+            obj.footfall.proxy.prop = obj.parent.name if obj.parent else ""
+
+
+def _turns(stage: Stage, matrices: Array) -> Array:
+    mirrored = stage.mirror[:, None] * matrices[:, :3, :3]
+    return quat.from_matrix(mirrored * [np.sign(np.linalg.det(mirrored[0])) or 1, 1, 1])
+
+
+def read(
+    markers: list[Marker], scene: bpy.types.Scene, shot: Shot, places: Array, rows: Array, ground: Ground | None
+) -> tuple[list[Proxy], list[Ghost]]:
+    """The body is at `places` on the model frames `rows`, which tells a smart object the side that it comes from."""
+    stage, proxies, ghosts = shot.puppet.stage, list[Proxy](), []
+    pivots: dict[bpy.types.Object, tuple[Array, float, float | None]] = {}
+    for marker in sorted(markers, key=lambda each: each.span):
+        obj, own = marker.obj, marker.obj.footfall.proxy
+        frames = np.unique([*marker.span, *shot.times[(shot.times > marker.span[0]) & (shot.times < marker.span[1])]])
+        times, tolerance = np.interp(frames, shot.times, shot.model_times), own.tolerance / stage.metre
+        if own.part == "BODY":
+            if obj.type != "ARMATURE" or tuple(obj.data.bones.keys()) != shot.puppet.rig.bones.names:
+                raise FootfallError(
+                    f'The proxy "{obj.name}" on frame {frames[0]:g} is for the whole body, but is not a ghost of '
+                    "this rig. Add it again."
+                )
+            with stand_in(obj, scene) as copy:
+                poses = stage.read(copy.sample(frames[[0, -1]]))
+            ghosts.append(
+                Ghost(Proxy(obj.name, "HIPS", frames[[0, -1]], times[[0, -1]], poses.root, None, tolerance), poses)
+            )
+            continue
+        matrices, heading = world_matrices(obj, scene, frames), None
+        points, turns = stage.from_world(matrices[:, :3, 3]), _turns(stage, matrices)
+        if (socket := socket_of(obj)) is not None:
+            if socket not in pivots:
+                latest = max(np.searchsorted(rows, times[0]) - 1, 0)
+                origin = proxies[-1].places[-1] if proxies and proxies[-1].times[-1] > rows[latest] else places[latest]
+                pivots[socket] = _pivot(socket, scene, stage, frames[:1], origin[:2])
+            centre, angle, heading = pivots[socket]
+            points, turns = centre + quat.rotate(quat.yaw(angle), points - centre), quat.mul(quat.yaw(angle), turns)
+        rotations = quat.mul(turns, quat.inv(stage.figure.align[joint_of(stage.figure, own.part)]))
+        if own.planted and (leg := limb_of(stage.figure, own.part)) in stage.figure.body.legs:
+            points[:, 2] = (ground(points) if ground else 0) - np.asarray(leg.soles)[0, 2]
+        proxies.append(
+            Proxy(
+                obj.name, own.part, frames, times, points, rotations if own.use_rotation else None, tolerance, heading
+            )
+        )
+    return proxies, ghosts
+
+
+def _pivot(
+    socket: bpy.types.Object, scene: bpy.types.Scene, stage: Stage, frames: Array, origin: Array
+) -> tuple[Array, float, float | None]:
+    """Where a socket is, the angle that it turns by for a body that comes from `origin`, and the heading then."""
+    matrix = world_matrices(socket, scene, frames)
+    centre, heading = stage.from_world(matrix[0, :3, 3]), float(quat.heading(_turns(stage, matrix)[0]))
+    turn = float(quat.wrap(heading_of(centre[:2] - origin) - heading))
+    turn = {"EITHER": np.pi * (abs(turn) > np.pi / 2), "ANY": turn}.get(approach := socket.footfall.proxy.approach, 0.0)
+    return centre, turn, None if approach == "FREE" else heading + turn

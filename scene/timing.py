@@ -1,0 +1,62 @@
+"""Suggest Timing: how many frames each move between key poses needs, and moving the keys to suit."""
+
+import bpy
+import numpy as np
+
+from ..inference import packs
+from ..inference.bricks.timing import durations
+from ..motion.arrays import Array, norm
+from ..motion.errors import FootfallError
+from ..retarget.transfer import MODEL_FIGURE, transfer
+from . import analysis, bake, curves, keyposes, proxies, records
+from .jobs import Outcome
+from .shot import ShotReader
+from .standin import stand_in
+
+HOLD = 0.01  # standard metres; two poses nearer than this are a hold, and keep their timing
+LISTED = 6
+
+
+def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float, apply: bool) -> Outcome:
+    """With no range, it is the move that the present frame is in."""
+    bake.refuse_if_uneditable(obj)
+    record = records.load(obj.animation_data and obj.animation_data.action)
+    undone = records.without(obj, record, records.GENERATORS, -np.inf, np.inf, keep_edges=False)
+    with stand_in(obj, scene) as copy:
+        copy.undo(undone, record)
+        reader = ShotReader(copy, analysis.analyse(obj), start)
+        frames = reader.keyed.of(reader.posing | keyposes.movers(reader.puppet.rig, reader.puppet.controls))
+        frames = frames[(frames >= start) & (frames <= end)]
+        if len(frames) < 2:
+            raise FootfallError(f'"{obj.name}" has fewer than two key poses in the range. Key the two ends of a move.')
+        whole = reader.key_poses(frames, frames[[0, -1]]).known.all(1)
+        frames = frames[whole]
+        if np.isinf([start, end]).all():
+            frames = frames[np.clip(np.searchsorted(frames, scene.frame_current, "right"), 1, len(frames) - 1) - 1 :][
+                :2
+            ]
+        stage = reader.puppet.stage
+        poses = transfer(stage.read(copy.sample(frames)), stage.figure, MODEL_FIGURE)
+    needed = np.maximum((durations(poses, packs.SHIPPED / "bricks") / keyposes.scene_rate(scene)).round(), 1)
+    needed = np.where(norm(np.diff(poses.poses.positions, axis=0)).max(1) < HOLD, np.diff(frames), needed)
+    said = [f"{a:g} to {b:g} needs {count:g} frames" for a, b, count in zip(frames, frames[1:], needed)]
+    message = "The move from " + "; ".join(said[:LISTED]) + f"; and {len(said) - LISTED} more" * (len(said) > LISTED)
+    if not apply:
+        return Outcome(message)
+    if undone:
+        bake.clear(obj, -np.inf, np.inf)
+    _move(obj, scene, frames, np.concatenate([[0], np.cumsum(needed - np.diff(frames))]))
+    return Outcome(f"{message}. Moved the keys" + ", and cleared the generated ones" * bool(undone))
+
+
+def _move(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array, shifts: Array) -> None:
+    """Keys and proxies between and after `frames` go along with them."""
+    for curve in curves.fcurves(obj).values():
+        keys = curves.read(curve)
+        for name in ("co", "handle_left", "handle_right"):
+            keys[name][:, 0] += np.interp(keys[name][:, 0], frames, shifts)
+        curves.write(curve, keys)
+    for each in proxies.owned(obj, scene):
+        if proxies.socket_of(each) is None:
+            each.footfall.proxy.frame += round(float(np.interp(each.footfall.proxy.frame, frames, shifts)))
+    obj.animation_data.action.update_tag()
