@@ -16,14 +16,15 @@ from .inference import engines
 from .inference.matching.database import Database
 from .inference.staging import detours, timeline
 from .motion import quat
-from .motion.arrays import Array, Z, smooth
-from .motion.body import HUMAN
+from .motion.animal import led
+from .motion.arrays import Array, Z, norm, smooth
+from .motion.errors import FootfallError
 from .motion.path import Ground, Path
 from .motion.proxy import Ghost, Proxy
 from .motion.request import Keys, Options, Progress, Request, no_progress
 from .motion.skeleton import Clip
 from .retarget.figure import Figure
-from .retarget.transfer import MODEL_FIGURE, Offsets, adjust, transfer
+from .retarget.transfer import Offsets, adjust, model_for, transfer
 
 RUN_UP = 50  # frames before and after a path that starts or ends on the move
 LEAD_IN = 10  # frames in which an engine that runs frame by frame shifts its weight for the first step
@@ -60,7 +61,8 @@ def inbetween(
     wishes: Wishes = NO_WISHES,
 ) -> Result:
     """Motion from the first key, which is whole and on frame zero, to the last, or on to the proxies."""
-    engine = engines.choose(options.engine, False, options.library)
+    chosen = engines.choose(options.engine, figure.body, False, options.library, has_style=options.style != "NEUTRAL")
+    engine, model = engines.table(figure.body)[chosen], model_for(figure)
     heights = figure.body.soles(keys.poses[keys.whole].poses)[..., 2].min((1, 2))
     # Keys that all stand off the rest pose's floor have a floor of their own.
     # One key that dips a little does not lower it.
@@ -71,7 +73,7 @@ def inbetween(
         every = keys.beside(added)
         every, notes = every[every.frames <= every.frames[every.whole][-1]], list[str]()
         request = _request(int(every.frames[-1]) + 1, _on_model(figure, every), None, options, wishes.styles)
-        clip = transfer(_generate(request, engine, options.library, progress, notes), MODEL_FIGURE, figure)
+        clip = transfer(_generate(request, engine, options.library, progress, notes), model, figure)
         if ground is None:
             return replace(_cleaned(clip, figure, every, floors, None, None), notes=notes)
         time, whole = np.arange(len(clip)), every[every.whole]
@@ -96,7 +98,9 @@ def follow_path(
     wishes: Wishes = NO_WISHES,
 ) -> Result:
     """`options.engine` is one that `engines.choose` gave. MATCHING needs the database."""
-    ground = ground or feet.level_ground(0.0)
+    ground, engine = ground or feet.level_ground(0.0), engines.table(figure.body)[options.engine]
+    if figure.body.is_animal:
+        path = led(path, float(norm(np.diff(figure.body.girdles(figure.skeleton.rest[None])[0], axis=0))[0]))
 
     def through(added: Keys | None) -> Result:
         every, course, notes = keys.beside(added) if keys else added, path, list[str]()
@@ -118,17 +122,16 @@ def follow_path(
         course = course if on_model is None else detours.through(course, on_model)
         whole = set() if every is None else set(every.frames[every.whole].tolist())
         before, after = (RUN_UP * (end not in whole and course.speeds[end] > 0.3) for end in (0, len(path) - 1))
-        if 0 not in whole and "keys" not in engines.ENGINES[options.engine].honours:
+        if 0 not in whole and "keys" not in engine.honours:
             before = max(before, LEAD_IN)
         longer = course.with_run_up(before, after)
         styles = None if wishes.styles is None else np.pad(wishes.styles, (before, after), "edge")
         later = on_model and replace(on_model, frames=on_model.frames + before)
         request = _request(len(longer), later, longer, options, styles)
-        made = _generate(request, options.engine, database or options.library, progress, notes)[
-            before : before + len(path)
-        ]
+        made = _generate(request, engine, database or options.library, progress, notes)[before : before + len(path)]
         return replace(
-            _cleaned(transfer(made, MODEL_FIGURE, figure), figure, every, [0.0], ground, course.heights), notes=notes
+            _cleaned(transfer(made, model_for(figure), figure), figure, every, [0.0], ground, course.heights),
+            notes=notes,
         )
 
     return _with_proxies(through, figure, keys, wishes, len(path), ground, True)
@@ -157,6 +160,9 @@ def _with_proxies(
     """`through` generates the motion, with these key poses added to the animator's."""
     if not (wishes.proxies or wishes.ghosts):
         return through(None)
+    if figure.body.is_animal:
+        first = [*wishes.proxies, *(each.hips for each in wishes.ghosts)][0]
+        raise first.refusal(first.times[0], "is on an animal. Proxies are for two legs: key a pose instead")
     once = lru_cache(1)(through)
     added = timeline.stage(
         figure, keys, wishes.proxies, wishes.ghosts, length, ground, lambda each: once(each).clip, on_path
@@ -169,11 +175,17 @@ def _with_proxies(
 
 def retarget(clip: Clip, source: Figure, target: Figure, offsets: Offsets) -> Result:
     """`clip` has contacts. It goes straight from figure to figure, which keeps fingers and every spine bone."""
+    if source.body.is_animal != target.body.is_animal:
+        legs = ("four", "two") if source.body.is_animal else ("two", "four")
+        raise FootfallError(
+            f"The source has {legs[0]} legs, and the rig has {legs[1]}. Retarget from humanoid to humanoid, or "
+            "from animal to animal."
+        )
     return _cleaned(adjust(transfer(clip, source, target), target.body, offsets), target, None, [0.0], None, None)
 
 
 def _generate(
-    request: Request, engine: str, library: FilePath | Database | None, progress: Progress, notes: list[str]
+    request: Request, engine: engines.Engine, library: FilePath | Database | None, progress: Progress, notes: list[str]
 ) -> Clip:
     """Engines are asked from the origin, facing -Y, so that a moved or turned rig gives the same motion."""
     if request.path is not None:
@@ -208,14 +220,14 @@ def _cleaned(
 
 def _on_model(figure: Figure, keys: Keys) -> Keys:
     """A model joint is fixed by a key that fixes the rig's joint of that role, or any part of that chain."""
-    names, known = figure.skeleton.names, keys.known
+    names, known, model = figure.skeleton.names, keys.known, model_for(figure)
     chains = {
-        HUMAN.skeleton.names[joint]: [own for own, _ in ours[1:]]
-        for theirs, ours in ((MODEL_FIGURE.spine, figure.spine), (MODEL_FIGURE.neck, figure.neck))
+        model.skeleton.names[joint]: [own for own, _ in ours[1:]]
+        for theirs, ours in ((model.spine, figure.spine), (model.neck, figure.neck), (model.tail, figure.tail))
         for joint, _ in theirs[1:]
     }
     columns = [
-        known[:, chains.get(name, [names.index(name)] if name in names else [])].any(1) for name in HUMAN.skeleton.names
+        known[:, chains.get(name, [names.index(name)] if name in names else [])].any(1) for name in model.skeleton.names
     ]
     fixed = np.column_stack([*columns, known[:, -1]]) | known.all(1, keepdims=True)
-    return Keys(keys.frames, transfer(keys.poses, figure, MODEL_FIGURE), fixed)
+    return Keys(keys.frames, transfer(keys.poses, figure, model), fixed)

@@ -55,5 +55,5 @@ def report() -> None:
             )
             for size in (1, BATCH)
         )
-        along = _seconds(partial(engines.generate, walk, name, None, no_progress, []), 3)
+        along = _seconds(partial(engines.generate, walk, engines.ENGINES[name], None, no_progress, []), 3)
         print(f"| {name} | {1000 * one:.1f} | {BATCH * WINDOW / many:,.0f} | {len(frames) / along:,.0f} |")

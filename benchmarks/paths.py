@@ -74,7 +74,10 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
     last = 1 + moving + waiting
     if waiting:
         courses.key_timing(curve, {1: 0, 1 + moving // 2: 50, 1 + moving // 2 + waiting: 50, last: 100})
-    ground = courses.add_ground(course.ground).name if course.ground else ""
+    ground = ""
+    if course.ground:
+        mesh = courses.add_ground(course.ground)
+        ground, mesh.location, mesh.scale = mesh.name, stage.to_world(np.zeros(3)), [stage.metre] * 3
     bpy.ops.footfall.follow_path(
         curve=curve.name, frame_start=1, frame_end=last, engine=engine, ground=ground, **arguments
     )

@@ -20,7 +20,7 @@ SECONDS = 4.5
 @dataclass(frozen=True)
 class Reach:
     miss: float  # mm
-    stretch: float  # mm by which any bone's length changes
+    stretch: float  # mm by which any bone of a limb grows
     measures: Measures
 
 
@@ -40,7 +40,7 @@ def reach(rig: bpy.types.Object, part: str, place: Array, tolerance: float = 0.0
     limbs = [list(limb.joints) for limb in (*stage.figure.body.legs, *stage.figure.body.arms)]
     lengths = norm(np.diff(whole.clip.poses.positions[:, limbs], axis=2))
     miss = norm(then[joint_of(stage.figure, part)] - place)
-    return Reach(1000 * float(miss), 1000 * float(np.abs(lengths - lengths[0]).max()), whole.measures)
+    return Reach(1000 * float(miss), 1000 * float((lengths - lengths[0]).max()), whole.measures)
 
 
 def report() -> None:

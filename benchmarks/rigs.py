@@ -45,7 +45,8 @@ def report(folder: Path, walk: Path) -> None:
         rigs = [each for each in bpy.data.objects if each.type == "ARMATURE"]
         rig = bpy.context.view_layer.objects.active = max(rigs, key=lambda each: len(each.data.bones))
         try:
-            analysis.analyse(rig)
+            if analysis.analyse(rig).mapping.is_animal:
+                continue
         except FootfallError as error:
             print(f"| {path.stem} | {error} |")
             continue

@@ -40,7 +40,7 @@ def lock(clip: Clip, body: Body, prints: list[Footprint], pinned: Array, ground:
     world, positions = clip.poses.rotations.copy(), clip.poses.positions.copy()
     feet = [_planted(clip, leg, foot, prints, pinned[:, foot]) for foot, leg in enumerate(body.legs)]
     standing, reaches = [foot.planted for foot in feet], [reach.longest(leg, positions) for leg in body.legs]
-    positions[..., 2] += reach.following(body, positions, [foot.ankle for foot in feet], standing, pinned)[:, None]
+    body.lift(world, positions, reach.following(body, positions, [foot.ankle for foot in feet], standing, pinned))
     aloft, targets = ~np.any(standing, 0), []
     for leg, foot, length in zip(body.legs, feet, reaches):
         rotation, ankle = reach.on_tiptoe(
@@ -48,7 +48,7 @@ def lock(clip: Clip, body: Body, prints: list[Footprint], pinned: Array, ground:
         )
         world[:, leg.end] = rotation
         targets.append(ankle)
-    positions[..., 2] -= reach.hip_drop(body, positions, reaches, targets, standing, pinned)[:, None]
+    body.lift(world, positions, -reach.hip_drop(body, positions, reaches, targets, standing, pinned))
     for leg, foot, length, target in zip(body.legs, feet, reaches, targets):
         target = reach.within(positions[:, leg.joints[0]], _braked(target, foot, aloft), length, foot.planted)
         soles = target[:, None] + quat.rotate(world[:, leg.end, None], np.asarray(leg.soles))

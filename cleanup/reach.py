@@ -8,6 +8,7 @@ from ..motion.body import Body, Limb
 from .keys import freedom
 
 STRAIGHTEST = 0.99  # of a leg's length; beyond it the knee would snap
+ZIGZAG = 0.965  # the same for a leg of three bones
 DEEPEST_DROP = 0.2
 HEEL_ANGLES = np.linspace(0, 0.8, 9)  # radians
 STEEPEST_FOOT = 1.15
@@ -16,7 +17,10 @@ STEEPEST_FOOT = 1.15
 def longest(leg: Limb, positions: Array) -> Array:
     """A leg may be as straight as the motion made it, but locking never straightens it all the way."""
     points = positions[:, list(leg.joints)]
-    return np.maximum(norm(points[:, -1] - points[:, 0]), STRAIGHTEST * norm(np.diff(points, axis=1)).sum(1))
+    return np.maximum(
+        norm(points[:, -1] - points[:, 0]),
+        (STRAIGHTEST if len(leg.joints) == 3 else ZIGZAG) * norm(np.diff(points, axis=1)).sum(1),
+    )
 
 
 def on_tiptoe(
@@ -43,26 +47,32 @@ def on_tiptoe(
 
 
 def following(body: Body, positions: Array, targets: list[Array], standing: list[Array], pinned: Array) -> Array:
-    """How far the hips rise or sink with the planted feet."""
+    """(frames, pairs): how far each pair of legs rises or sinks with its planted feet."""
     rises = np.array([(target - positions[:, leg.end])[:, 2] for leg, target in zip(body.legs, targets)])
-    weights = np.array(standing, float)
-    frames = np.flatnonzero(weights.any(0))
-    if not len(frames):
-        return np.zeros(len(positions))
-    follow = np.interp(np.arange(len(positions)), frames, (rises * weights).sum(0)[frames] / weights.sum(0)[frames])
-    return smooth(follow, 4.0) * freedom(pinned.any(1), 10)
+    follow = np.zeros((len(positions), len(body.legs) // 2))
+    for pair, (rise, weights) in enumerate(
+        zip(rises.reshape(-1, 2, len(positions)), np.reshape(standing, (-1, 2, len(positions))))
+    ):
+        if len(frames := np.flatnonzero(weights.any(0))):
+            follow[:, pair] = np.interp(
+                np.arange(len(positions)), frames, (rise * weights).sum(0)[frames] / weights.sum(0)[frames]
+            )
+    return smooth(follow, 4.0) * freedom(pinned.any(1), 10)[:, None]
 
 
 def hip_drop(
     body: Body, positions: Array, reaches: list[Array], targets: list[Array], standing: list[Array], pinned: Array
 ) -> Array:
-    drop = np.zeros(len(positions))
-    for leg, reach, target, planted in zip(body.legs, reaches, targets, standing):
+    """(frames, pairs)."""
+    drop = np.zeros((len(positions), len(body.legs) // 2))
+    for foot, (leg, reach, target, planted) in enumerate(zip(body.legs, reaches, targets, standing)):
         span = positions[:, leg.joints[0]] - target
         height = np.sqrt(np.maximum(reach**2 - norm(span[:, :2]) ** 2, 0))
         upright = smoothstep((span[:, 2] / reach - 0.35) / 0.2)  # a leg that lies along the ground gains nothing
-        drop = np.maximum(drop, np.clip(span[:, 2] - height, 0, DEEPEST_DROP) * planted * upright)
-    return smooth(widen(drop, 2), 1.8) * freedom(pinned.any(1), 4)
+        drop[:, foot // 2] = np.maximum(
+            drop[:, foot // 2], np.clip(span[:, 2] - height, 0, DEEPEST_DROP) * planted * upright
+        )
+    return smooth(widen(drop, 2), 1.8) * freedom(pinned.any(1), 4)[:, None]
 
 
 def within(hip: Array, target: Array, reach: Array, planted: Array) -> Array:

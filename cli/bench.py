@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade, networks, paths, proxies, rigs, scale, speed, styles
+from ..benchmarks import animals, captured, gait_plot, handmade, networks, paths, proxies, rigs, scale, speed, styles
 from . import session
 
 
@@ -19,6 +19,8 @@ def run(options: Namespace) -> None:
         "paths": (lambda: paths.report(options.engines), []),
         "styles": (lambda: styles.report(options.data), ["data"]),
         "proxies": (proxies.report, []),
+        "animals": (lambda: animals.report(options.rigs, options.data), []),
+        "gaits": (lambda: gait_plot.report(options.data, options.plot), ["data", "plot"]),
         "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
         "scale": (lambda: scale.report(options.data), []),

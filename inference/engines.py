@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Array, Z, runs, smooth, widen
+from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Progress, Request, no_progress
 from ..motion.skeleton import Clip
 from . import packs, pfnn
 from .bricks import engine as bricks
 from .direct import engine as direct
+from .mann import animals
+from .mann import engine as mann
 from .matching import learned, search
 from .matching.database import Database
 from .styles.keys import styled
@@ -36,26 +39,44 @@ ENGINES = {
     "PFNN": Engine("pfnn", frozenset({"path", "ground"}), pfnn.generate),
     "LEARNED_MATCHING": Engine("learned_matching", frozenset({"path"}), learned.generate),
     "MATCHING": Engine(None, frozenset({"path"}), search.generate),
+    "MANN": Engine("mann", frozenset({"path"}), mann.generate),
 }
+FOR_ANIMALS = {"MANN": Engine("mann_animal", frozenset({"keys", "path"}), animals.generate)}
+
+
+def table(body: Body) -> dict[str, Engine]:
+    return FOR_ANIMALS if body.is_animal else ENGINES
 
 
 def choose(
-    name: str, with_path: bool, library: FilePath | None, has_clips: bool = False, has_style: bool = False
+    name: str, body: Body, with_path: bool, library: FilePath | None, has_clips: bool = False, has_style: bool = False
 ) -> str:
     """The engine to use. Under AUTO, a library decides: a model pack names its engine, and clips mean MATCHING."""
-    if has_style and name != "AUTO" and "keys" not in ENGINES[name].honours:
-        raise FootfallError(f"The {name} engine has no styles. Choose AUTO, DIRECT or BRICKS, or the Neutral style.")
-    is_pack = library is not None and packs.is_pack(library)
+    is_pack, offered = library is not None and packs.is_pack(library), table(body)
     if library is not None and not library.is_dir():
         raise FootfallError(f"The library {library} is not a folder. Choose a model pack or a folder of clips.")
-    if name == "AUTO" and library is not None and is_pack:
+    if body.is_animal:
+        _refuse_for_people(name, has_style, has_clips or (library is not None and not is_pack))
+    elif has_style and name != "AUTO" and "keys" not in ENGINES[name].honours:
+        raise FootfallError(f"The {name} engine has no styles. Choose AUTO, DIRECT or BRICKS, or the Neutral style.")
+    if library is not None and is_pack:
         made_for = packs.manifest(library)["engine"]
-        name = next((key for key, engine in ENGINES.items() if engine.pack == made_for), str(made_for))
+        if (made_for in (each.pack for each in FOR_ANIMALS.values())) != body.is_animal:
+            legs = ("four", "two") if body.is_animal else ("two", "four")
+            raise FootfallError(
+                f"The rig has {legs[0]} legs, and the model pack at {library} is for {legs[1]}. Choose another, "
+                "or none."
+            )
+        name = (
+            next((key for key, each in offered.items() if each.pack == made_for), str(made_for))
+            if name == "AUTO"
+            else name
+        )
     elif name == "AUTO" and with_path and (library is not None or has_clips):
         name = "MATCHING"
-    able = [key for key, engine in ENGINES.items() if ("path" if with_path else "keys") in engine.honours]
+    able = [key for key, engine in offered.items() if ("path" if with_path else "keys") in engine.honours]
     if name not in ("AUTO", *able):
-        work = "follow a path" if with_path else "in-between"
+        work = "follow a path" if with_path else "in-between a humanoid"
         raise FootfallError(f"The {name} engine cannot {work}. Choose AUTO or {' or '.join(able)}.")
     if name == "MATCHING" and is_pack:
         raise FootfallError(
@@ -64,10 +85,22 @@ def choose(
     return able[0] if name == "AUTO" else name
 
 
+def _refuse_for_people(name: str, has_style: bool, has_clips: bool) -> None:
+    wrong = {
+        f"The {name} engine is": name not in ("AUTO", *FOR_ANIMALS),
+        "Styles are": has_style,
+        "A library of clips is": has_clips,
+    }
+    for what in (what for what, asked in wrong.items() if asked):
+        raise FootfallError(
+            f"{what} for two legs, and this rig has four. Animals use the MANN engine or AUTO, in the Neutral style, "
+            "with no library or with a pack trained on an animal."
+        )
+
+
 def generate(
-    request: Request, name: str, library: FilePath | Database | None, progress: Progress, notes: list[str]
+    request: Request, engine: Engine, library: FilePath | Database | None, progress: Progress, notes: list[str]
 ) -> Clip:
-    engine = ENGINES[name]
     source = library or packs.SHIPPED / str(engine.pack)
     if request.path is None:
         return engine.generate(styled(request, notes), source, progress)

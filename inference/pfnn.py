@@ -4,7 +4,7 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ..motion.arrays import Array, smooth, smoothstep
+from ..motion.arrays import Array, smooth
 from ..motion.path import Path, traced
 from ..motion.request import Progress, Request
 from ..motion.skeleton import Clip
@@ -20,11 +20,7 @@ def course(path: Path, running: Array) -> Array:
     frames = np.arange(len(path))
     places, facings = rootspace.ahead(path, frames, path.points, path.headings, AROUND)
     at = np.clip(frames[:, None] + AROUND, 0, len(path) - 1)
-    moving = smoothstep(path.speeds / 0.3)
-    fast = smoothstep((path.speeds - 2.5) / 1.0)
-    gaits = np.column_stack(
-        [1 - moving, moving * (1 - running), moving * running * (1 - fast), moving * running * fast]
-    )
+    gaits = rootspace.gaits(path, running)
     parts = (places, facings, path.heights[at] - path.heights[:, None], gaits[at[:, 1::3]])
     return np.hstack([part.reshape(len(path), -1) for part in parts]).astype(np.float32)
 

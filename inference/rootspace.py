@@ -4,16 +4,25 @@ import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import Array, cross, norm, reject, smooth, smoothstep, unit, widen
-from ..motion.body import HUMAN
+from ..motion.body import HUMAN, Body
 from ..motion.path import GAIT_SPEEDS, Path, turned
 from ..motion.skeleton import FPS, Clip
 
-JOINTS = len(HUMAN.skeleton)
-AXES = slice(0, JOINTS * 6)  # each joint's X and Y axes
-HIPS = slice(AXES.stop, AXES.stop + 3)
-TRAVEL = slice(HIPS.stop, HIPS.stop + 3)  # the root's step to the next frame: x, y and turn
-CONTACTS = slice(TRAVEL.stop, TRAVEL.stop + 2 * len(HUMAN.legs))
-WIDTH = CONTACTS.stop
+
+class Layout:
+    """Where each part of a body's frame is."""
+
+    def __init__(self, body: Body) -> None:
+        self.body = body
+        self.axes = slice(0, len(body.skeleton) * 6)  # each joint's X and Y axes
+        self.hips = slice(self.axes.stop, self.axes.stop + 3)
+        self.travel = slice(self.hips.stop, self.hips.stop + 3)  # the root's step to the next frame: x, y and turn
+        self.contacts = slice(self.travel.stop, self.travel.stop + 2 * len(body.legs))
+        self.width = self.contacts.stop
+
+
+PERSON = Layout(HUMAN)
+AXES, HIPS, TRAVEL, CONTACTS, WIDTH = PERSON.axes, PERSON.hips, PERSON.travel, PERSON.contacts, PERSON.width
 ROOT_SMOOTHING = 7.0  # frames
 
 
@@ -35,8 +44,8 @@ def encode(clip: Clip, root: Path) -> Array:
     return np.hstack([part.reshape(len(clip), -1) for part in parts]).astype(np.float32)
 
 
-def rotations(frames: Array) -> Array:
-    rough = frames[:, AXES].reshape(len(frames), JOINTS, 2, 3).astype(float)
+def rotations(axes: Array) -> Array:
+    rough = axes.reshape(len(axes), -1, 2, 3).astype(float)
     x = unit(rough[:, :, 0])
     y = unit(reject(rough[:, :, 1], x))
     return quat.from_axes(x, y, cross(x, y))
@@ -49,11 +58,13 @@ def steadied(frames: Array) -> Array:
     return np.hstack([pose + (smooth(pose, 1.25) - pose) * blur, frames[:, TRAVEL.start :]])
 
 
-def decode(frames: Array, root: Path) -> Clip:
-    world = quat.mul(quat.yaw(root.headings)[:, None], rotations(frames))
-    hips = frames[:, HIPS]
+def decode(frames: Array, root: Path, layout: Layout = PERSON) -> Clip:
+    world = quat.mul(quat.yaw(root.headings)[:, None], rotations(frames[:, layout.axes]))
+    hips = frames[:, layout.hips]
     place = np.column_stack([root.points + turned(hips[:, :2], root.headings), root.heights + hips[:, 2]])
-    return Clip.from_world(HUMAN.skeleton, world, place, frames[:, CONTACTS].reshape(len(frames), -1, 2).clip(0, 1))
+    return Clip.from_world(
+        layout.body.skeleton, world, place, frames[:, layout.contacts].reshape(len(frames), -1, 2).clip(0, 1)
+    )
 
 
 def running(clip: Clip) -> Array:
@@ -66,6 +77,12 @@ def should_run(path: Path) -> Array:
     """The same for a path. A run starts as the body gathers speed for it, and not only once it has."""
     fast = widen(path.speeds, 12) > GAIT_SPEEDS[1]
     return smooth((fast & (path.speeds > 1.3)) * 1.0, 3.0)
+
+
+def gaits(path: Path, runs: Array) -> Array:
+    """(frames, 4): how much a person stands, walks, jogs and runs."""
+    moving, fast = smoothstep(path.speeds / 0.3), smoothstep((path.speeds - 2.5) / 1.0)
+    return np.column_stack([1 - moving, moving * (1 - runs), moving * runs * (1 - fast), moving * runs * fast])
 
 
 def ahead(path: Path, frames: Array, points: Array, headings: Array, offsets: Array) -> tuple[Array, Array]:

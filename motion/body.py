@@ -1,5 +1,6 @@
 """Body plans, and the skeleton that the models of people are trained on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ SIDES = ("L", "R")
 
 @dataclass(frozen=True, eq=False)
 class Limb:
-    joints: tuple[int, ...]  # from hip or shoulder to ankle or wrist
+    joints: tuple[int, ...]  # from hip or shoulder to ankle, wrist or paw
     hinge: Array  # the axis that bends it, in the first joint's frame
     toe: int | None = None
     soles: Array | None = None  # (2, 3): heel and ball, in the last joint's frame
@@ -23,6 +24,11 @@ class Limb:
     @property
     def end(self) -> int:
         return self.joints[-1]
+
+    def longest(self, skeleton: Skeleton) -> float:
+        """The furthest that a leg of three bones reaches: it never straightens, unless it stands so."""
+        bones = skeleton.offsets[list(self.joints[1:])]
+        return max(0.965 * float(norm(bones).sum()), float(norm(bones.sum(0))))
 
     def sole_positions(self, poses: Poses) -> Array:
         """(frames, 2, 3)."""
@@ -32,7 +38,10 @@ class Limb:
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A skeleton whose joints are named for their roles, and whose rest is a T-pose."""
+    """A skeleton whose joints are named for their roles, and whose rest is a T-pose, or an animal's stand.
+
+    Legs come in pairs, left first, and the hind pair before the fore.
+    """
 
     skeleton: Skeleton
     legs: tuple[Limb, ...]
@@ -45,11 +54,38 @@ class Body:
     def stands(self, poses: Poses) -> Array:
         """Which poses have all feet flat at one level and close together, as a body at rest has."""
         soles = self.soles(poses)
-        return (np.ptp(soles[..., 2], axis=(1, 2)) < 0.025) & (norm(np.ptp(soles[:, :, 0], axis=1)) < 0.45)
+        apart = norm(soles[:, ::2, 0] - soles[:, 1::2, 0]).max(1)
+        return (np.ptp(soles[..., 2], axis=(1, 2)) < 0.025) & (apart < 0.45)
 
     def centre(self, poses: Poses) -> Array:
         """The point between the hip joints. Unlike a hips bone, it is the same place on every rig."""
-        return poses.positions[:, [leg.joints[0] for leg in self.legs]].mean(1)
+        return poses.positions[:, [leg.joints[0] for leg in self.legs[:2]]].mean(1)
+
+    @property
+    def is_animal(self) -> bool:
+        return len(self.legs) > 2
+
+    def girdles(self, positions: Array) -> Array:
+        """(frames, pairs, 3): the point between each pair of legs."""
+        tops = positions[:, [leg.joints[0] for leg in self.legs]]
+        return (tops[:, ::2] + tops[:, 1::2]) / 2
+
+    def heading(self, poses: Poses) -> Array:
+        """That of a person's hips, or of the line from an animal's hips to its shoulders."""
+        if not self.is_animal:
+            return quat.heading(poses.rotations[:, 0])
+        back = np.diff(self.girdles(poses.positions), axis=1)[:, 0]
+        return np.arctan2(back[:, 0], -back[:, 1])
+
+    def lift(self, world: Array, positions: Array, rises: Array) -> None:
+        """Raise each pair of legs by (frames, pairs) metres, in place. With two pairs, the whole body pitches."""
+        if self.is_animal:
+            hind, fore = self.girdles(positions).swapaxes(0, 1)
+            turn = quat.between(fore - hind, fore - hind + np.diff(rises) * Z)[:, None]
+            ends, before = [leg.end for leg in self.legs], world.copy()
+            world[:], positions[:] = quat.mul(turn, world), hind[:, None] + quat.rotate(turn, positions - hind[:, None])
+            world[:, ends] = before[:, ends]
+        positions[..., 2] += rises[:, :1]
 
 
 def biped(skeleton: Skeleton, soles: list[Array]) -> Body:
@@ -62,6 +98,17 @@ def biped(skeleton: Skeleton, soles: list[Array]) -> Body:
     legs = (Limb(chain(side, "thigh", "shin", "foot"), X, toe(side), sole) for side, sole in zip(SIDES, soles))
     arms = (Limb(chain(side, "upper_arm", "forearm", "hand"), hinge) for side, hinge in zip(SIDES, (-Z, Z)))
     return Body(skeleton, tuple(legs), tuple(arms))
+
+
+def quadruped(skeleton: Skeleton, soles: list[Array], hinges: list[Array]) -> Body:
+    chains = (
+        tuple(skeleton.index(name) for role in roles if (name := f"{role}.{side}") in skeleton.names)
+        for roles in (("thigh", "shin", "hock", "foot"), ("upper_arm", "forearm", "wrist", "hand"))
+        for side in SIDES
+    )
+    return Body(
+        skeleton, tuple(Limb(chain, hinge, None, sole) for chain, hinge, sole in zip(chains, hinges, soles)), ()
+    )
 
 
 ANKLE_HEIGHT = 0.08
@@ -85,30 +132,34 @@ _LEFT_SIDE = [
 ]
 
 
-def _human() -> Body:
-    rows: list[tuple[str, str, tuple[float, ...]]] = list(_TRUNK)
+Rows = Sequence[tuple[str, str, tuple[float, ...]]]  # each joint's role, its parent's, and its offset
+
+
+def symmetric(trunk: Rows, left_side: Rows) -> Skeleton:
+    rows = list(trunk)
     for side, sign in zip(SIDES, (1, -1)):
-        for role, parent, (x, y, z) in _LEFT_SIDE:
+        for role, parent, (x, y, z) in left_side:
             rows.append(
                 (f"{role}.{side}", parent if parent in ("hips", "chest") else f"{parent}.{side}", (sign * x, y, z))
             )
     names = tuple(row[0] for row in rows)
     parents = tuple(names.index(row[1]) if row[1] else -1 for row in rows)
-    soles = np.array([[0, 0, -ANKLE_HEIGHT], [0, -BALL, -ANKLE_HEIGHT]])
-    return biped(Skeleton(names, parents, np.array([row[2] for row in rows], float)), [soles, soles])
+    return Skeleton(names, parents, np.array([row[2] for row in rows], float))
 
 
-HUMAN = _human()
+HUMAN = biped(symmetric(_TRUNK, _LEFT_SIDE), [np.array([[0, 0, -ANKLE_HEIGHT], [0, -BALL, -ANKLE_HEIGHT]])] * 2)
 
 
 def other_side(role: str) -> str:
     return role[:-1] + {"L": "R", "R": "L"}[role[-1]] if role[-2:] in (".L", ".R") else role
 
 
-MIRRORED_JOINTS = [HUMAN.skeleton.index(other_side(name)) for name in HUMAN.skeleton.names]
+def mirrored_joints(skeleton: Skeleton) -> list[int]:
+    return [skeleton.index(other_side(name)) for name in skeleton.names]
 
 
 def mirror(clip: Clip) -> Clip:
-    """A clip on the model skeleton, with left and right exchanged."""
-    contacts = None if clip.contacts is None else clip.contacts[:, ::-1]
-    return Clip(clip.skeleton, clip.rotations[:, MIRRORED_JOINTS] * [1, 1, -1, -1], clip.root * [-1, 1, 1], contacts)
+    """A clip on a model skeleton, with left and right exchanged."""
+    contacts = None if clip.contacts is None else clip.contacts[:, np.arange(clip.contacts.shape[1]) ^ 1]
+    rotations = clip.rotations[:, mirrored_joints(clip.skeleton)] * [1, 1, -1, -1]
+    return Clip(clip.skeleton, rotations, clip.root * [-1, 1, 1], contacts)

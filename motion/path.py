@@ -13,8 +13,8 @@ from .skeleton import FPS, Clip
 # Heights of the ground under points (..., 3). A point's own height says which level is meant, under a bridge or on it.
 Ground = Callable[[Array], Array]
 
-GAITS = ("stand", "walk", "jog", "run")
-GAIT_SPEEDS = (0.1, 2.4, 3.2)  # m/s at which each gives way to the next
+GAIT_SPEEDS = (0.1, 2.4, 3.2)  # m/s at which a walk, a jog and a run begin
+ANIMAL_GAIT_SPEEDS = (0.1, 2.1, 4.5)  # the same for a walk, a trot and a gallop
 
 
 def turned(vectors: Array, radians: Array | float) -> Array:
@@ -51,10 +51,12 @@ class Path:
     def speeds(self) -> Array:
         return norm(np.gradient(self.points, axis=0)) * FPS
 
-    @property
-    def gaits(self) -> Array:
-        """(frames,): places in GAITS."""
-        return np.searchsorted(GAIT_SPEEDS, self.speeds)
+    def gaits(self, of_animal: bool) -> Array:
+        """(frames,): 0 for standing, and up to 3 for a run or a gallop."""
+        return np.searchsorted(ANIMAL_GAIT_SPEEDS if of_animal else GAIT_SPEEDS, self.speeds)
+
+    def mirrored(self) -> "Path":
+        return Path(self.points * [-1, 1], -self.headings, self.heights)
 
     def moved(self, radians: float, shift: Array) -> "Path":
         return Path(turned(self.points, radians) + shift[:2], self.headings + radians, self.heights + shift[2])

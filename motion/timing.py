@@ -12,6 +12,7 @@ ACCELERATION = (0.7, 4.2)  # m/s², the least and the most
 CORNERING = 6.5  # m/s², sideways
 FASTEST = 7.0  # m/s
 SPRINT = 5.0  # m/s, the pace that an error message suggests
+ANIMAL_AGILITY, ANIMAL_SPEED = 2.6, 1.6  # times a person's
 TURN_FRAMES = 40  # that a turn on the spot takes, at most
 
 
@@ -35,11 +36,11 @@ def _gently(limits: Array, gain: float) -> Array:
     return np.minimum.accumulate((rising + ramp)[::-1])[::-1] - ramp
 
 
-def travel(curve: Array, distances: Array, pins: Array, rests: list[int]) -> Array:
+def travel(curve: Array, distances: Array, pins: Array, rests: list[int], agility: float = 1.0) -> Array:
     """Points on the curve (frames, 2), given how far along it each frame is meant to be.
 
     The frames in `pins`, and the two ends, keep their distance exactly. Between them, speed gives way to inertia.
-    On the frames in `rests`, the body comes to a halt.
+    On the frames in `rests`, the body comes to a halt. `agility` scales how hard it may speed up and turn.
     """
     wanted = np.diff(distances) * FPS
     moving = np.abs(wanted) > 1e-3
@@ -47,7 +48,11 @@ def travel(curve: Array, distances: Array, pins: Array, rests: list[int]) -> Arr
     spans = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
     needed = np.bincount(spans, np.abs(wanted))
     stations, corners = _corner_speeds(curve)
-    gain = float(np.clip(np.percentile(np.abs(wanted), 90) ** 1.5 * EAGERNESS, *ACCELERATION)) / FPS
+    corners = corners * agility**0.5
+    gain = (
+        float(np.clip(np.percentile(np.abs(wanted), 90) ** 1.5 * EAGERNESS, ACCELERATION[0], ACCELERATION[1] * agility))
+        / FPS
+    )
     speeds, effort = np.abs(wanted), np.ones(len(needed))
     for _ in range(12):
         reached = distances[0] + np.cumsum(speeds * np.sign(wanted)) / FPS

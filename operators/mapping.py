@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..motion.errors import FootfallError
@@ -35,11 +35,15 @@ class FOOTFALL_OT_map_by_hand(RigOperator):
     bl_idname = "footfall.map_by_hand"
     bl_label = "Map by Hand"
 
+    four_legs: BoolProperty(name="Four Legs", options={"SKIP_SAVE"})
+
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         from ..scene import analysis
 
-        analysis.store(rig, None, picked=False)
-        return Outcome("Pick at least the hips, upper arms, forearms, thighs and shins")
+        analysis.store(rig, None, picked=False, is_animal=self.four_legs)
+        return Outcome(
+            "Pick at least the hips, upper arms, forearms, thighs and shins" + ", hands and feet" * self.four_legs
+        )
 
 
 class FOOTFALL_OT_pick_bone(RigOperator):

@@ -29,7 +29,10 @@ def rig_status(rig: bpy.types.Object) -> tuple[str, str]:
         return "Edited: will be mapped again", "INFO"
     if doubts := sum(role.doubt for role in roles):
         return f"Mapped, with {doubts} to check", "QUESTION"
-    return f"Mapped: {sum(bool(role.bone) for role in roles)} roles", "CHECKMARK"
+    return (
+        f"Mapped: {sum(bool(role.bone) for role in roles)} roles" + ", four legs" * rig.footfall.is_animal,
+        "CHECKMARK",
+    )
 
 
 class Panel(bpy.types.Panel):
@@ -152,6 +155,7 @@ class FOOTFALL_PT_mapping(Panel):
             return
         if not rig.footfall.roles:
             layout.operator("footfall.map_by_hand")
+            layout.operator("footfall.map_by_hand", text="Map Four Legs by Hand").four_legs = True
         column = layout.column(align=True)
         for role in rig.footfall.roles:
             split = column.split(factor=0.4, align=True)

@@ -16,7 +16,7 @@ from .mapping import REQUIRED
 AXES = np.concatenate([np.eye(3), -np.eye(3)])
 
 
-class _Joints:
+class Joints:
     """The figure's joints as they are collected. A frame turns the T-pose's axes to the standing pose's."""
 
     def __init__(self, bones: Bones) -> None:
@@ -37,6 +37,14 @@ class _Joints:
         self.points.append(self.source.heads[bone] if point is None else point)
         self.frames.append(frame)
         return len(self.names) - 1
+
+    def finished(self, scale: float) -> tuple[Skeleton, Array]:
+        """The skeleton, and how each bone is turned from its joint."""
+        frames, points = np.array(self.frames), np.array(self.points)
+        offsets = quat.rotate(quat.inv(frames[self.parents]), points - points[self.parents]) / scale
+        offsets[0] = 0
+        align = quat.mul(quat.inv(frames), self.source.rotations[self.bones])
+        return Skeleton(tuple(self.names), tuple(self.parents), offsets), align
 
 
 def resolve(bones: Bones, roles: dict[str, str]) -> dict[str, int]:
@@ -76,13 +84,13 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
     arms = np.array([limb_points(bones, found, side, ("upper_arm", "forearm", "hand")) for side in SIDES])
     scale = float(norm(np.diff(legs, axis=1)).sum(1).mean()) / LEG
     if up is None:
-        up = _snapped(unit(arms[:, 0].mean(0) - legs[:, 2].mean(0)), 0.9)
-    left = _snapped(unit(reject(legs[0, 0] - legs[1, 0] + arms[0, 0] - arms[1, 0], up)), 0.998)
+        up = snapped(unit(arms[:, 0].mean(0) - legs[:, 2].mean(0)), 0.9)
+    left = snapped(unit(reject(legs[0, 0] - legs[1, 0] + arms[0, 0] - arms[1, 0], up)), 0.998)
     facing = quat.aim(Z, X, up, left)
-    floor = _floor(bones, found, legs[:, 2], up, scale)
+    floor = floor_under(bones, found, legs[:, 2], up, scale)
 
-    joints = _Joints(bones)
-    spine, neck = _add_trunk(joints, found, facing, legs[:, 0].mean(0), arms[:, 0].mean(0))
+    joints = Joints(bones)
+    spine, neck = add_trunk(joints, found, facing, legs[:, 0].mean(0), arms[:, 0].mean(0))
     soles, digits = [], {}
     for side, leg, arm in zip(SIDES, legs, arms):
         digits[side] = _add_arm(joints, found, side, arm, facing)
@@ -93,21 +101,22 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
     for side in SIDES:
         _add_fingers(joints, side, digits[side])
 
-    frames, points, numbers = np.array(joints.frames), np.array(joints.points), np.array(joints.bones)
-    offsets = quat.rotate(quat.inv(frames[joints.parents]), points - points[joints.parents]) / scale
-    offsets[0] = 0
-    body = biped(Skeleton(tuple(joints.names), tuple(joints.parents), offsets), soles)
-    align = quat.mul(quat.inv(frames), bones.rotations[numbers])
-    return Figure(body, numbers, align, scale, facing, reject(legs[:, 2].mean(0), up) + floor * up, spine, neck)
+    (skeleton, align), ground = joints.finished(scale), reject(legs[:, 2].mean(0), up) + floor * up
+    return Figure(biped(skeleton, soles), np.array(joints.bones), align, scale, facing, ground, spine, neck)
 
 
-def _snapped(direction: Array, cosine: float) -> Array:
+def snapped(direction: Array, cosine: float) -> Array:
     axis = AXES[np.argmax(AXES @ direction)]
     return axis if dot(axis, direction) > cosine else direction
 
 
-def _floor(bones: Bones, found: dict[str, int], ankles: Array, up: Array, scale: float) -> float:
-    """The height of the soles: the bottom of the skin, or else the origin, if either is where soles could be."""
+def floor_under(
+    bones: Bones, found: dict[str, int], ankles: Array, up: Array, scale: float, usual: float = 0.07
+) -> float:
+    """The height of the soles: the bottom of the skin, or else the origin, if either is where soles could be.
+
+    Failing both, it is `usual` standard metres under the ankles.
+    """
     feet = [bone for side in SIDES if f"foot.{side}" in found for bone in bones.subtree(found[f"foot.{side}"])]
     ankle = float((ankles @ up).min())
     lowest = float((bones.heads[feet] @ up).min(initial=ankle))
@@ -121,13 +130,13 @@ def _floor(bones: Bones, found: dict[str, int], ankles: Array, up: Array, scale:
         < min(ankle, lowest + 0.02 * scale) + 1e-6
     ):
         return 0.0
-    return min(lowest - 0.02 * scale, ankle - 0.07 * scale)
+    return min(lowest - 0.02 * scale, ankle - usual * scale)
 
 
 Shares = tuple[tuple[int, float], ...]
 
 
-def _add_trunk(joints: _Joints, found: dict[str, int], facing: Array, low: Array, high: Array) -> tuple[Shares, Shares]:
+def add_trunk(joints: Joints, found: dict[str, int], facing: Array, low: Array, high: Array) -> tuple[Shares, Shares]:
     bones, hips = joints.source, found["hips"]
     spine = [(joints.add("hips", hips, facing), 0.0)]
     line = bones.between(hips, found.get("chest", hips))
@@ -160,7 +169,7 @@ def _limb_frames(points: Array, facing: Array, direction: Array, hinge: Array) -
     return quat.aim(direction, hinge, upper, axis), quat.aim(direction, hinge, lower, axis)
 
 
-def _add_arm(joints: _Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> dict[str, list[int]]:
+def _add_arm(joints: Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> dict[str, list[int]]:
     bones, out = joints.source, X if side == "L" else -X
     if f"clavicle.{side}" in found:
         joints.add(f"clavicle.{side}", found[f"clavicle.{side}"], facing)
@@ -174,7 +183,7 @@ def _add_arm(joints: _Joints, found: dict[str, int], side: str, points: Array, f
     return digits
 
 
-def _add_fingers(joints: _Joints, side: str, digits: dict[str, list[int]]) -> None:
+def _add_fingers(joints: Joints, side: str, digits: dict[str, list[int]]) -> None:
     bones, out, hand = joints.source, X if side == "L" else -X, joints.names.index(f"hand.{side}")
     for finger, chain in digits.items():
         straight = unit(out - Y) if finger == "thumb" else out
@@ -188,7 +197,7 @@ def _add_fingers(joints: _Joints, side: str, digits: dict[str, list[int]]) -> No
             joint = joints.add(f"{finger}.{number}.{side}", link, frame, joint)
 
 
-def _add_leg(joints: _Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> Array:
+def _add_leg(joints: Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> Array:
     upper, lower = _limb_frames(points, facing, -Z, X)
     joint = joints.add(f"thigh.{side}", found[f"thigh.{side}"], upper)
     joint = joints.add(f"shin.{side}", found[f"shin.{side}"], lower, joint)

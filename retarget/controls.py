@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, norm, unit
+from ..motion.arrays import norm, unit
 from ..motion.body import Limb
 from ..motion.errors import FootfallError
 from .figure import Figure
@@ -24,6 +24,8 @@ class IkLimb:
     carries_end: bool  # the hand or foot turns with the control
     pole: int  # the pole target, or -1
     pole_control: int
+    end: int  # the joint that the control places: the last, or the hock of a leg whose IK stops there
+    heel: int = -1  # the control that turns the third bone of a leg about its paw
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,11 @@ class Controls:
         for limb in (*figure.body.legs, *figure.body.arms):
             if each := self.ik.get(limb.joints[0]):
                 for joint in limb.joints:
-                    found[joint] |= {each.control, each.pole_control if each.pole >= 0 else each.chain[0]}
+                    found[joint] |= {
+                        each.control,
+                        each.pole_control if each.pole >= 0 else each.chain[0],
+                        each.heel,
+                    } - {-1}
         return found
 
 
@@ -62,9 +68,15 @@ class _Probe:
 
     def is_steered(self, bone: int) -> bool:
         return any(
-            each.kind in ("TRANSFORMS", "ROTATION", "TRACK") and each.influence > 0.5
+            each.kind in ("TRANSFORMS", "ROTATION", "TRACK")
+            and each.influence > 0.5
+            and not self._only_adds(bone, each)
             for each in self.rig.constraints[bone]
         )
+
+    def _only_adds(self, bone: int, constraint: Constraint) -> bool:
+        """As on a tail whose controls each curl on from the one before."""
+        return bool(self.rig.shaped[bone]) and constraint.kind == "ROTATION" and constraint.local in ("BEFORE", "AFTER")
 
     def own_control(self, joint: int) -> int | None:
         """The joint's bone itself, unless it only rides on a mechanism bone that lies in the same place."""
@@ -116,15 +128,19 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
     limbs = (*figure.body.legs, *figure.body.arms)
     ik = _ik_limbs(probe, limbs)
     solved = {
-        joint for limb in limbs if (each := ik.get(limb.joints[0])) for joint in limb.joints[: 2 + each.carries_end]
+        joint
+        for limb in limbs
+        if (each := ik.get(limb.joints[0]))
+        for joint in limb.joints[: limb.joints.index(each.end) + each.carries_end]
     }
     chest = figure.spine[-1][0]
     # Where the spine has no control for each bone, one bends all of it, and the finer ones stay the animator's.
     inner = [joint for joint, _ in figure.spine[1:-1]]
     bends_as_one = any(probe.own_control(joint) is None and _copies_a_control(probe, joint) is None for joint in inner)
-    turns: dict[int, int] = {}
+    turns = _along_back(probe) if bends_as_one and figure.body.is_animal else {}
+    by_bone = bool(turns)
     for joint, bone in enumerate(figure.bones.tolist()):
-        if bone < 0 or joint in solved or (bends_as_one and joint in inner):
+        if bone < 0 or joint in solved or joint in turns or (bends_as_one and joint in inner):
             continue
         sparing = chest if joint == 0 else 0 if joint == chest and bends_as_one else skeleton.parents[joint]
         for way in (probe.own_control, partial(probe.turning, sparing=sparing), partial(_copies_a_control, probe)):
@@ -140,7 +156,7 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
     follows = (
         -1
         if carrier in turns.values() or turns.get(0) == figure.bones[0]
-        else figure.spine[0 in turns and len(figure.spine) > 1][0]
+        else figure.spine[len(figure.spine) // 2 if by_bone else 0 in turns and len(figure.spine) > 1][0]
     )
     placed = set()
     for limb in limbs:
@@ -148,11 +164,21 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
         if limb.end in turns and not rig.connected[turns[limb.end]]:
             carried_by = {
                 holder,
-                figure.bones[limb.joints[1]],
+                *figure.bones[list(limb.joints[1:-1])],
                 *(ik[limb.joints[0]].chain if limb.joints[0] in ik else ()),
             }
             placed |= set() if carried_by & set(rig.sources(turns[limb.end])) else {limb.end}
     return Controls(carrier, turns, frozenset(placed), ik, follows)
+
+
+def _along_back(probe: _Probe) -> dict[int, int]:
+    """An animal's back flexes too much for two controls. Each bone takes its own, if every one has."""
+    found = {}
+    for joint, _ in probe.figure.spine:
+        fits = [bone for bone in probe.candidates(joint) if probe.response(bone, joint) > 0.85]
+        if fits:
+            found[joint] = fits[-1]
+    return found if len(set(found.values())) == len(probe.figure.spine) else {}
 
 
 def _copies_a_control(probe: _Probe, joint: int) -> int | None:
@@ -197,18 +223,24 @@ def _ik_limbs(probe: _Probe, limbs: tuple[Limb, ...]) -> dict[int, IkLimb]:
     found: dict[Limb, Constraint] = {}
     for limb in limbs:
         root, middle = (rig.bones.heads[figure.bones[joint]] for joint in limb.joints[:2])
-        for solver in solvers:
-            heads: Array = rig.bones.heads[list(solver.chain)]
-            at_knee = [solver.chain[i] for i in np.flatnonzero(norm(heads - middle) < 0.1 * norm(middle - root))]
-            if set(at_knee) & set(probe.sources[limb.joints[1]]):
-                _check_solver(rig, solver, bool(norm(heads[0] - root) < 0.1 * norm(middle - root)))
-                found[limb] = solver
-                for bone in probe.sources[limb.joints[1]]:
-                    if any(each.target in solver.chain and each.influence < 0.99 for each in rig.constraints[bone]):
-                        raise FootfallError(
-                            f'The bone "{rig.bones.names[bone]}" only partly follows its IK chain. '
-                            "Set the limb fully to IK or FK."
-                        )
+        above, near = probe.sources[limb.joints[1]], 0.1 * norm(middle - root)
+        at_knee = [
+            (above.index(bone), each)
+            for each in solvers
+            for bone in each.chain
+            if bone in above and norm(rig.bones.heads[bone] - middle) < near
+        ]
+        if not at_knee:
+            continue
+        # A rig may solve helper chains as well. The leg's own is the one that the knee follows most directly.
+        found[limb] = solver = min(at_knee, key=lambda pair: pair[0])[1]
+        _check_solver(rig, solver, bool(norm(rig.bones.heads[solver.chain[0]] - root) < near))
+        for bone in above:
+            if any(each.target in solver.chain and each.influence < 0.99 for each in rig.constraints[bone]):
+                raise FootfallError(
+                    f'The bone "{rig.bones.names[bone]}" only partly follows its IK chain. Set the limb fully to '
+                    "IK or FK."
+                )
 
     def control_of(bone: int, limb: Limb) -> int:
         # The outermost control that moves nothing else: the foot, rather than the heel and toe pivots inside it.
@@ -229,13 +261,35 @@ def _ik_limbs(probe: _Probe, limbs: tuple[Limb, ...]) -> dict[int, IkLimb]:
 
     result = {}
     for limb, solver in found.items():
-        control = control_of(solver.target, limb)
         pole_control = control_of(solver.pole, limb) if solver.pole >= 0 else -1
-        carries_end = figure.bones[limb.end] >= 0 and control in probe.sources[limb.end]
+        end = min(limb.joints[2:], key=lambda joint: rig.bones.distance(int(figure.bones[joint]), solver.target))
+        heel = _heel(probe, limb, solver) if end != limb.end else -1
+        if heel >= 0:
+            others = {
+                *rig.bones.lineage(solver.chain[0]),
+                *probe.sources[0],
+                *probe.sources[figure.skeleton.parents[limb.joints[0]]],
+            }
+            own = [
+                each
+                for each in probe.sources[limb.end]
+                if each not in others and rig.movable[each] and probe.is_control(each)
+            ]
+            control, end = min(own, key=lambda each: len(rig.sources(each))), limb.end
+        else:
+            control = control_of(solver.target, limb)
+        carries_end = figure.bones[end] >= 0 and control in probe.sources[end]
         result[limb.joints[0]] = IkLimb(
-            control, solver.target, solver.chain, bool(carries_end), solver.pole, pole_control
+            control, solver.target, solver.chain, bool(carries_end), solver.pole, pole_control, end, heel
         )
     return result
+
+
+def _heel(probe: _Probe, limb: Limb, solver: Constraint) -> int:
+    """A control at the paw that carries the IK target at the hock, and not the paw."""
+    rig, paw = probe.rig, int(probe.figure.bones[limb.end])
+    near = [each for each in rig.sources(solver.target) if rig.bones.distance(each, paw) < 0.01 * probe.figure.scale]
+    return next((each for each in near if probe.is_control(each) and rig.shaped[each] and not rig.movable[each]), -1)
 
 
 def _carriers(rig: Rig, bone: int) -> list[int]:

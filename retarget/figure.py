@@ -22,6 +22,7 @@ class Figure:
     ground: Array  # a point under the soles of the rest pose, in the rig's own space
     spine: tuple[tuple[int, float], ...]  # (joint, share of the way from hips to chest), hips first
     neck: tuple[tuple[int, float], ...]  # the same from chest to head, chest first
+    tail: tuple[tuple[int, float], ...] = ((0, 0.0),)  # the same from hips to the tail's end
 
     @property
     def skeleton(self) -> Skeleton:

@@ -1,4 +1,4 @@
-"""Decide which bone plays which role in a humanoid: from its shape first, and its names second."""
+"""Decide which bone plays which role in a humanoid, from its shape first and its names second. Pass animals on."""
 
 import itertools
 import math
@@ -9,6 +9,7 @@ import numpy as np
 from ..motion.arrays import Array, Y, Z, cross, dot, norm, reject, unit
 from ..motion.body import SIDES
 from ..motion.errors import FootfallError
+from . import animal_mapping
 from .bones import Bones
 from .limbs import MISSING, Chain, Pair, pairs
 from .names import hints
@@ -16,6 +17,7 @@ from .names import hints
 LIMB_ROLES = ("clavicle", "upper_arm", "forearm", "hand", "thigh", "shin", "foot", "toe")
 ROLES = ("hips", "chest", "head", *(f"{role}.{side}" for side in SIDES for role in LIMB_ROLES))
 REQUIRED = ("hips", *(f"{role}.{side}" for side in SIDES for role in ("upper_arm", "forearm", "thigh", "shin")))
+ANIMAL_ROLES = (*(role for role in ROLES if not role.startswith("toe")), "hock.L", "hock.R", "tail", "tail_end")
 MAX_BONES = 5_000
 
 
@@ -23,22 +25,39 @@ MAX_BONES = 5_000
 class Mapping:
     roles: dict[str, str]  # role to bone name; a role that the rig lacks is absent
     doubts: frozenset[str] = frozenset()  # roles that are worth a look
+    is_animal: bool = False  # its arms are its forelegs
+
+    def corrected(self, chosen: dict[str, str]) -> "Mapping":
+        """With the animator's picks. An empty name takes a role away."""
+        roles = {role: name for role, name in (self.roles | chosen).items() if name}
+        return Mapping(roles, self.doubts - set(chosen), self.is_animal)
 
 
-def detect(bones: Bones, up: Array = Z, forward: Array = -Y) -> Mapping:
-    """Map a humanoid. `up` and `forward` are only what to assume where the bones do not say."""
+def detect(bones: Bones, up: Array = Z, forward: Array = -Y, animals: bool = True) -> Mapping:
+    """Map a humanoid or an animal. `up` and `forward` are only what to assume where the bones do not say.
+
+    Without `animals`, a body on all fours or bent double is taken for a person's.
+    """
     if len(bones) > MAX_BONES:
         raise FootfallError(f"It has {len(bones)} bones, and the limit is {MAX_BONES}. Remove some from a copy of it.")
-    options = itertools.permutations(pairs(bones)[:24], 2)
+    limbs = pairs(bones)[:24]
+    if animals and (standing := animal_mapping.standing_pairs(bones, limbs, up)):
+        found, doubts = animal_mapping.roles(bones, standing, up, forward)
+        return Mapping(
+            {role: bones.names[bone] for role, bone in found.items() if bone != MISSING}, frozenset(doubts), True
+        )
+    options = itertools.permutations(limbs, 2)
     ranked = sorted(((_fit(bones, legs, arms, up), legs, arms) for legs, arms in options), key=lambda row: -row[0])
     if not ranked or ranked[0][0] < 0:
         raise FootfallError(
-            "No two legs and two arms on one spine were found. Footfall animates humanoids: "
-            "if this is one, pick its bones in the Mapping panel."
+            "No two legs and two arms on one spine were found, nor four legs. Footfall animates humanoids and "
+            "four-legged animals, not birds, snakes or fish: if this is one of those two, pick its bones in the "
+            "Mapping panel."
         )
     best, legs, arms = ranked[0]
     spine = unit(arms.centre - legs.centre)
-    _refuse_four_legs(bones, legs, arms, up)
+    if animals:
+        _refuse_bird(bones, legs, arms, up)
     hips = _hips(bones, legs, arms)
     head = _head(bones, arms, spine)
     found = {"hips": hips, "chest": _chest(bones, hips, head, arms, spine), "head": head}
@@ -99,15 +118,15 @@ def _fit(bones: Bones, legs: Pair, arms: Pair, up: Array) -> float:
     return score
 
 
-def _refuse_four_legs(bones: Bones, legs: Pair, arms: Pair, up: Array) -> None:
-    """An animal's back is nearer level than upright, and all four of its limbs reach down to one floor."""
-    hind, fore = (
-        min((bones.heads[bones.subtree(chain.top)] @ up).min() for chain in pair.chains) for pair in (legs, arms)
-    )
-    hips, shoulders = (max(dot(bones.heads[pair.chains[0].top], up), dot(pair.centre, up)) for pair in (legs, arms))
-    stands = min(hips - hind, shoulders - fore) > 0.6 * min(legs.length, arms.length)
-    if stands and abs(fore - hind) < 0.25 * (hips - hind) and abs(dot(unit(arms.centre - legs.centre), up)) < 0.7:
-        raise FootfallError("It stands on four legs. Footfall animates humanoids: choose a rig with two legs.")
+def _refuse_bird(bones: Bones, legs: Pair, arms: Pair, up: Array) -> None:
+    """A bird stands on two legs with its back nearer level than upright. A person who lies down does not stand."""
+    stands = min(dot(unit(bones.heads[leg.root] - leg.tip), up) for leg in legs.chains) > 0.6
+    winged = all("wing" in hints(bones.names[arm.middle]) for arm in arms.chains)
+    if stands and dot(unit(arms.centre - legs.centre), up) < (0.95 if winged else 0.6):
+        raise FootfallError(
+            "It stands on two legs with a level back, as a bird does. Footfall animates humanoids and "
+            "four-legged animals."
+        )
 
 
 def _hips(bones: Bones, legs: Pair, arms: Pair) -> int:

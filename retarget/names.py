@@ -10,6 +10,9 @@ _HINTS = {
     "arm": r"arm\b|shldr|elbow|hand|wrist|bras\b|main\b|brazo|braco|braccio|mano\b|腕|ひじ|手|臂|рук|плеч",
     "head": r"\b(head|kopf|tete|cabeza|cabeca|testa)\b|頭|头|голова",
     "neck": r"\b(neck|hals|cou|cuello|pescoco|collo)\b|^首|颈|脖|шея",
+    "face": r"\b(face|jaw|nose|eye|mouth|mane)\b",
+    "tail": r"\b(tail|schwanz|queue|cola|coda|cauda)\b|尾|しっぽ|хвост",
+    "wing": r"\b(wing|flugel|aile|ala|asa)\b|翼|羽|крыл",
     "twist": r"twist|\broll\b|捩",
     "extra": r"\b(hair|skirt|tail|wing|cape|ear|cloth|coat|sec|ik|pole|target|ctrl|mch|"
     r"end|tip|top|nub)\b|髪|スカート|先",

@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..motion import quat
-from ..motion.arrays import Array, Y, norm
+from ..motion import ik, quat
+from ..motion.arrays import Array, X, Y, cross, norm
 from .rig import Constraint, Place, Rig, Sampled
 
 Lookup = Callable[[int], Place]
@@ -58,6 +58,30 @@ class Posing:
         """Take it that Blender will put `bone` here, as its IK solver does."""
         self._forget(bone)
         self._assumed[bone] = place
+
+    def solve_chains_above(self, bone: int) -> None:
+        """Solve every two-bone IK chain that `bone` depends on, as nearly as can be done without Blender's solver."""
+        rig, sources = self.rig, self.rig.sources(bone)
+        solvers = [
+            each
+            for own in rig.constraints
+            for each in own
+            if each.kind == "IK" and len(each.chain) == 2 and each.target >= 0
+        ]
+        solvers = [each for each in solvers if set(each.chain) & set(sources)]
+        for solver in sorted(solvers, key=lambda each: len(rig.sources(each.chain[0]))):
+            (top, end), rest = solver.chain, rig.bones
+            a, b = self.place(top), self.place(end)
+            tip = quat.rotate(b.rotation, Y) * norm(rest.tails[end] - rest.heads[end]) * self.base.scales[:, end, None]
+            hinge = cross(b.position - a.position, tip) + 1e-9 * quat.rotate(a.rotation, X)
+            first, second = ik.two_bone(
+                b.position - a.position, tip, hinge, self.place(solver.target).position - a.position
+            )
+            self.assume(top, Place(*_alike(quat.mul(first, a.rotation), a.position)))
+            self.assume(
+                end,
+                Place(*_alike(quat.mul(second, b.rotation), a.position + quat.rotate(first, b.position - a.position))),
+            )
 
     def rotation_for(self, bone: int, rotation: Array) -> Array:
         """The channel that gives `bone` this rotation."""
@@ -138,6 +162,10 @@ class Posing:
             return Place(quat.mul(swing, place.rotation), place.position)
         if constraint.local:
             own, theirs = self._to_channels(bone, place, lookup), self._to_channels(constraint.target, target, lookup)
+            if not all(constraint.axes):
+                theirs = Place(
+                    quat.from_euler(quat.to_euler(theirs.rotation, "XYZ") * constraint.axes, "XYZ"), theirs.position
+                )
             mixed = {"REPLACE": theirs, "BEFORE": theirs.carry(own), "AFTER": own.carry(theirs)}[constraint.local]
             target = self._from_channels(bone, mixed, lookup)
         return Place(

@@ -36,6 +36,7 @@ class Constraint:
     target: int = -1
     head_tail: float = 0.0
     local: Literal["", "REPLACE", "BEFORE", "AFTER"] = ""  # how a copy in local space mixes; empty in world space
+    axes: tuple[bool, ...] = (True, True, True)  # those that a local ROTATION copies
     inverse: Place | None = None  # PARENT: undoes the target's resting place
     pole: int = -1  # IK
     chain: tuple[int, ...] = ()  # IK: the bones that it turns, from the top

@@ -1,5 +1,6 @@
 """Understand a recorded motion whose skeleton, up axis and rest pose are all unknown."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from ..motion.body import LEG, SIDES
 from ..motion.bvh import Bvh
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, Clip, Poses
-from . import mapping
+from . import animal_source, mapping
 from .bones import Bones
 from .calibration import AXES, calibrate, limb_points, resolve
 from .figure import Figure
@@ -30,6 +31,7 @@ class Take:
     fps: float  # zero for a few key poses, whose speeds are unknown
     usual_up: str = "Y"  # where it comes from; the motion has the last word
     roles: dict[str, str] | None = None  # where they are already known
+    is_animal: bool = False  # said along with the roles
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,10 @@ def from_bvh(bvh: Bvh) -> Take:
 def study(take: Take) -> Performer:
     """Map and measure the skeleton, using the motion to learn what the rest pose cannot tell."""
     sample = take.poses[:: max(1, len(take.poses) // 1000)]
-    roles = take.roles or find_roles(take, sample)
+    mapped = mapping.Mapping(take.roles, is_animal=take.is_animal) if take.roles else find_roles(take, sample)
+    if mapped.is_animal:
+        return Performer(*animal_source.measure(take.bones, take.poses[_stretches(len(take.poses))], mapped.roles))
+    roles = mapped.roles
     found = resolve(take.bones, roles)
     stands_along = standing_axis(take.bones, found)
     up = _up_axis(sample, found, stands_along, take.usual_up)
@@ -112,17 +117,35 @@ def _stretches(frames: int, count: int = 40, length: int = 30) -> Array:
     return np.unique(np.minimum(starts[:, None] + np.arange(length), frames - 1))
 
 
-def find_roles(take: Take, poses: Poses) -> dict[str, str]:
+def find_roles(take: Take, poses: Poses) -> mapping.Mapping:
     """From the rest pose if that is a standing figure, or else from the frame that is most stretched out."""
     bones, axes = take.bones, (Y, Z) if take.usual_up == "Y" else (Z, -Y)
-    try:
-        roles = mapping.detect(bones, *axes).roles
-        if standing_axis(bones, resolve(bones, roles)) is not None:
-            return roles
-    except FootfallError:
-        pass  # a rest pose can be a heap of sticks; if the frame below fails too, that error is reported
+    with suppress(FootfallError):  # a rest pose can be a heap of sticks; if a frame fails too, that error is reported
+        found = mapping.detect(bones, *axes)
+        if (animal_source.stands_along if found.is_animal else standing_axis)(
+            bones, resolve(bones, found.roles)
+        ) is not None:
+            return found
+    if animal := _as_animal(bones, poses, axes):
+        return animal
     frame = int(np.argmax(poses.positions.var(1).sum(-1)))
-    return mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes).roles
+    return mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes, animals=False)
+
+
+def _as_animal(bones: Bones, poses: Poses, axes: tuple[Array, Array]) -> mapping.Mapping | None:
+    """The map that most of the stillest frames agree on, if it has a tail, as no crawling person's has."""
+    tall = (poses.positions @ axes[0]).std(1)
+    pace = contacts.speeds(poses.positions).max(1) + 1e9 * (tall < np.median(tall))
+    found = []
+    for number, frame in enumerate(
+        np.argsort(pace, kind="stable")[: max(len(poses) // 3, 1)][:: max(len(poses) // 15, 1)]
+    ):
+        with suppress(FootfallError):
+            found.append(mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes))
+        if number == 1 and not any(each.is_animal for each in found):
+            return None
+    found = [each for each in found if each.is_animal and "tail" in each.roles]
+    return max(found, key=lambda one: sum(one.roles == each.roles for each in found), default=None)
 
 
 def standing_axis(bones: Bones, found: dict[str, int]) -> Array | None:

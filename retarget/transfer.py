@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import ik, quat
+from ..motion.animal import ANIMAL, HIP_HEIGHT
 from ..motion.arrays import Array, Y, Z, norm
 from ..motion.body import HUMAN, Body
 from ..motion.skeleton import Clip, Poses
+from . import animal_transfer
 from .figure import Figure
 
 MODEL_FIGURE = Figure(
@@ -20,6 +22,23 @@ MODEL_FIGURE = Figure(
     spine=((0, 0.0), (1, 0.41), (2, 0.67), (3, 1.0)),
     neck=((3, 0.0), (4, 0.5), (5, 1.0)),
 )
+
+
+ANIMAL_FIGURE = Figure(
+    body=ANIMAL,
+    bones=np.arange(len(ANIMAL.skeleton)),
+    align=quat.identity(len(ANIMAL.skeleton)),
+    scale=1.0,
+    facing=quat.IDENTITY,
+    ground=-HIP_HEIGHT * Z,
+    spine=((0, 0.0), (1, 0.42), (2, 0.7), (3, 1.0)),
+    neck=((3, 0.0), (4, 0.5), (5, 1.0)),
+    tail=((0, 0.0), (6, 0.2), (7, 0.6), (8, 1.0)),
+)
+
+
+def model_for(figure: Figure) -> Figure:
+    return ANIMAL_FIGURE if figure.body.is_animal else MODEL_FIGURE
 
 
 @dataclass(frozen=True)
@@ -37,7 +56,7 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
     names, skeleton = source.skeleton.names, target.skeleton
     world = np.empty((len(clip), len(skeleton), 4))
     chains: dict[int, Array] = {}
-    for ours, theirs in ((target.neck, source.neck), (target.spine, source.spine)):
+    for ours, theirs in ((target.neck, source.neck), (target.tail, source.tail), (target.spine, source.spine)):
         joints, shares = zip(*theirs)
         along = np.array([share for _, share in ours])
         sampled = quat.interpolate(np.array(shares), turned[:, list(joints)].swapaxes(0, 1), along)
@@ -49,6 +68,8 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
             world[:, joint] = turned[:, names.index(name)]
         else:
             world[:, joint] = world[:, skeleton.parents[joint]]
+    if target.body.is_animal:
+        return animal_transfer.onto(clip, world, source, target)
 
     positions = skeleton.place(world, np.zeros(3))
     shift = source.body.centre(poses) - target.body.centre(Poses(world, positions))
@@ -76,8 +97,8 @@ def _along_bones(figure: Figure, poses: Poses) -> Array:
     world = poses.rotations.copy()
     if "pelvis" in figure.skeleton.names:
         world[:, 0] = world[:, figure.skeleton.index("pelvis")]
-    limbs = np.array([limb.joints for limb in (*figure.body.legs, *figure.body.arms)])
-    joints, children = limbs[:, :-1].ravel(), limbs[:, 1:].ravel()
+    limbs = [limb.joints for limb in (*figure.body.legs, *figure.body.arms)]
+    joints, children = np.concatenate([each[:-1] for each in limbs]), np.concatenate([each[1:] for each in limbs])
     pointing = quat.rotate(world[:, joints], figure.skeleton.offsets[children])
     swing = quat.between(pointing, poses.positions[:, children] - poses.positions[:, joints])
     world[:, joints] = quat.mul(swing, world[:, joints])

@@ -1,6 +1,6 @@
 """Turn a figure's motion into values for the rig's controls, from the hips outwards."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -89,7 +89,12 @@ class _Writer:
             self.turn(controls.carrier, self.joint_place(lead).rotation, self.goal(lead))
         # Controls that share the spine between them disturb each other a little, so they get a second pass.
         shared = any(controls.turns.get(joint) != figure.bones[joint] for joint in trunk)
-        for joint in trunk * (1 + shared):
+        depths = {
+            joint: len(self.rig.sources(controls.turns.get(joint, 0)))
+            for joint, _ in figure.spine
+            if figure.body.is_animal
+        }
+        for joint in sorted(trunk, key=lambda each: depths.get(each, len(self.rig.bones))) * (1 + shared):
             self.write_joint(joint)
         miss, head = self.points[:, 0] - self.joint_place(0).position, figure.neck[-1][0]
         if head_held is not None:
@@ -109,10 +114,10 @@ class _Writer:
             end = self.points[:, limb.end].copy()
             self.points[:, joints] += miss[:, None]
             if holds_end:
-                links = quat.rotate(quat.inv(self.world[:, joints[:2]]), np.diff(self.points[:, joints], axis=1))
+                links = quat.rotate(quat.inv(self.world[:, joints[:-1]]), np.diff(self.points[:, joints], axis=1))
                 ik.reach(self.world, self.points, limb.joints, limb.hinge, end)
                 self.points[:, joints[1:]] = root.position[:, None] + quat.rotate(
-                    self.world[:, joints[:2]], links
+                    self.world[:, joints[:-1]], links
                 ).cumsum(1)
         if solver:
             self.write_ik(limb, solver)
@@ -120,20 +125,21 @@ class _Writer:
             self.write_joint(joint)
 
     def write_ik(self, limb: Limb, solver: IkLimb) -> None:
-        figure, base, (root, middle, end) = self.figure, self.base, limb.joints
+        figure, base, end = self.figure, self.base, solver.end
         if solver.carries_end:
             held = base.place(solver.control).inverse().carry(base.place(figure.bones[end]))
             self.turn(solver.control, self.posing.place(solver.control).carry(held).rotation, self.goal(end))
         # On most rigs the target is at the ankle or wrist. Where it is not, it keeps its place in that joint.
-        aside = np.zeros(3)
+        aside, rest = np.zeros(3), self.rig.bones
+        mark = solver.control if solver.heel >= 0 else solver.target
         if solver.carries_end:
-            rest = self.rig.bones
             aside = quat.rotate(
-                quat.inv(rest.rotations[figure.bones[end]]), rest.heads[solver.target] - rest.heads[figure.bones[end]]
+                quat.inv(rest.rotations[figure.bones[end]]), rest.heads[mark] - rest.heads[figure.bones[end]]
             )
             aside = quat.rotate(self.goal(end), aside)
-        self.move(solver.control, self.points[:, end] + aside - self.posing.place(solver.target).position)
+        self.move(solver.control, self.points[:, end] + aside - self.posing.place(mark).position)
 
+        limb = replace(limb, joints=limb.joints[:3]) if len(solver.chain) == 2 else limb
         plane = _limb_plane(limb, self.world, self.points)
         if solver.pole >= 0:
             keyed = figure.bone_poses(figure.read(self.pins.rig.poses))
@@ -146,15 +152,19 @@ class _Writer:
             self.write_pre_bend(limb, solver)
         else:
             self.write_swivel(limb, solver, plane)
+        if solver.heel >= 0:
+            self.write_heel(limb.end, solver)
         for bone in solver.chain:
-            distances = [
-                np.abs(self.rig.bones.heads[bone] - self.rig.bones.heads[figure.bones[joint]]).sum()
-                for joint in (root, middle)
-            ]
-            joint = (root, middle)[int(np.argmin(distances))]
+            joint = min(limb.joints[:-1], key=lambda each: rest.distance(bone, int(figure.bones[each])))
             self.posing.assume(
                 bone, Place(self.goal(joint), self.points[:, joint]).carry(self.rest_offset(joint, bone))
             )
+
+    def write_heel(self, hock: int, solver: IkLimb) -> None:
+        """The heel control may ride on helper chains that Blender solves, so those are solved here first."""
+        self.posing.solve_chains_above(solver.heel)
+        held = self.base.place(solver.heel).inverse().carry(self.base.place(self.figure.bones[hock]))
+        self.turn(solver.heel, self.posing.place(solver.heel).carry(held).rotation, self.goal(hock))
 
     def rest_offset(self, joint: int, bone: int) -> Place:
         rest, own = self.rig.bones, self.figure.bones[joint]

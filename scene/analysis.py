@@ -10,11 +10,11 @@ from ..motion import quat
 from ..motion.arrays import Array, Y, Z, unit
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
-from ..retarget import mapping, source
+from ..retarget import animal_calibration, animal_source, mapping, source
 from ..retarget.bones import Bones
 from ..retarget.calibration import AXES, calibrate, resolve
 from ..retarget.figure import Figure
-from ..retarget.mapping import ROLES, Mapping
+from ..retarget.mapping import ANIMAL_ROLES, ROLES, Mapping
 from ..retarget.rig import body_bones
 from . import armature, curves, records
 from .settings import VERSION
@@ -67,7 +67,9 @@ def stored_roles(obj: bpy.types.Object, mark: str) -> tuple[dict[str, str], bool
     return picks, False
 
 
-def analyse(obj: bpy.types.Object, afresh: bool = False, roles: dict[str, str] | None = None) -> Analysis:
+def analyse(
+    obj: bpy.types.Object, afresh: bool = False, roles: dict[str, str] | None = None, is_animal: bool | None = None
+) -> Analysis:
     """Changes nothing; `store` does. `roles` is a whole map to use in place of the stored one."""
     mark = fingerprint(obj)
     chosen, complete = (roles, True) if roles is not None else ({}, False) if afresh else stored_roles(obj, mark)
@@ -76,51 +78,58 @@ def analyse(obj: bpy.types.Object, afresh: bool = False, roles: dict[str, str] |
         (len(mesh.data.vertices), len(mesh.vertex_groups), mesh.data.vertices[0].co[:])
         for mesh in armature.skinned_meshes(obj)
     )
-    key = (mark, skin, tuple(sorted(chosen_bones.items())))
+    is_animal = obj.footfall.is_animal if is_animal is None else is_animal
+    key = (mark, skin, is_animal, tuple(sorted(chosen_bones.items())))
     if complete and key in _cache:
         return _cache[key]
     try:
-        found = _analyse(obj, chosen, complete, mark)
+        found = _analyse(obj, chosen, is_animal if complete else None, mark)
     except FootfallError as error:
         raise FootfallError(f'The rig "{obj.name}" cannot be mapped. {error}') from None
     if len(_cache) >= CACHED_RIGS:
         _cache.clear()
     if not found.from_poses:
-        _cache[mark, skin, tuple(sorted(found.mapping.roles.items()))] = found
+        _cache[mark, skin, found.mapping.is_animal, tuple(sorted(found.mapping.roles.items()))] = found
     return found
 
 
-def _analyse(obj: bpy.types.Object, chosen: dict[str, str], complete: bool, mark: str) -> Analysis:
+def _analyse(obj: bpy.types.Object, chosen: dict[str, str], is_animal: bool | None, mark: str) -> Analysis:
+    """`is_animal` is None unless `chosen` is the whole map."""
     bones, body, numbers = read_body(obj, list(chosen.values()))
     from_world = quat.inv(quat.from_matrix(np.array(obj.matrix_world)))
-    up = quat.rotate(from_world, Z)
+    up, found, problem = quat.rotate(from_world, Z), Mapping({}, is_animal=bool(is_animal)), None
     try:
-        found = Mapping({}) if complete else mapping.detect(body, up, quat.rotate(from_world, -Y))
-        problem = None
+        found = mapping.detect(body, up, quat.rotate(from_world, -Y)) if is_animal is None else found
     except FootfallError as error:
-        found, problem = Mapping({}), error
-    roles = {role: name for role, name in (found.roles | chosen).items() if name}
-    mapped = all(role in roles for role in mapping.REQUIRED)
-    figure = calibrate(body, roles) if mapped or not problem else None
-    poses = None if figure and _rest_will_do(body, roles, figure) else _key_poses(obj)
+        problem = error
+    found = found.corrected(chosen)
+    figure = None
+    if not problem or all(role in found.roles for role in mapping.REQUIRED):
+        figure = (animal_calibration.calibrate if found.is_animal else calibrate)(body, found.roles)
+    poses = None if figure and _rest_will_do(body, found.roles, figure) else _key_poses(obj)
     if poses is not None:
+        upright = quat.between(AXES[np.argmax(AXES @ up)], Z)
         take = source.Take(
-            body.turned(upright := quat.between(AXES[np.argmax(AXES @ up)], Z)), poses.turned(upright), 0, "Z"
+            body.turned(upright),
+            Poses(poses.rotations[:, numbers], poses.positions[:, numbers]).turned(upright),
+            0,
+            "Z",
         )
-        take = replace(take, poses=Poses(take.poses.rotations[:, numbers], take.poses.positions[:, numbers]))
-        if not complete:
-            found = Mapping(source.find_roles(take, take.poses))
-            roles = {role: name for role, name in (found.roles | chosen).items() if name}
-        figure = source.as_rig(replace(take, roles=roles))
-        figure = replace(
-            figure,
-            facing=quat.mul(quat.inv(upright), figure.facing),
-            ground=quat.rotate(quat.inv(upright), figure.ground),
-        )
+        found = source.find_roles(take, take.poses).corrected(chosen) if is_animal is None else found
+        figure, back = source.as_rig(replace(take, roles=found.roles, is_animal=found.is_animal)), quat.inv(upright)
+        figure = replace(figure, facing=quat.mul(back, figure.facing), ground=quat.rotate(back, figure.ground))
     if figure is None:
         raise problem or FootfallError("Its bone map is incomplete.")
     figure = replace(figure, bones=np.where(figure.bones < 0, -1, numbers[figure.bones]))
-    return Analysis(bones, Mapping(roles, found.doubts - set(chosen)), figure, mark, poses is not None)
+    return Analysis(bones, found, figure, mark, poses is not None)
+
+
+def require_two_legs(obj: bpy.types.Object, what: str) -> None:
+    if analyse(obj).mapping.is_animal:
+        raise FootfallError(
+            f'{what} for two legs, and "{obj.name}" has four. Animals can follow paths, be in-betweened and be '
+            "retargeted."
+        )
 
 
 def read_body(obj: bpy.types.Object, also: list[str]) -> tuple[Bones, Bones, Array]:
@@ -139,6 +148,8 @@ def _rest_will_do(body: Bones, roles: dict[str, str], figure: Figure) -> bool:
     """A character's rest pose stands on its floor. That of a skeleton imported with its capture often does not."""
     if body.skin is not None:
         return True
+    if figure.body.is_animal:
+        return animal_source.stands_along(body, resolve(body, roles)) is not None
     legs = np.array([body.heads[figure.bones[list(leg.joints[:2])]] for leg in figure.body.legs])
     hanging = (unit(legs[:, 0] - legs[:, 1]) @ figure.up).min() > 0.96
     on_floor = abs(float(figure.ground @ figure.up)) < 0.3 * figure.scale
@@ -157,14 +168,18 @@ def _key_poses(obj: bpy.types.Object) -> Poses | None:
         return copy.sample(np.array(sorted(frames)[:: 1 + len(frames) // MOST_POSES])).rig.poses
 
 
-def store(obj: bpy.types.Object, found: Analysis | None, picked: bool | None = None) -> None:
+def store(obj: bpy.types.Object, found: Analysis | None, picked: bool | None = None, is_animal: bool = False) -> None:
     """Keep the map on the object. With no analysis, lay out empty roles for the animator to fill.
 
     `picked` marks every role as the animator's, or none; by default each keeps its mark.
     """
     stored, mark = obj.footfall, found.fingerprint if found else fingerprint(obj)
     fresh = picked is not None or stored.fingerprint != mark
-    for name in ROLES:
+    stored.is_animal = found.mapping.is_animal if found else is_animal
+    names = ANIMAL_ROLES if stored.is_animal else ROLES
+    for name in set(stored.roles.keys()) - set(names):
+        stored.roles.remove(stored.roles.find(name))
+    for name in names:
         role = stored.roles.get(name) or stored.roles.add()
         bone = found.mapping.roles.get(name, "") if found else ""
         if fresh:

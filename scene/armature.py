@@ -103,16 +103,16 @@ def _constraint(
     if kind == "STRETCH_TO" or (kind in ("DAMPED_TRACK", "TRACK_TO") and source.track_axis == "TRACK_Y"):
         return replace(found, kind="TRACK")
     if kind in ("COPY_TRANSFORMS", "COPY_ROTATION", "COPY_LOCATION"):
-        plain = all(
-            getattr(source, f"use_{axis}", True) and not getattr(source, f"invert_{axis}", False) for axis in "xyz"
-        )
+        axes = tuple(getattr(source, f"use_{axis}", True) for axis in "xyz")
+        upright = not any(getattr(source, f"invert_{axis}", False) for axis in "xyz")
+        plain = upright and all(axes)
         mix = getattr(source, "mix_mode", "REPLACE")
         if plain and mix == "REPLACE" and source.owner_space in WORLD_SPACES and source.target_space in WORLD_SPACES:
             return replace(found, kind=kind[5:])
-        if plain and source.owner_space == source.target_space == "LOCAL":
-            return replace(
-                found, kind=kind[5:], local="REPLACE" if mix == "REPLACE" else "BEFORE" if "BEFORE" in mix else "AFTER"
-            )
+        adds = upright and kind == "COPY_ROTATION" and mix != "REPLACE"
+        if (plain or adds) and source.owner_space == source.target_space == "LOCAL":
+            local = "REPLACE" if mix == "REPLACE" else "BEFORE" if "BEFORE" in mix else "AFTER"
+            return replace(found, kind=kind[5:], axes=axes, local=local)  # type: ignore[arg-type]
     return other
 
 

@@ -29,8 +29,17 @@ def check(
     own_action: bool,
 ) -> list[str]:
     """Try a few frames on a copy of the rig. What spoils them is named in a warning, or in an error if it is bad."""
-    limbs = [joint for limb in (*figure.body.legs, *figure.body.arms) for joint in limb.joints]
-    joints = [joint for joint in sorted({0, figure.neck[-1][0], *limbs}) if figure.bones[joint] >= 0]
+    # An animal's rig bends its neck and folds its legs in its own way, so only its trunk and paws are checked.
+    limbs = [
+        joint
+        for limb in (*figure.body.legs, *figure.body.arms)
+        for joint in limb.joints[:: len(limb.joints) - 1 if figure.body.is_animal else 1]
+    ]
+    joints = [
+        joint
+        for joint in sorted({0, figure.neck[0 if figure.body.is_animal else -1][0], *limbs})
+        if figure.bones[joint] >= 0
+    ]
     involved = {source for joint in joints for source in rig.sources(figure.bones[joint])}
     if not (obj.animation_data and obj.animation_data.drivers) and not any(rig.constraints[bone] for bone in involved):
         return []

@@ -7,7 +7,7 @@ from ..motion import quat
 from ..motion.skeleton import Clip
 from ..motion.stances import Stance, crouch, in_air, pose, stand
 from ..pipeline import Result
-from ..retarget.transfer import MODEL_FIGURE, transfer
+from ..retarget.transfer import model_for, transfer
 from . import analysis, bake, keyposes, mannequin
 from .puppet import no_pins, read_puppet
 from .standin import stand_in
@@ -28,7 +28,9 @@ def key_poses(obj: bpy.types.Object, scene: bpy.types.Scene, frames: list[float]
     """Key poses of the model skeleton on a rig's controls, where it stands, as an animator's own keys."""
     with stand_in(obj, scene) as copy:
         puppet, base = read_puppet(copy, analysis.analyse(obj), scene.frame_current)
-    clip = transfer(poses, MODEL_FIGURE, puppet.stage.figure).moved(quat.yaw(puppet.stage.facing), np.zeros(3))
+    clip = transfer(poses, model_for(puppet.stage.figure), puppet.stage.figure).moved(
+        quat.yaw(puppet.stage.facing), np.zeros(3)
+    )
     channels, _ = puppet.channels(Result(clip, []), np.arange(len(clip)), base, no_pins(base))
     for bone, attribute, values in bake.properties(obj, puppet.rig, channels):
         if attribute != "location":

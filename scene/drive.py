@@ -32,6 +32,7 @@ class Driver:
         self, obj: bpy.types.Object, scene: bpy.types.Scene, options: Options, floor: bpy.types.ID | None
     ) -> None:
         bake.refuse_if_uneditable(obj)
+        analysis.require_two_legs(obj, "Drive is")
         self.obj, self.scene, self.options, self.first = obj, scene, options, scene.frame_current
         with stand_in(obj, scene) as copy:
             self.puppet, self.base = read_puppet(copy, analysis.analyse(obj), self.first)

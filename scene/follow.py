@@ -15,7 +15,7 @@ from ..motion.path import Path
 from ..motion.request import Keys, Options, Progress
 from ..motion.skeleton import FPS
 from . import analysis, bake, clips, ground, keyposes, proxies, records, route, smart
-from .curves import SAME_FRAME, Address
+from .curves import SAME_FRAME
 from .jobs import Job, Outcome
 from .keyposes import among, distinct
 from .shot import Made, Shot, ShotReader
@@ -52,17 +52,25 @@ def follow_path(cast: list[Orders], scene: bpy.types.Scene, start: int, end: int
         found = analysis.analyse(obj)
         bake.refuse_if_too_long(end - start, found.figure.fingers.start)
         has_style = bool(np.any((options.style if orders.styles is None else orders.styles) != "NEUTRAL"))
-        engine = engines.choose(options.engine, True, options.library, orders.actions is not None, has_style)
-        record = records.load(obj.animation_data and obj.animation_data.action)
-        made_action = any(each.made_action and each.kind == "follow_path" for each in record.bakes)
-        undone: dict[Address, Array] = records.without(obj, record, records.GENERATORS, start, end, keep_edges=True)
-        with stand_in(obj, scene) as copy:
-            copy.undo(undone, record)
-            reading = _read(copy, found, orders, scene, start, end, floor, notes)
+        engine = engines.choose(
+            options.engine, found.figure.body, True, options.library, orders.actions is not None, has_style
+        )
+        for joining in (True, False):  # an earlier bake that goes on past the range is joined, if it is near enough
+            record = records.load(obj.animation_data and obj.animation_data.action)
+            made_action = any(each.made_action and each.kind == "follow_path" for each in record.bakes)
+            undone = records.without(obj, record, records.GENERATORS, start, end, keep_edges=joining)
+            try:
+                with stand_in(obj, scene) as copy:
+                    copy.undo(undone, record)
+                    reading = _read(copy, found, orders, scene, start, end, floor, notes)
+                break
+            except route.FarKey as error:
+                if not (joining and undone and error.frame in (start, end)):
+                    raise
         loader = _library(orders, scene, options, found.fingerprint, notes) if engine == "MATCHING" else None
         markers = proxies.gather(obj, scene, start, end, partial(smart.met, reading.shot, reading.path, notes))
         wishes = _wishes(reading, orders, markers, scene)
-        if (reading.keys or markers or has_style) and "keys" not in engines.ENGINES[engine].honours:
+        if (reading.keys or markers or has_style) and "keys" not in engines.table(found.figure.body)[engine].honours:
             notes.append(
                 f"{engine} cannot aim at a pose, so DIRECT made the frames round any key poses, proxies and styles"
             )
@@ -117,7 +125,17 @@ def _marks(reading: Reading) -> list[list[float]]:
     rows = np.arange(round(shot.model_times[0]), round(shot.model_times[-1]) + 1)
     rows = np.union1d(rows[::MARK_EVERY], rows[-1:])
     places = shot.puppet.stage.to_world(np.column_stack([path.points, path.heights])[rows])
-    return np.column_stack([np.interp(rows, shot.model_times, shot.times), places, path.gaits[rows]]).round(4).tolist()
+    return (
+        np.column_stack(
+            [
+                np.interp(rows, shot.model_times, shot.times),
+                places,
+                path.gaits(shot.puppet.stage.figure.body.is_animal)[rows],
+            ]
+        )
+        .round(4)
+        .tolist()
+    )
 
 
 def _read(
@@ -141,18 +159,20 @@ def _read(
         edges = np.array([edge for edge, context in outside.items() if len(context)], float)
         poses = reader.key_poses(distinct(np.concatenate([inside, edges])), whole=edges)
         rows = np.interp(poses.frames, steps, np.arange(len(steps))).round().astype(int)
-        placed = {
-            int(row): reader.centre(frame)
-            for row, frame in zip(rows[poses.known[:, -1]], poses.frames[poses.known[:, -1]])
-        }
+        seen, body = (
+            reader.poses(
+                np.concatenate(
+                    [poses.frames, [start, end], [each[0] if len(each) else edge for edge, each in outside.items()]]
+                )
+            ),
+            stage.figure.body,
+        )
+        centres, count = body.centre(seen)[:, :2], len(rows)
+        placed = {int(row): centre for row, centre, known in zip(rows, centres, poses.known[:, -1]) if known}
         apart = np.diff(poses.frames, prepend=-np.inf, append=np.inf) > 2  # a run of keys shows its own speed
         alone = apart[:-1] & apart[1:]
-        keyed = zip(rows.tolist(), poses.frames, poses.known.all(1) & ~among(poses.frames, edges) & alone)
-        stands = [row for row, frame, whole in keyed if whole and reader.stands(frame)]
-        first, last = (
-            bool(len(context) and norm(reader.centre(context[0]) - reader.centre(edge)) * FPS > 0.3)
-            for edge, context in outside.items()
-        )
+        stands = rows[poses.known.all(1) & ~among(poses.frames, edges) & alone & body.stands(seen)[:count]].tolist()
+        first, last = (bool(each * FPS > 0.3) for each in norm(centres[count : count + 2] - centres[count + 2 :]))
         try:
             path = route.read(orders.route, scene, stage, steps, placed, (first, last), stands)
             break

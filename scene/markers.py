@@ -18,6 +18,7 @@ LABELS = {name: label for name, label, _, _ in PART_ITEMS}
 
 
 def staged(rig: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> tuple[Stage, Frames]:
+    analysis.require_two_legs(rig, "Proxies and smart objects are")
     with stand_in(rig, scene) as copy:
         sampled = copy.sample(np.array([frame]))
     return set_stage(analysis.analyse(rig).figure, sampled, rig.name), sampled

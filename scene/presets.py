@@ -6,7 +6,7 @@ from pathlib import Path
 import bpy
 
 from ..motion.errors import FootfallError
-from ..retarget.mapping import ROLES
+from ..retarget.mapping import ANIMAL_ROLES, ROLES
 from . import analysis
 
 FORMAT = "footfall-bone-map"
@@ -15,11 +15,12 @@ MAX_BYTES = 1_000_000
 
 
 def save(obj: bpy.types.Object, path: Path) -> None:
-    roles, stored = analysis.analyse(obj).mapping.roles, obj.footfall
+    found, stored = analysis.analyse(obj).mapping, obj.footfall
     preset = {
         "format": FORMAT,
         "version": VERSION,
-        "roles": roles,
+        "legs": 4 if found.is_animal else 2,
+        "roles": found.roles,
         "arm_spacing": stored.arm_spacing,
         "hip_height": stored.hip_height,
     }
@@ -39,8 +40,9 @@ def load(obj: bpy.types.Object, path: Path) -> None:
         if preset["version"] > VERSION:
             raise FootfallError(f"{path.name} is from a newer Footfall (format {preset['version']}). Update Footfall.")
         roles = {role: str(bone or "") for role, bone in preset["roles"].items()}
+        is_animal = preset.get("legs", 2) == 4
         offsets = float(preset.get("arm_spacing", 0)), float(preset.get("hip_height", 0))
-        if unknown := sorted(set(roles) - set(ROLES)):
+        if unknown := sorted(set(roles) - set(ANIMAL_ROLES if is_animal else ROLES)):
             raise ValueError(f"{unknown[0]} is not a role")
     except OSError as error:
         raise FootfallError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
@@ -50,5 +52,5 @@ def load(obj: bpy.types.Object, path: Path) -> None:
         raise FootfallError(
             f'{path.name} names the bone "{absent[0]}", which "{obj.name}" lacks. Use a preset made for this rig.'
         )
-    analysis.store(obj, analysis.analyse(obj, roles=roles), picked=True)
+    analysis.store(obj, analysis.analyse(obj, roles=roles, is_animal=is_animal), picked=True)
     obj.footfall.arm_spacing, obj.footfall.hip_height = offsets

@@ -83,7 +83,8 @@ def _carry(
         performer = source.study(take)
     except FootfallError as error:
         raise FootfallError(
-            f"{name} cannot be mapped. {str(error).partition('. ')[0]}. Use a clip of a humanoid."
+            f"{name} cannot be mapped. {str(error).partition('. ')[0]}. Use a clip of a humanoid or of a "
+            "four-legged animal."
         ) from None
     if not (figure.fingers and performer.figure.fingers):
         puppet, performer = puppet.without_fingers(), replace(performer, figure=performer.figure.without_fingers())

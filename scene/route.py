@@ -101,7 +101,7 @@ def read(
             raise FootfallError(
                 f'"{route.guide.name}" is not a curve, and does not move in the range. Choose a curve, or animate it.'
             )
-        _refuse_too_fast(route.guide, norm(np.diff(smooth_track(points, 3.0), axis=0)), times)
+        _refuse_too_fast(route.guide, stage, norm(np.diff(smooth_track(points, 3.0), axis=0)), times)
         points = smooth_track(points, 3.0)
         headings = timing.of_object(points, turns, stage.facing)
         for frame, place in placed.items():
@@ -149,15 +149,22 @@ def _along_curve(
         )
         moved.setdefault(frame, share - shares[frame])
     shares = shares + np.interp(frames, sorted(moved), [moved[frame] for frame in sorted(moved)])
-    _refuse_too_fast(obj, np.abs(np.diff(shares)) * length, times)
-    return timing.travel(curve, shares * length, np.array(sorted(moved)), rests)
+    _refuse_too_fast(obj, stage, np.abs(np.diff(shares)) * length, times)
+    return timing.travel(
+        curve,
+        shares * length,
+        np.array(sorted(moved)),
+        rests,
+        timing.ANIMAL_AGILITY if stage.figure.body.is_animal else 1.0,
+    )
 
 
-def _refuse_too_fast(obj: bpy.types.Object, steps: Array, times: Array) -> None:
-    if (fastest := float(steps.max()) * FPS) > timing.FASTEST:
-        needed = int(np.ceil((times[-1] - times[0]) * fastest / timing.SPRINT))
+def _refuse_too_fast(obj: bpy.types.Object, stage: Stage, steps: Array, times: Array) -> None:
+    gain = timing.ANIMAL_SPEED if stage.figure.body.is_animal else 1.0
+    if (fastest := float(steps.max()) * FPS) > timing.FASTEST * gain:
+        needed = int(np.ceil((times[-1] - times[0]) * fastest / timing.SPRINT / gain))
         raise FootfallError(
-            f'"{obj.name}" asks for {fastest:.1f} m/s on frame {times[steps.argmax()]:.0f}, scaled to a person, '
+            f'"{obj.name}" asks for {fastest:.1f} m/s on frame {times[steps.argmax()]:.0f}, scaled to a leg of 85 cm, '
             "and no one can "
             f"run that. Give it {needed} frames or more: end on frame {times[0] + needed:.0f}, or shorten the path."
         )

@@ -29,6 +29,7 @@ ENGINE_ITEMS = [
         4,
     ),
     ("BRICKS", "Motion Bricks", "Choose pose tokens, so that each seed gives another take", 5),
+    ("MANN", "Mode-Adaptive Network", "Experts blended by a gate. For four legs, and for people on paths", 6),
 ]
 FACING_ITEMS = [
     ("FORWARD", "Forward", "Face the way that the path goes", 0),
@@ -174,6 +175,7 @@ class FootfallProxy(bpy.types.PropertyGroup):
 class FootfallRig(bpy.types.PropertyGroup):
     version: IntProperty(options={"HIDDEN"})
     fingerprint: StringProperty(options={"HIDDEN"})
+    is_animal: BoolProperty(name="Four Legs", description="The arms in the map are forelegs", options=set())
     roles: CollectionProperty(type=FootfallRole)
     path: PointerProperty(name="Path", description="A curve, or an animated object, to follow", type=bpy.types.Object)
     facing: EnumProperty(name="Facing", items=FACING_ITEMS, options=set())

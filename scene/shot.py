@@ -79,14 +79,8 @@ class ShotReader:
         puppet = self.puppet
         return keyposes.find(self.keyed, puppet.rig, puppet.stage.figure, puppet.controls, frames, among(frames, whole))
 
-    def centre(self, frame: float) -> Array:
-        """Where the hips are over the ground."""
-        stage = self.puppet.stage
-        return stage.figure.body.centre(stage.read(self.copy.sample(np.array([frame]))).poses)[0, :2]
-
-    def stands(self, frame: float) -> bool:
-        stage = self.puppet.stage
-        return bool(stage.figure.body.stands(stage.read(self.copy.sample(np.array([frame]))).poses)[0])
+    def poses(self, frames: Array) -> Poses:
+        return self.puppet.stage.read(self.copy.sample(frames)).poses
 
     def keys(self, frames: Array, rows: Array, known: Array, before: Array, after: Array) -> Keys:
         """For the engine: scene `frames` on model frames `rows`, between whole poses from outside the range."""

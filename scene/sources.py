@@ -58,7 +58,7 @@ def from_armature(
     up = quat.rotate(turn, AXES[np.argmax(AXES @ quat.rotate(quat.inv(turn), Z))])
     rest = body.turned(quat.mul(quat.between(up, Z), turn))
     mapped = {role: bone for role, bone in roles.items() if bone} if complete else None
-    return Take(rest, poses, scene.render.fps / scene.render.fps_base, "Z", mapped), frames
+    return Take(rest, poses, scene.render.fps / scene.render.fps_base, "Z", mapped, obj.footfall.is_animal), frames
 
 
 def from_file(path: Path) -> Take:

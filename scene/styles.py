@@ -33,6 +33,7 @@ def keyed(guide: bpy.types.Object, start: int, end: int) -> Array | None:
 
 def example(obj: bpy.types.Object, scene: bpy.types.Scene, action: bpy.types.Action | None) -> Clip:
     """The action as this rig plays it, on the model skeleton."""
+    analysis.require_two_legs(obj, "Styles are")
     if action is None:
         raise FootfallError("The style is From Action, but there is no action. Choose one under the style.")
     if (channels := sources.channels_for(obj, action)) is None:

@@ -20,6 +20,7 @@ LISTED = 6
 def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float, apply: bool) -> Outcome:
     """With no range, it is the move that the present frame is in."""
     bake.refuse_if_uneditable(obj)
+    analysis.require_two_legs(obj, "Suggest Timing is")
     record = records.load(obj.animation_data and obj.animation_data.action)
     undone = records.without(obj, record, records.GENERATORS, -np.inf, np.inf, keep_edges=False)
     with stand_in(obj, scene) as copy:

@@ -215,6 +215,73 @@ def plain(spine=3, bare=False):
     return plan.chain("Becken", *leg, *[("Zeh {s}", TOE, "toe")] * (not bare))
 
 
+def dog(random=None):
+    """With `random`, of any build from a dachshund's to a horse's."""
+    long, tall, neck = random.uniform([0.7, 0.7, 0.5], [1.6, 1.3, 1.6]) if random else (1, 1, 1)
+
+    def at(x, y, z):
+        return x, y * long, z * tall
+
+    plan = Plan("L", "R").chain(
+        None,
+        ("Pelvis", at(0, 0.3, 0.6), "hips"),
+        ("Back", at(0, 0.08, 0.6)),
+        ("Withers", at(0, -0.15, 0.6), "chest"),
+        ("Neck", at(0, -0.32, 0.64)),
+        ("Skull", at(0, -0.32 - 0.12 * neck, 0.64 + 0.12 * neck), "head"),
+    )
+    for name, place in (("Ear {s}", (0.04, -0.3, 0.74)), ("Jaw", (0, -0.36, 0.6))):
+        plan.chain("Skull", (name, np.add(at(*place), at(0, -0.12 * neck, 0.12 * neck))))
+    plan.chain(
+        "Pelvis",
+        ("Tail0", at(0, 0.38, 0.6), "tail"),
+        ("Tail1", at(0, 0.48, 0.56)),
+        ("Tail2", at(0, 0.58, 0.5), "tail_end"),
+    )
+    hind = (("thigh", 0.3, 0.56), ("shin", 0.24, 0.34), ("hock", 0.36, 0.17), ("foot", 0.34, 0.03))
+    fore = (
+        ("clavicle", -0.2, 0.66),
+        ("upper_arm", -0.28, 0.52),
+        ("forearm", -0.21, 0.35),
+        ("", -0.22, 0.12),
+        ("hand", -0.24, 0.03),
+    )
+    for parent, links in (("Pelvis", hind), ("Withers", fore)):
+        plan.chain(
+            parent, *((f"{role or 'wrist'} {{s}}", at(0.08, y, z), *[role] * bool(role)) for role, y, z in links)
+        )
+    return plan
+
+
+def bird():
+    plan = Plan("L", "R").chain(
+        None,
+        ("a", (0, 0.1, 0.4)),
+        ("b", (0, -0.03, 0.43)),
+        ("c", (0, -0.16, 0.48)),
+        ("d", (0, -0.24, 0.6)),
+        ("e", (0, -0.28, 0.72)),
+    )
+    plan.chain(
+        "a",
+        ("f{s}", (0.06, 0.08, 0.38)),
+        ("g{s}", (0.06, 0.1, 0.2)),
+        ("h{s}", (0.06, 0.06, 0.02)),
+        ("i{s}", (0.06, -0.02, 0)),
+    )
+    return plan.chain(
+        "c",
+        ("j{s}", (0.07, -0.14, 0.48)),
+        ("k{s}", (0.27, -0.1, 0.5)),
+        ("l{s}", (0.48, -0.14, 0.5)),
+        ("m{s}", (0.66, -0.1, 0.5)),
+    )
+
+
+def snake():
+    return Plan("L", "R").dangle(None, "Segment", (0, 0, 0.05), (0, -0.1, 0), 20)
+
+
 PLANS = {
     "vroid": vroid,
     "mmd": mmd,

@@ -56,13 +56,6 @@ def test_a_biped_maps_takes_a_captured_walk_and_inbetweens(scene, shared, accad,
     assert_walks_through_keys(rig)
 
 
-@pytest.mark.parametrize("name", ["khronos_fox", "horse", "cat"])
-def test_an_animal_is_refused(scene, shared, name):
-    load(shared, name)
-    with pytest.raises(RuntimeError, match="four legs"):
-        bpy.ops.footfall.map_rig()
-
-
 @pytest.mark.parametrize("name", CLIPS)
 def test_every_clip_retargets_upright_and_on_the_floor(scene, rig, shared, name):
     scene.render.fps, before = 24, data_blocks()

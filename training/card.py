@@ -16,12 +16,23 @@ CREDITS = {
     "accad": ACCAD,
     "accad_female1": ACCAD,
     "o3de": "Contributors to the Open 3D Engine Project; Apache 2.0 or MIT",
+    "quadruped": (
+        "Lei Han, Qingxu Zhu, Jiapeng Sheng and others, Tencent Robotics X; CC BY 4.0, as published at doi "
+        "10.6084/m9.figshare.24968946. Cut down, and put on another skeleton"
+    ),
     "100style": "The 100STYLE Dataset, by Ian Mason, Sebastian Starke and Taku Komura; CC BY 4.0",
 }
 EVIDENCE = (
     "The public sets came from mirrors. The evidence for CMU's and ACCAD's terms is second-hand, as is the identity of "
     "the 100STYLE takes. O3DE's licence is its repository's, and does not name the motion files. "
     "The style tags are model-labelled, by take."
+)
+DOG_DOUBT = (
+    "**The dog's licence is in doubt.** The evidence that the published record is CC BY 4.0 is second-hand. "
+    "These copies "
+    "came from the makers' GitHub repository, whose licence file is MIT but whose README limits its data to research. "
+    "Commercial use rests on the published record, so check it first. No other model uses this data: deleting this "
+    "folder removes all that was learned from it."
 )
 
 
@@ -54,7 +65,7 @@ def write(
             + f" | {CREDITS.get(name, 'Supplied by whoever trained this pack')} |"
             for name in sets
         ),
-        *(["", EVIDENCE] if set(sets) & set(CREDITS) else []),
+        *(["", DOG_DOUBT if "quadruped" in sets else EVIDENCE] if set(sets) & set(CREDITS) else []),
         "",
         "## Scores",
         "",

@@ -41,7 +41,12 @@ def entries(root: Path) -> list[Entry]:
     if not root.is_dir():
         raise FootfallError(f"{root} is not a folder. Give a folder of BVH clips.")
     folders = [root, *sorted(path for path in root.iterdir() if path.is_dir() and path.name not in LEFT_OUT)]
-    found = [_entry(folder, row) for folder in folders for row in _rows(folder)]
+    found = [
+        _entry(folder, row)
+        for folder in folders
+        for row in _rows(folder)
+        if "in_place" not in row.get("tags", "").split()
+    ]
     takes = {(entry.folder.name, _take(entry)) for entry in found}
     found = [entry for entry in found if (BETTER_COPY.get(entry.folder.name), _take(entry)) not in takes]
     if not found:

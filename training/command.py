@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..motion.errors import FootfallError
-from . import bricks, card, catalogue, corpus, direct, export, learned_matching, pfnn, styles
+from . import bricks, card, catalogue, corpus, direct, export, learned_matching, mann, mann_animal, pfnn, styles
 from .fit import BEST
 
 CORPUS = "corpus.xz"
@@ -15,6 +15,8 @@ TRAINERS: dict[str, Any] = {
     "direct": direct,
     "bricks": bricks,
     "learned_matching": learned_matching,
+    "mann": mann,
+    "mann_animal": mann_animal,
     "pfnn": pfnn,
     "styles": styles,
 }  # each has build, train, graphs and used
@@ -52,7 +54,7 @@ def run(job: Job) -> None:
     torch.manual_seed(job.seed)
     net = _network(job, export.read_weights(job.start_from, job.engine) if job.start_from else None)
     if "prepare" in job.stages and not (job.work / CORPUS).exists():
-        samples = corpus.prepare(catalogue.entries(job.data))
+        samples = corpus.prepare(catalogue.entries(job.data), animals=job.engine == "mann_animal")
         job.work.mkdir(parents=True, exist_ok=True)
         corpus.save(samples, job.work / CORPUS)
     samples = corpus.load(job.work / CORPUS)

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from ..motion import bvh, quat
+from ..motion.animal import ANIMAL
 from ..motion.arrays import Array, Z, smooth
 from ..motion.body import HUMAN
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Clip
 from ..retarget import source
-from ..retarget.transfer import MODEL_FIGURE, transfer
-from . import catalogue
+from ..retarget.transfer import model_for, transfer
+from . import animal_capture, catalogue
 
 VERSION = 1
 ANGLE_STEP = 0.0007  # radians; moves an ankle by under half a millimetre
@@ -35,8 +36,8 @@ class Sample:
     clip: Clip
 
 
-def prepare(entries: list[catalogue.Entry], say: Callable[[str], None] = print) -> list[Sample]:
-    """Bad files are named and skipped."""
+def prepare(entries: list[catalogue.Entry], say: Callable[[str], None] = print, animals: bool = False) -> list[Sample]:
+    """Bad files are named and skipped, as are those with the other number of legs."""
     samples = []
     for group in catalogue.contents(entries):
         takes = {}
@@ -47,25 +48,29 @@ def prepare(entries: list[catalogue.Entry], say: Callable[[str], None] = print) 
                 say(f"Skipped: {error}")
         for alike in source.by_skeleton(takes):
             try:
-                samples += _convert([(entry, takes[entry]) for entry in alike])
+                samples += _convert([(entry, takes[entry]) for entry in alike], animals)
             except FootfallError as error:
                 say(f"Skipped {', '.join(entry.file for entry in alike)}: {error}")
     if not samples:
-        raise FootfallError(f"No usable clip of {SHORTEST} frames or more was found. Give humanoid BVH clips.")
+        kind = "an animal" if animals else "a humanoid"
+        raise FootfallError(f"No usable clip of {SHORTEST} frames or more was found. Give BVH clips of {kind}.")
     return samples
 
 
-def _convert(takes: list[tuple[catalogue.Entry, source.Take]]) -> list[Sample]:
+def _convert(takes: list[tuple[catalogue.Entry, source.Take]], animals: bool) -> list[Sample]:
     performer = source.study_together([take for _, take in takes])
+    if performer.figure.body.is_animal != animals:
+        raise FootfallError(f"It is {'a humanoid' if animals else 'an animal'}, and this model is not for those.")
     samples = []
     for entry, take in takes:
         own = performer.clip(take)
         if len(own) < SHORTEST:
             continue
-        clip = _steadied(transfer(own, performer.figure, MODEL_FIGURE), performer.figure.body.soles(own.poses))
+        clip = transfer(own, performer.figure, model_for(performer.figure))
+        clip = animal_capture.tidied(clip) if animals else _steadied(clip, performer.figure.body.soles(own.poses))
         spread = quat.angle(clip.rotations, clip.rotations[0]).max(0)
         still = [
-            j for j, name in enumerate(HUMAN.skeleton.names) if spread[j] < 1e-3 and name.startswith(("toe", "clav"))
+            j for j, name in enumerate(clip.skeleton.names) if spread[j] < 1e-3 and name.startswith(("toe", "clav"))
         ]
         name = f"{entry.folder.name}/{entry.file}"
         samples.append(Sample(name, entry.split, entry.tags, entry.weight, entry.level_floor, tuple(still), clip))
@@ -115,9 +120,10 @@ def load(path: Path) -> list[Sample]:
     folded = np.ascontiguousarray(stored["planes"].transpose(2, 1, 0)).view("<u4")[..., 0].astype(np.int64)
     channels = ((folded >> 1) ^ -(folded & 1)).cumsum(0).cumsum(0)
     contacts, samples, start = stored["contacts"], [], 0
+    skeleton = (ANIMAL if contacts.shape[1] > 2 else HUMAN).skeleton
     for row in index["samples"]:
         frames = slice(start, start := start + row.pop("frames"))
-        rotations = quat.from_rotvec(channels[frames, :-3].reshape(-1, len(HUMAN.skeleton), 3) * ANGLE_STEP)
-        clip = Clip(HUMAN.skeleton, rotations, channels[frames, -3:] * PLACE_STEP, contacts[frames].astype(float))
+        rotations = quat.from_rotvec(channels[frames, :-3].reshape(-1, len(skeleton), 3) * ANGLE_STEP)
+        clip = Clip(skeleton, rotations, channels[frames, -3:] * PLACE_STEP, contacts[frames].astype(float))
         samples.append(Sample(**{**row, "tags": tuple(row["tags"]), "still": tuple(row["still"])}, clip=clip))
     return samples

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..inference.keyed.layout import JOINTS, LABELS, WINDOW
 from ..motion import quat
 from ..motion.arrays import smooth
-from ..motion.body import HUMAN, MIRRORED_JOINTS, mirror
+from ..motion.body import HUMAN, mirror, mirrored_joints
 from ..motion.errors import FootfallError
 from ..motion.path import traced
 from .corpus import Sample
@@ -68,7 +68,10 @@ class Batches:
             style = [name in sample.tags for name in LABELS]
             style[0] = bool(sample.tags) and set(sample.tags) <= PLAIN  # so that a neutral walk never hops
             recorded = np.array([joint not in sample.still for joint in range(JOINTS)])
-            for clip, flip, joints in ((sample.clip, 1, slice(None)), (mirror(sample.clip), -1, MIRRORED_JOINTS)):
+            for clip, flip, joints in (
+                (sample.clip, 1, slice(None)),
+                (mirror(sample.clip), -1, mirrored_joints(HUMAN.skeleton)),
+            ):
                 channels = (
                     quat.unroll(clip.rotations),
                     clip.root,

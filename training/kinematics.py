@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..inference.rootspace import Layout
 from ..motion import quat
-from ..motion.body import HUMAN
+from ..motion.body import HUMAN, Body
 
 
 def unit(v: Tensor) -> Tensor:
@@ -51,9 +52,9 @@ class Kinematics(nn.Module):
     lever: Tensor
     sole_points: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, body: Body = HUMAN) -> None:
         super().__init__()
-        skeleton, basis = HUMAN.skeleton, np.eye(4)
+        self.layout, skeleton, basis = Layout(body), body.skeleton, np.eye(4)
         count = len(skeleton)
         # Both the product of two quaternions and the axes of one are linear in the sixteen products of components.
         product = quat.mul(basis[:, None], basis[None])
@@ -69,7 +70,7 @@ class Kinematics(nn.Module):
             "product": product.reshape(16, 4),
             "to_axes": to_axes.transpose(1, 2, 0, 3).reshape(16, 9),
             "lever": lever.reshape(count, -1),
-            "sole_points": np.asarray(HUMAN.legs[0].soles),
+            "sole_points": np.asarray(body.legs[0].soles),
         }
         for name, value in constants.items():
             self.register_buffer(name, torch.tensor(value, dtype=torch.float32), persistent=False)
@@ -94,6 +95,6 @@ class Kinematics(nn.Module):
         """(..., feet, 2, 3)."""
         carried = [
             positions[..., leg.end, None, :] + (self.sole_points[:, :, None] * axes[..., leg.end, None, :, :]).sum(-2)
-            for leg in HUMAN.legs
+            for leg in self.layout.body.legs
         ]
         return torch.stack(carried, -3)

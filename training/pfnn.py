@@ -135,7 +135,7 @@ def used(samples: list[Sample]) -> str:
 def train(net: Pfnn, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
     device, columns = device_name(), []
     for number, (clip, root) in enumerate(_takes(samples)):
-        for side, path in ((clip, root), (mirror(clip), Path(root.points * [-1, 1], -root.headings, root.heights))):
+        for side, path in ((clip, root), (mirror(clip), root.mirrored())):
             inner = (np.arange(len(side)) >= 2) & (np.arange(len(side)) < len(side) - ROLL_OUT - 1)
             columns.append(
                 (

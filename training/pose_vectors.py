@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..inference.rootspace import AXES, CONTACTS, HIPS, JOINTS, TRAVEL
 from .kinematics import Kinematics, axes_from_two
 
 
@@ -29,8 +28,8 @@ class Scaling(nn.Module):
 
 
 def positions(kinematics: Kinematics, frames: Tensor) -> Tensor:
-    rough = frames[..., AXES].reshape(*frames.shape[:-1], JOINTS, 2, 3)
-    return kinematics.positions(axes_from_two(rough[..., 0, :], rough[..., 1, :]), frames[..., HIPS])
+    rough = frames[..., kinematics.layout.axes].reshape(*frames.shape[:-1], -1, 2, 3)
+    return kinematics.positions(axes_from_two(rough[..., 0, :], rough[..., 1, :]), frames[..., kinematics.layout.hips])
 
 
 def distance(error: Tensor) -> Tensor:
@@ -40,9 +39,12 @@ def distance(error: Tensor) -> Tensor:
 def pose_loss(kinematics: Kinematics, made: Tensor, true: Tensor) -> tuple[Tensor, Tensor]:
     """The loss, and the joints' error in metres. Both are (frames in a row, batch, width)."""
     error = positions(kinematics, made) - positions(kinematics, true)
-    gap = (made - true).abs()
+    gap, layout = (made - true).abs(), kinematics.layout
     loss = (
-        distance(error) + 0.3 * gap[..., AXES].mean() + 3 * gap[..., TRAVEL].mean() + 0.03 * gap[..., CONTACTS].mean()
+        distance(error)
+        + 0.3 * gap[..., layout.axes].mean()
+        + 3 * gap[..., layout.travel].mean()
+        + 0.03 * gap[..., layout.contacts].mean()
     )
     return loss + 3 * distance(error.diff(dim=0)), distance(error).detach()
 

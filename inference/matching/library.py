@@ -52,6 +52,8 @@ def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Prog
         try:
             performer = source.study_together([takes[name] for name in names])
         except FootfallError:
+            performer = None
+        if performer is None or performer.figure.body.is_animal:
             skipped += [f"{name} (not a humanoid)" for name in names]
             continue
         for name in names:

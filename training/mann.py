@@ -1,0 +1,93 @@
+"""Train MANN. People and animals share the network and the loop, and differ only in their data."""
+
+from pathlib import Path as FilePath
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..inference import rootspace
+from ..inference.mann import course
+from ..motion.arrays import Array
+from ..motion.body import HUMAN, mirror
+from ..motion.path import traced
+from . import locomotion
+from .corpus import Sample
+from .export import to_onnx
+from .fit import device_name, fit
+from .mann_network import Mann
+from .pose_vectors import pose_loss, tensor
+
+ROLL_OUT = 5  # frames that the network is fed its own output for
+HELD_OUT_TAKE = 7
+
+Take = tuple[Array, Array, bool]  # the course, the frames, and whether it is held out
+
+
+def build(weights: dict[str, Tensor] | None, small: bool) -> Mann:
+    return Mann(HUMAN)
+
+
+def graphs(net: Mann) -> dict[str, bytes]:
+    def run(x: dict[str, Tensor]) -> tuple[Tensor, ...]:
+        return tuple(each[0] for each in net(x["course"][None], x["last"][None], x["before"][None]))
+
+    frame = net.pose.mean.clone()
+    return {"mann.onnx": to_onnx(net, run, {"course": torch.zeros(course.WIDTH), "last": frame, "before": frame + 0})}
+
+
+def used(samples: list[Sample]) -> str:
+    return (
+        "It learns from the plain walking and running of the one set that has most, with copies at other strides and "
+        "rates, and with no phase labels. That set has one performer, so the score is on one held-out take, whose "
+        "altered copies are trained on."
+    )
+
+
+def train(net: Mann, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
+    takes = []
+    for number, clip in enumerate(locomotion.plain(samples)):
+        for side in (clip, mirror(clip)):
+            path = traced(side, rootspace.ROOT_SMOOTHING)
+            described = course.describe(path, rootspace.gaits(path, rootspace.running(side)))
+            takes.append((described, rootspace.encode(side, path), number == HELD_OUT_TAKE))
+    learn(net, takes, work, minutes, rate, fresh)
+
+
+def learn(net: Mann, takes: list[Take], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
+    device = device_name()
+    inner = [(np.arange(len(each)) >= 2) & (np.arange(len(each)) < len(each) - ROLL_OUT) for each, _, _ in takes]
+    columns = (
+        [take[0] for take in takes],
+        [take[1] for take in takes],
+        inner,
+        [each & take[2] for each, take in zip(inner, takes)],
+    )
+    courses, frames, usable, held = (tensor(each, device) for each in columns)
+    checks, starts = (held if held.any() else usable).nonzero()[:4000, 0], (usable - held).nonzero()[:, 0]
+    net.to(device)
+    if fresh:
+        net.course.fit(courses, 0.15)
+        net.pose.fit(frames, 0.02)
+
+    def losses(at: Tensor) -> tuple[Tensor, Tensor]:
+        made = [frames[at - 2], frames[at - 1]]
+        for step in range(ROLL_OUT):
+            made.append(net(courses[at + step], made[-1], made[-2])[0])
+        return pose_loss(
+            net.kinematics, torch.stack(made[2:]), torch.stack([frames[at + step] for step in range(ROLL_OUT)])
+        )
+
+    def validate() -> dict[str, float]:
+        loss, error = losses(checks)
+        return {"score": float(loss), "joint error in cm, over five frames on": 100 * float(error)}
+
+    size = 2048 if device == "cuda" else 96
+    fit(
+        net,
+        lambda: losses(starts[torch.randint(len(starts), (size,), device=device)])[0],
+        validate,
+        work,
+        minutes,
+        rate,
+    )
