@@ -28,7 +28,7 @@ ROUTED = ("context", "conditions", "axes", "root", "heading", "freedom")
 
 
 def generate(request: Request, pack: Path, progress: Progress) -> Clip:
-    root, pose, decoder = (packs.network(pack, "bricks", f"{name}.onnx") for name in ("root", "pose", "decoder"))
+    root, pose, decoder = (packs.network(pack, "bricks", f"{name}.onnx", True) for name in ("root", "pose", "decoder"))
 
     def filler(window: windows.Window) -> tuple[Array, Array, Array]:
         if window.inputs["path_given"][0]:
