@@ -65,7 +65,7 @@ def captured_dog(data: Path) -> tuple[Figure, dict[str, Clip]]:
     """The takes without leaps, on the dog's own skeleton."""
     wanted = [each for each in catalogue.entries(data / "quadruped") if "jump" not in each.tags]
     takes = {
-        entry.file: source.from_bvh(bvh.parse(text, entry.file))
+        entry.file: source.from_bvh(bvh.parse(catalogue.read(entry, text), entry.file))
         for group in catalogue.contents(wanted)
         for entry, text in group
     }

@@ -51,7 +51,7 @@ def _an_hour(data: Path, folder: Path) -> None:
     frames = 0
     for entry, content in (pair for group in catalogue.contents(wanted) for pair in group):
         if frames < HOUR * 1.05:
-            (folder / f"{entry.folder.name} {entry.file}").write_bytes(content)
+            (folder / f"{entry.folder.name} {entry.file}").write_bytes(content := catalogue.read(entry, content))
             frames += content.partition(b"Frame Time")[2].count(b"\n") - 1
 
 

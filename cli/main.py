@@ -7,6 +7,7 @@ import sys
 import traceback
 from pathlib import Path
 
+from ..inference.devices import DEVICES
 from ..inference.engines import ENGINES
 from ..motion.errors import FootfallError
 from ..motion.request import STYLES
@@ -26,6 +27,13 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _part(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not 1 <= int(number) <= int(count):
+        raise argparse.ArgumentTypeError("must be like 2/8, counted from 1")
+    return int(number), int(count)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="footfall", description="Generated motion for character rigs.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -34,8 +42,8 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("--out", type=Path, default=Path("demo"), metavar="DIR")
 
     inbetween = commands.add_parser("inbetween", help="in-between the keys of a .blend, or some frames of a BVH")
-    inbetween.add_argument("input", type=Path)
-    inbetween.add_argument("output", type=Path, nargs="?", help="a .blend or a .bvh")
+    inbetween.add_argument("input", type=Path, help="a .blend, a .bvh, or a folder of them")
+    inbetween.add_argument("output", type=Path, nargs="?", help="a .blend or a .bvh, or a folder for a folder")
     inbetween.add_argument("--out", "-o", type=Path, help="the same as output")
     inbetween.add_argument("--rig", help="the armature's name, if the .blend has several")
     poses = inbetween.add_mutually_exclusive_group()
@@ -59,6 +67,13 @@ def _parser() -> argparse.ArgumentParser:
     retarget.add_argument("--out", "-o", type=Path, required=True, metavar="DIR", help="gets one file for each clip")
     retarget.add_argument("--rig", help="the armature's name, if the target has several")
     retarget.add_argument("--format", choices=["blend", "bvh"], default="blend")
+
+    for batch in (inbetween, retarget):
+        batch.add_argument(
+            "--part", type=_part, default=(1, 1), metavar="I/N", help="do the Ith of N shares of a folder"
+        )
+        batch.add_argument("--force", action="store_true", help="make outputs again even if they are finished")
+    inbetween.add_argument("--device", type=str.upper, choices=DEVICES, default="CPU")
 
     bench = commands.add_parser("bench", help="print the measures beside Bezier interpolation and real capture")
     bench.add_argument("--data", type=Path, help="a folder of capture, as for train")
@@ -90,15 +105,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench.add_argument("--engines", nargs="+", type=str.upper, choices=list(ENGINES), default=list(ENGINES))
 
-    train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")
+    train = commands.add_parser("train", help="train a model pack on a folder of BVH, FBX or glTF clips")
     train.add_argument(
         "engine", choices=["direct", "bricks", "learned_matching", "mann", "mann_animal", "pfnn", "styles"]
     )
     train.add_argument("folder", type=Path)
     train.add_argument("--out", type=Path, required=True, help="the pack to write")
     train.add_argument("--minutes", type=_positive, default=60.0, help="training time (default: 60)")
+    train.add_argument("--steps", type=_count, help="train for this many steps instead, which is repeatable")
+    train.add_argument("--batches", type=_count, help="batches to a step (default: one for each process)")
     train.add_argument("--seed", type=int, default=0)
-    train.add_argument("--rate", type=_positive, help="learning rate (default: 0.0015 from scratch, else 0.0003)")
+    train.add_argument("--rate", type=_positive, help="learning rate (default: 0.0015 from scratch, and less to go on)")
     start = train.add_mutually_exclusive_group()
     start.add_argument(
         "--start-from", type=Path, metavar="PACK", help="the pack to go on from (default: the shipped one)"

@@ -1,33 +1,70 @@
 """`footfall train`."""
 
+import sys
 from argparse import Namespace
 from importlib.util import find_spec
+from os import devnull
+from pathlib import Path
+from typing import Any
 
 from ..inference.packs import SHIPPED
 from ..motion.errors import FootfallError
 from .main import STAGES
 
+NEEDS = {
+    "torch": "torch",
+    "onnx": "onnx",
+    "onnxruntime": "onnxruntime",
+    "matplotlib": "matplotlib",
+    "charset_normalizer": "charset-normalizer",
+}
+
+
+def _imported(path: Path) -> Any:
+    """Blender reads FBX and glTF. It is only started if there is such a file."""
+    if not find_spec("bpy"):
+        raise FootfallError(
+            f"{path.name} can only be read with Blender's module. Run pip install bpy, or give BVH files."
+        )
+    import bpy
+
+    from ..scene import sources
+    from . import session
+
+    if not hasattr(bpy.types.Scene, "footfall"):
+        session.start()
+    return sources.from_file(path)
+
 
 def run(options: Namespace) -> None:
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise FootfallError('Training needs torch and onnx. Install them with: pip install ".[train]"')
+    needs = NEEDS | ({"mujoco": "mujoco-core"} if options.engine == "ragdoll" else {})
+    if lacking := [package for module, package in needs.items() if not find_spec(module)]:
+        raise FootfallError(f"Training needs more packages in {sys.executable}. Run: pip install {' '.join(lacking)}")
+    from ..training import team
     from ..training.command import Job, run
+    from ..training.fit import Plan
 
+    if team.RANK:
+        sys.stdout = open(devnull, "w")
+    if (batches := options.batches or team.SIZE) % team.SIZE or (options.engine == "ragdoll" and team.SIZE > 1):
+        raise FootfallError("--batches must be a multiple of the number of processes, and ragdoll trains in one only.")
     start_from = None if options.scratch else options.start_from or SHIPPED / options.engine
-    rate = options.rate or (0.0015 if options.scratch else 0.0003)
-    flags = f"--minutes {options.minutes:g} --seed {options.seed} --rate {rate:g}" + " --scratch" * options.scratch
-    flags += " --small" * options.small
+    rate = options.rate or (
+        0.0015 if options.scratch else 0.0003 if options.engine in ("direct", "bricks", "ragdoll") else 0.001
+    )
+    flags = f"--steps {options.steps}" if options.steps else f"--minutes {options.minutes:g}"
+    flags += f" --seed {options.seed} --rate {rate:g}" + f" --batches {batches}" * (batches > 1)
+    flags += " --scratch" * options.scratch + " --small" * options.small
+    work = options.work or options.out.resolve().with_name(options.out.resolve().name + ".work")
     job = Job(
         engine=options.engine,
         data=options.folder,
         out=options.out,
-        work=options.work or options.out.with_name(options.out.name + ".work"),
-        minutes=options.minutes,
-        seed=options.seed,
-        rate=rate,
+        plan=Plan(work, options.minutes, rate, options.scratch, options.seed, options.steps, batches),
         start_from=start_from,
         small=options.small,
         stages=(options.only,) if options.only else STAGES,
         command=f"footfall train {options.engine} DATA --out PACK {flags}",
+        importer=_imported,
     )
     run(job)

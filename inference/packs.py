@@ -10,6 +10,7 @@ import numpy as np
 
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
+from . import devices
 
 VERSION = 1
 MANIFEST = "pack.json"
@@ -31,7 +32,7 @@ def manifest(folder: Path, engine: str | None = None) -> dict[str, Any]:
         version, made_for, _ = int(found["version"]), found["engine"], found["files"].keys()
     except OSError as error:
         raise _refusal(folder, f"{MANIFEST} is missing") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise _refusal(folder, f"{MANIFEST} is damaged") from error
     if version > VERSION:
         raise FootfallError(f"The model pack at {folder} is from a newer Footfall (format {version}). Update Footfall.")
@@ -55,38 +56,40 @@ def read(folder: Path, engine: str, file: str) -> bytes:
 
 
 class Network:
-    def __init__(self, folder: Path, engine: str, file: str, threads: bool) -> None:
-        try:
-            import onnxruntime  # here, so that enabling the add-on stays quick
-        except ImportError as error:
-            raise FootfallError(
-                f"onnxruntime cannot be loaded ({error}). Install the zip made for this system."
-            ) from error
-
-        data = read(folder, engine, file)
-        options = onnxruntime.SessionOptions()
+    def __init__(self, folder: Path, engine: str, file: str, threads: bool, device: str) -> None:
+        data, onnxruntime = read(folder, engine, file), devices.runtime()
+        options, providers = onnxruntime.SessionOptions(), devices.providers(device)
         options.log_severity_level = 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to Blender afterwards
         if not threads:
             options.intra_op_num_threads = 1
         try:
-            self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+            self.session = onnxruntime.InferenceSession(data, options, providers=providers)
         except Exception as error:  # onnxruntime's own exceptions share no base class
             raise _refusal(folder, f"{file} is not a model that onnxruntime can run") from error
-        self._inputs = [each.name for each in self._session.get_inputs()]
+        self._inputs, self._where = [each.name for each in self.session.get_inputs()], (folder, file)
 
     def __call__(self, inputs: dict[str, Array]) -> list[Array]:
-        return self._session.run(None, {name: np.ascontiguousarray(inputs[name], np.float32) for name in self._inputs})
+        try:
+            outputs = self.session.run(
+                None, {name: np.ascontiguousarray(inputs[name], np.float32) for name in self._inputs}
+            )
+        except Exception as error:
+            raise _refusal(self._where[0], f"{self._where[1]} does not take this version's inputs") from error
+        if not np.isfinite(outputs[0]).all():
+            raise _refusal(self._where[0], f"{self._where[1]} gives numbers that are not finite")
+        return outputs
 
 
-def network(folder: Path, engine: str, file: str, threads: bool = False) -> Network:
-    """The loaded network, kept for the next run until its files change. Only large runs gain from threads."""
-    paths = (folder / file, folder / MANIFEST)
-    return _cached(
-        folder, engine, file, threads, tuple(path.stat().st_mtime_ns if path.is_file() else 0 for path in paths)
-    )
+def network(folder: Path, engine: str, file: str, large: bool = False) -> Network:
+    """The loaded network, kept for the next run until its files change. Only large ones use threads or a GPU."""
+    stamp = tuple(path.stat().st_mtime_ns if path.is_file() else 0 for path in (folder / file, folder / MANIFEST))
+    found = _cached(folder, engine, file, large, device := devices.chosen if large else "CPU", stamp)
+    if large or devices.in_use is None:
+        devices.confirm(device, found.session)
+    return found
 
 
-@lru_cache(maxsize=16)
-def _cached(folder: Path, engine: str, file: str, threads: bool, _stamp: tuple[int, ...]) -> Network:
-    return Network(folder, engine, file, threads)
+@lru_cache(maxsize=24)
+def _cached(folder: Path, engine: str, file: str, threads: bool, device: str, _stamp: tuple[int, ...]) -> Network:
+    return Network(folder, engine, file, threads, device)

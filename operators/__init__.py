@@ -5,7 +5,7 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, drive, generate, mapping, paths, proxies, retarget
+from . import demo, drive, generate, mapping, paths, proxies, retarget, training
 
 CLASSES = (
     *generate.CLASSES,
@@ -14,6 +14,7 @@ CLASSES = (
     *drive.CLASSES,
     *retarget.CLASSES,
     *mapping.CLASSES,
+    *training.CLASSES,
     *demo.CLASSES,
 )
 
@@ -24,5 +25,6 @@ def register() -> None:
 
 
 def unregister() -> None:
+    training.stop()
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

@@ -9,6 +9,7 @@ from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 
 from ..motion.errors import FootfallError
 from ..motion.request import OWN_STYLE, Options
+from ..scene import preferences
 from ..scene.jobs import Job, Outcome
 from ..scene.settings import ENGINE_ITEMS, STYLE_ITEMS
 from .base import JobOperator, RigOperator, active_rig
@@ -29,6 +30,7 @@ def frame_range(operator: RigOperator, context: bpy.types.Context) -> tuple[floa
 
 def engine_options(operator: RigOperator, context: bpy.types.Context, also: Iterable[str] = ()) -> Options:
     """`also` are the styles that are keyed."""
+    preferences.use_device()
     engine, style, library, seed = (operator.setting(context, name) for name in ("engine", "style", "library", "seed"))
     if operator.style_action and not operator.properties.is_property_set("style"):
         style = OWN_STYLE

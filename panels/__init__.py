@@ -2,9 +2,9 @@
 
 import bpy
 
-from . import overlay, proxies, sidebar
+from . import overlay, proxies, sidebar, training
 
-CLASSES = (*sidebar.CLASSES, *proxies.CLASSES)
+CLASSES = (*sidebar.CLASSES, *proxies.CLASSES, *training.CLASSES)
 
 
 def register() -> None:

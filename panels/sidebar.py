@@ -8,9 +8,10 @@ import bpy
 from ..operators.base import active_rig, why_disabled
 from ..operators.paths import owner_of
 from ..retarget.mapping import REQUIRED
+from ..scene import preferences
 
 
-def _note(layout: Any, context: bpy.types.Context, text: str, icon: str) -> None:
+def note(layout: Any, context: bpy.types.Context, text: str, icon: str) -> None:
     """A label that wraps, which Blender's own do not."""
     width = int((context.region.width / context.preferences.system.ui_scale - 70) / 6.4)
     column = layout.column(align=True)
@@ -48,12 +49,12 @@ class FOOTFALL_PT_main(Panel):
         layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
         box = layout.box()
         if (reason := why_disabled(context)) or rig is None:
-            _note(box, context, reason, "INFO")
+            note(box, context, reason, "INFO")
             if owner_of(context):
                 box.operator("footfall.leave_path", icon="LOOP_BACK")
         else:
             box.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
-            _note(box, context, *rig_status(rig))
+            note(box, context, *rig_status(rig))
         layout.prop(settings, "use_range")
         row = layout.row(align=True)
         row.active = settings.use_range
@@ -90,7 +91,11 @@ class FOOTFALL_PT_advanced(Panel):
             "use_actions",
             *["action_filter"] * context.scene.footfall.use_actions,
         ):
-            self.layout.prop(context.scene.footfall, name)
+            row = self.layout.row(align=True)
+            row.prop(context.scene.footfall, name)
+            if name == "library":
+                row.menu("FOOTFALL_MT_packs", text="", icon="DOWNARROW_HLT")
+        note(self.layout, context, preferences.provider_line(), "SYSTEM")
 
 
 class FOOTFALL_PT_path(Panel):

@@ -13,6 +13,8 @@ from bpy.props import (
     StringProperty,
 )
 
+from . import preferences
+
 VERSION = 1
 LAST_FRAME = 1_048_574  # Blender's own limit
 
@@ -63,6 +65,15 @@ PART_ITEMS = [
     ("HEAD", "Head", "", 5),
     ("BODY", "Whole Body", "A ghost of the rig, which you pose and place", 6),
 ]
+TRAINER_ITEMS = [
+    ("LEARNED_MATCHING", "Learned Motion Matching", "For paths. The quickest to take on a performer's look", 0),
+    ("DIRECT", "Direct", "For in-betweens and paths", 1),
+    ("BRICKS", "Motion Bricks", "For in-betweens and paths", 2),
+    ("PFNN", "Phase-Functioned Network", "For paths", 3),
+    ("MANN", "Mode-Adaptive Network", "For people on paths", 4),
+    ("MANN_ANIMAL", "Animal", "The same for four legs", 5),
+    ("RAGDOLL", "Ragdoll", "Its balance", 6),
+]
 SMART_ITEMS = [
     ("PICK_UP", "Pick Up", "Take hold of it from above", 0),
     ("PRESS", "Press", "Stand in front of it, and push", 1),
@@ -105,6 +116,10 @@ class FootfallSettings(bpy.types.PropertyGroup):
     ground_collection: PointerProperty(
         name="Or Collection", description="Meshes to walk on, if no one mesh is chosen", type=bpy.types.Collection
     )
+    trainer: EnumProperty(name="Model", items=TRAINER_ITEMS, options=set())
+    clips: StringProperty(name="Clips", description="A folder of BVH, FBX or glTF files", subtype="DIR_PATH")
+    pack: StringProperty(name="Pack", description="A new folder for the trained model", subtype="DIR_PATH")
+    minutes: FloatProperty(name="Minutes", description="How long to train for", default=10, min=0.1, options=set())
     show_overlay: BoolProperty(
         name="Show Path and Footprints", description="Draw them for the selected characters", default=True
     )
@@ -211,7 +226,7 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (FootfallSettings, FootfallRole, FootfallProxy, FootfallRig)
+CLASSES = (*preferences.CLASSES, FootfallSettings, FootfallRole, FootfallProxy, FootfallRig)
 
 
 def register() -> None:

@@ -1,7 +1,5 @@
 """Train the BRICKS engine."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor
 
@@ -12,7 +10,7 @@ from .bricks_networks import Bricks, one_hot
 from .bricks_tokenizer import described
 from .corpus import Sample
 from .export import to_onnx
-from .fit import fit
+from .fit import Plan, fit
 from .guide import blank_inputs, make_guide
 from .key_batches import on_device
 from .key_losses import over_straight_lines, total
@@ -72,7 +70,7 @@ def used(samples: list[Sample]) -> str:
     )
 
 
-def train(net: Bricks, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
+def train(net: Bricks, samples: list[Sample], plan: Plan) -> None:
     draw, fixed = on_device(net, samples)
 
     def loss() -> Tensor:
@@ -94,4 +92,4 @@ def train(net: Bricks, samples: list[Sample], work: Path, minutes: float, rate: 
             "the same for the best constant speed": float(terms["every_15"]["constant"]),
         }
 
-    fit(net, loss, validate, work, minutes, rate)
+    fit(net, loss, validate, plan)

@@ -36,6 +36,17 @@ DOG_DOUBT = (
 )
 
 
+def scores(best: dict[str, Any]) -> list[str]:
+    """A table, with the scores of the weights that training went on from, where it has them."""
+    before = best.get("before", {})
+    rows = [
+        f"| {name} | {value:.3f} |" + (f" {before[name]:.3f} |" if name in before else "")
+        for name, value in best["scores"].items()
+        if name != "score"
+    ]
+    return ["| Score | Value |" + " Before |" * bool(before), "|---|---|" + "---|" * bool(before), *rows]
+
+
 def write(
     engine: str, samples: list[Sample], used: str, best: dict[str, Any], command: str, earlier: str | None
 ) -> str:
@@ -55,7 +66,7 @@ def write(
         "",
         used,
         "",
-        "The corpus, in minutes before mirroring. Validation and test performers are never trained on.",
+        "The corpus, in minutes before mirroring. Validation and test takes are never trained on.",
         "",
         "| Set | Train | Validation | Test | Credit and licence |",
         "|---|---|---|---|---|",
@@ -71,9 +82,7 @@ def write(
         "",
         "Of the raw networks. `footfall bench` measures the baked rig.",
         "",
-        "| Score | Value |",
-        "|---|---|",
-        *(f"| {name} | {value:.3f} |" for name, value in best["scores"].items() if name != "score"),
+        *scores(best),
     ]
     if earlier:
         lines += ["", "## Went on from", "", *(f"> {line}".rstrip() for line in earlier.splitlines())]

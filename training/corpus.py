@@ -24,6 +24,8 @@ ANGLE_STEP = 0.0007  # radians; moves an ankle by under half a millimetre
 PLACE_STEP = 0.0002  # metres
 SHORTEST = 20
 
+Importer = Callable[[Path], source.Take]  # for FBX and glTF
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -36,28 +38,52 @@ class Sample:
     clip: Clip
 
 
-def prepare(entries: list[catalogue.Entry], say: Callable[[str], None] = print, animals: bool = False) -> list[Sample]:
+def prepare(
+    entries: list[catalogue.Entry],
+    say: Callable[[str], None] = print,
+    animals: bool = False,
+    importer: Importer | None = None,
+    progress: bool = False,
+) -> list[Sample]:
     """Bad files are named and skipped, as are those with the other number of legs."""
-    samples = []
+    samples, read, shown = list[Sample](), 0, 0
     for group in catalogue.contents(entries):
         takes = {}
         for entry, data in group:
             try:
-                takes[entry] = source.from_bvh(bvh.parse(data, entry.file))
-            except FootfallError as error:
-                say(f"Skipped: {error}")
+                takes[entry] = _take(entry, data, importer)
+            except (FootfallError, OSError) as error:
+                say(f"Skipped {entry.file}: {error}")
+            if (read := read + 1) * 20 // len(entries) > shown and progress:
+                say(f"Preparing: {5 * (shown := read * 20 // len(entries))}%")
         for alike in source.by_skeleton(takes):
             try:
-                samples += _convert([(entry, takes[entry]) for entry in alike], animals)
+                samples += _convert([(entry, takes[entry]) for entry in alike], animals, say)
             except FootfallError as error:
                 say(f"Skipped {', '.join(entry.file for entry in alike)}: {error}")
     if not samples:
         kind = "an animal" if animals else "a humanoid"
-        raise FootfallError(f"No usable clip of {SHORTEST} frames or more was found. Give BVH clips of {kind}.")
+        raise FootfallError(f"No usable clip of {SHORTEST} frames or more was found. Give clips of {kind}.")
     return samples
 
 
-def _convert(takes: list[tuple[catalogue.Entry, source.Take]], animals: bool) -> list[Sample]:
+def _take(entry: catalogue.Entry, archived: bytes | None, importer: Importer | None) -> source.Take:
+    if entry.file.lower().endswith(".bvh") or importer is None:
+        return source.from_bvh(bvh.parse(catalogue.read(entry, archived), entry.file))
+    return importer(entry.folder / entry.file)
+
+
+def with_held_out(samples: list[Sample]) -> list[Sample]:
+    """Where the performers do not give both a training and a validation set, every sixth take is held out."""
+    if {"train", "validation"} <= {each.split for each in samples}:
+        return samples
+    held = set(sorted(samples, key=lambda each: each.name)[3::6]) | set(samples[-1:] if len(samples) == 3 else [])
+    return [replace(each, split="validation" if each in held else "train") for each in samples]
+
+
+def _convert(
+    takes: list[tuple[catalogue.Entry, source.Take]], animals: bool, say: Callable[[str], None]
+) -> list[Sample]:
     performer = source.study_together([take for _, take in takes])
     if performer.figure.body.is_animal != animals:
         raise FootfallError(f"It is {'a humanoid' if animals else 'an animal'}, and this model is not for those.")
@@ -65,6 +91,7 @@ def _convert(takes: list[tuple[catalogue.Entry, source.Take]], animals: bool) ->
     for entry, take in takes:
         own = performer.clip(take)
         if len(own) < SHORTEST:
+            say(f"Skipped {entry.file}: it has under {SHORTEST} frames.")
             continue
         clip = transfer(own, performer.figure, model_for(performer.figure))
         clip = animal_capture.tidied(clip) if animals else _steadied(clip, performer.figure.body.soles(own.poses))
@@ -106,7 +133,8 @@ def save(samples: list[Sample], path: Path) -> None:
         planes=np.ascontiguousarray(folded[..., None].view(np.uint8).transpose(2, 0, 1)),
         contacts=np.concatenate([np.asarray(sample.clip.contacts) for sample in samples]).astype(bool),
     )
-    path.write_bytes(lzma.compress(buffer.getvalue(), preset=2))
+    (draft := path.with_suffix(".part")).write_bytes(lzma.compress(buffer.getvalue(), preset=2))
+    draft.replace(path)
 
 
 def load(path: Path) -> list[Sample]:

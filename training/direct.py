@@ -1,7 +1,5 @@
 """Train the DIRECT engine."""
 
-from pathlib import Path
-
 import torch
 from torch import Tensor
 
@@ -11,7 +9,7 @@ from . import direct_losses
 from .corpus import Sample
 from .direct_networks import Direct
 from .export import to_onnx
-from .fit import fit
+from .fit import Plan, fit
 from .guide import blank_inputs, make_guide
 from .key_batches import on_device
 from .key_losses import over_straight_lines, total
@@ -57,11 +55,11 @@ def used(samples: list[Sample]) -> str:
     )
 
 
-def train(net: Direct, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
+def train(net: Direct, samples: list[Sample], plan: Plan) -> None:
     draw, fixed = on_device(net, samples)
 
     def validate() -> dict[str, float]:
         terms = {name: direct_losses.losses(net, batch) for name, batch in fixed.items()}
         return {**over_straight_lines(terms), "plan": float(terms["mixed"]["plan"])}
 
-    fit(net, lambda: total(direct_losses.losses(net, draw()), direct_losses.WEIGHTS), validate, work, minutes, rate)
+    fit(net, lambda: total(direct_losses.losses(net, draw()), direct_losses.WEIGHTS), validate, plan)

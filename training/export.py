@@ -69,12 +69,15 @@ def read_weights(pack: Path, engine: str) -> dict[str, Tensor]:
     return found
 
 
-def write_pack(pack: Path, engine: str, graphs: dict[str, bytes], card: str) -> None:
-    pack.mkdir(parents=True, exist_ok=True)
-    for file, data in graphs.items():
-        (pack / file).write_bytes(data)
-    (pack / "card.md").write_text(card, encoding="utf-8")
-    files = {file: hashlib.sha256(data).hexdigest() for file, data in graphs.items()}
-    (pack / packs.MANIFEST).write_text(
-        json.dumps({"version": packs.VERSION, "engine": engine, "files": files}, indent=2) + "\n"
+def write_pack(pack: Path, engine: str, graphs: dict[str, bytes], card: str, plot: bytes | None) -> None:
+    """All files are written beside their places first, so that a run that is killed leaves an earlier pack whole."""
+    digests = {file: hashlib.sha256(data).hexdigest() for file, data in graphs.items()}
+    manifest = json.dumps({"version": packs.VERSION, "engine": engine, "files": digests}, indent=2) + "\n"
+    files = (
+        graphs | {"card.md": card.encode(), packs.MANIFEST: manifest.encode()} | ({"loss.png": plot} if plot else {})
     )
+    pack.mkdir(parents=True, exist_ok=True)
+    for file, data in files.items():
+        (pack / f"{file}.part").write_bytes(data)
+    for file in files:
+        (pack / f"{file}.part").replace(pack / file)

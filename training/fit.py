@@ -1,18 +1,43 @@
 """A training loop that runs for a set time, keeps the best weights, and resumes after being killed."""
 
+import json
 import os
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from . import team
+
 CHECKPOINT = "checkpoint.pt"
 BEST = "best.pt"
+HISTORY = "history.json"  # a row for each report, with the minutes, the loss and the scores
 WARM_UP = 200  # steps
 REPORTS = 12
+PROGRESS_EVERY = 10  # seconds
+
+
+@dataclass(frozen=True)
+class Plan:
+    work: Path
+    minutes: float
+    rate: float
+    fresh: bool  # the weights are random, so the data sets their scaling
+    seed: int = 0
+    steps: int | None = None  # in place of the minutes
+    batches: int = 1  # to a step, over all processes
+    span: tuple[float, float] = (0.0, 1.0)  # of the whole run, for showing progress
+
+    def stage(self, name: str, first: float, last: float) -> "Plan":
+        (self.work / name).mkdir(exist_ok=True)
+        steps = self.steps and max(round(self.steps * (last - first)), 1)
+        return replace(
+            self, work=self.work / name, minutes=self.minutes * (last - first), steps=steps, span=(first, last)
+        )
 
 
 def device_name() -> str:
@@ -39,18 +64,14 @@ def _optimisers(net: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
     return [torch.optim.Muon(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"), adam]
 
 
-def _gradient_step(net: nn.Module, loss: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    """A function that fills the gradients. On a GPU it is one recorded graph, as its many small kernels need."""
+def _recorded(net: nn.Module, loss: Callable[[], Tensor]) -> Callable[[int], Tensor]:
+    """A function that fills the gradients on a GPU, as the one recorded graph that its many small kernels need."""
 
     def step() -> Tensor:
         net.zero_grad()
-        value = loss()
-        value.backward()
-        nn.utils.clip_grad_norm_(net.parameters(), 1.0)
+        (value := loss()).backward()
         return value.detach()
 
-    if not next(net.parameters()).is_cuda:
-        return step
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
@@ -61,64 +82,88 @@ def _gradient_step(net: nn.Module, loss: Callable[[], Tensor]) -> Callable[[], T
     with torch.cuda.graph(graph):
         value = step()
 
-    def replay() -> Tensor:
+    def replay(_seed: int) -> Tensor:
         graph.replay()
         return value
 
     return replay
 
 
-def fit(
-    net: nn.Module,
-    loss: Callable[[], Tensor],
-    validate: Callable[[], dict[str, float]],
-    work: Path,
-    minutes: float,
-    rate: float,
-) -> None:
-    """Train, leaving the weights with the lowest validation "score" in `work`/best.pt."""
-    optimisers = _optimisers(net, rate)
-    progress: dict[str, Any] = {"seconds": 0.0, "steps": 0, "best": float("inf")}
+def _scored(net: nn.Module, validate: Callable[[], dict[str, float]]) -> dict[str, float]:
+    with torch.no_grad(), torch.compiler.set_stance("force_eager"), torch.random.fork_rng():
+        torch.manual_seed(0)  # so that two scores differ only by the weights
+        net.eval()
+        scores = validate()
+        net.train()
+    return scores
+
+
+def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[str, float]], plan: Plan) -> None:
+    """Train, leaving the weights with the lowest validation "score" in best.pt."""
+    optimisers, work, on_gpu = _optimisers(net, plan.rate), plan.work, next(net.parameters()).is_cuda
+    progress: dict[str, Any] = {"seconds": 0.0, "steps": 0, "best": float("inf"), "history": []}
     if (work / CHECKPOINT).exists():
         saved = torch.load(work / CHECKPOINT, map_location="cpu", weights_only=True)
         net.load_state_dict(saved["weights"])
         for optimiser, state in zip(optimisers, saved["optimisers"]):
             optimiser.load_state_dict(state)
-        progress = saved["progress"]
-        torch.manual_seed(torch.initial_seed() + progress["steps"])
+        progress |= saved["progress"]
         print(f"Resuming at step {progress['steps']}", flush=True)
-    step, budget = _gradient_step(net.train(), loss), minutes * 60
-    device = torch.cuda.get_device_name() if next(net.parameters()).is_cuda else "CPU"
-    began = time.monotonic() - progress["seconds"]
-    while progress["seconds"] < budget:
-        until, recent = min(progress["seconds"] + min(budget / REPORTS, 300), budget), []
-        while progress["seconds"] < until:
-            progress["steps"] += 1
+    elif not plan.fresh:
+        progress["before"] = _scored(net, validate)
+    torch.manual_seed(plan.seed + progress["steps"])
+    step = (
+        _recorded(net.train(), loss)
+        if on_gpu and plan.batches == 1
+        else team.gradients(net.train(), loss, plan.batches)
+    )
+
+    def done() -> float:
+        return min(progress["steps"] / plan.steps if plan.steps else progress["seconds"] / 60 / plan.minutes, 1.0)
+
+    began, shown = time.monotonic() - progress["seconds"], progress["seconds"]
+    while done() < 1:
+        until, latest, recent = min(done() + 1 / REPORTS, 1), progress["seconds"] + 300, []
+        while done() < until and progress["seconds"] < latest:
             for optimiser in optimisers:
-                ramp = min(progress["steps"] / WARM_UP, 1.0) * min((1 - progress["seconds"] / budget) / 0.8, 1.0)
-                optimiser.param_groups[0]["lr"] = rate * ramp
-            recent.append(step().clone())
+                ramp = min((progress["steps"] + 1) / WARM_UP + 10 * done(), 1.0) * min((1 - done()) / 0.8, 1.0)
+                optimiser.param_groups[0]["lr"] = plan.rate * ramp
+            progress["steps"] += 1
+            recent.append(step(plan.seed * 10**9 + progress["steps"]).clone())
+            nn.utils.clip_grad_norm_(net.parameters(), 1.0)
             for optimiser in optimisers:
                 optimiser.step()
-            progress["seconds"] = time.monotonic() - began
-        with torch.no_grad(), torch.compiler.set_stance("force_eager"):
-            net.eval()
-            scores = validate()
-            net.train()
-        shown = ", ".join(
-            f"{name} {value:.4f}" for name, value in {"loss": float(torch.stack(recent).mean()), **scores}.items()
-        )
-        print(f"{progress['seconds'] / 60:5.1f} min, step {progress['steps']}: {shown}", flush=True)
-        if scores["score"] < progress["best"]:
-            progress["best"] = scores["score"]
-            weights = {name: value.half().cpu() for name, value in net.state_dict().items()}
-            run = {"minutes": round(progress["seconds"] / 60, 1), "steps": progress["steps"], "device": device}
-            _save({"weights": weights, "run": run, "scores": scores}, work / BEST)
-        _save(
-            {
-                "weights": net.state_dict(),
-                "optimisers": [each.state_dict() for each in optimisers],
-                "progress": progress,
-            },
-            work / CHECKPOINT,
-        )
+            progress["seconds"] = team.agreed(time.monotonic() - began)
+            if progress["seconds"] > shown + PROGRESS_EVERY:
+                shown, (first, last) = progress["seconds"], plan.span
+                print(f"Training: {first + (last - first) * done():.0%}", flush=True)
+        if team.RANK == 0:
+            _report(
+                net, optimisers, progress, {"loss": float(torch.stack(recent).mean()), **_scored(net, validate)}, work
+            )
+    team.agreed(0)  # until the first process has saved
+
+
+def _report(
+    net: nn.Module,
+    optimisers: list[torch.optim.Optimizer],
+    progress: dict[str, Any],
+    scores: dict[str, float],
+    work: Path,
+) -> None:
+    minutes = progress["seconds"] / 60
+    shown = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
+    print(f"{minutes:5.1f} min, step {progress['steps']}: {shown}", flush=True)
+    progress["history"].append({"minutes": minutes, **scores})
+    del scores["loss"]
+    if scores["score"] < progress["best"]:
+        progress["best"] = scores["score"]
+        device = torch.cuda.get_device_name() if next(net.parameters()).is_cuda else "CPU"
+        run = {"minutes": round(minutes, 1), "steps": progress["steps"], "device": device}
+        weights = {name: value.half().cpu() for name, value in net.state_dict().items()}
+        _save({"weights": weights, "run": run, "scores": scores, "before": progress.get("before", {})}, work / BEST)
+    _save(
+        {"weights": net.state_dict(), "optimisers": [each.state_dict() for each in optimisers], "progress": progress},
+        work / CHECKPOINT,
+    )
+    (work / HISTORY).write_text(json.dumps(progress["history"]))

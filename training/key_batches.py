@@ -16,13 +16,12 @@ from ..inference.keyed.layout import JOINTS, LABELS, WINDOW
 from ..motion import quat
 from ..motion.arrays import smooth
 from ..motion.body import HUMAN, mirror, mirrored_joints
-from ..motion.errors import FootfallError
 from ..motion.path import traced
 from .corpus import Sample
 from .fit import device_name
 from .guide import ENDS, neighbours, pick
 from .kinematics import Kinematics, unit
-from .locomotion import PLAIN, fitted_ground, plain
+from .locomotion import fitted_ground, is_plain, plain
 from .transformer import Block
 
 NAMES = HUMAN.skeleton.names
@@ -59,6 +58,7 @@ class Batches:
     def __init__(self, samples: list[Sample], kinematics: Kinematics, device: str) -> None:
         self.kinematics, self.device = kinematics, device
         rows, odds, per_clip, start = [], [], [], 0
+        any_plain = any(map(is_plain, samples))  # if not, a folder of one style is to become the new neutral
         for sample in samples:
             ground = np.zeros(len(sample.clip)) if sample.level_floor else fitted_ground(sample.clip)
             paths = np.column_stack([part for sigma in (9.0, 14.0) for part in astuple(traced(sample.clip, sigma))[:2]])
@@ -66,7 +66,7 @@ class Batches:
             busy = quat.angle(sample.clip.rotations[1:], sample.clip.rotations[:-1]).mean(1)
             busy = np.clip(smooth(np.append(busy, busy[-1]), 10.0) / 0.015, 0.3, 1.0)
             style = [name in sample.tags for name in LABELS]
-            style[0] = bool(sample.tags) and set(sample.tags) <= PLAIN  # so that a neutral walk never hops
+            style[0] = is_plain(sample) or not any_plain  # only these, so that a neutral walk never hops
             recorded = np.array([joint not in sample.still for joint in range(JOINTS)])
             for clip, flip, joints in (
                 (sample.clip, 1, slice(None)),
@@ -188,12 +188,10 @@ def on_device(net: Any, samples: list[Sample]) -> tuple[Callable[[], Batch], dic
     size = 256 if device == "cuda" else 16
     training = [sample for sample in samples if sample.split == "train"]
     held_out = [sample for sample in samples if sample.split == "validation"]
-    if not training:
-        raise FootfallError("Every clip is by a held-out performer. Add clips by others.")
     if not held_out:
-        print("No clip is by a validation performer, so the scores below are on the training clips.")
+        print("There are too few clips to hold any out, so the scores below are on the training clips.")
     net.to(device)
-    if any(each.tags and set(each.tags) <= PLAIN for each in training):  # copies at other paces, from the cleanest set
+    if any(each.tags and is_plain(each) for each in training):  # copies at other paces, from the cleanest set
         toes = tuple(leg.toe for leg in HUMAN.legs if leg.toe)
         training += [Sample("", "train", ("walk",), 2.0, True, toes, clip) for clip in plain(training)]
     if device == "cuda":

@@ -1,17 +1,16 @@
 """Learned Motion Matching's four networks, and their training: first the pose code, then the stepper and projector."""
 
 import shutil
-from pathlib import Path as FilePath
 
 import torch
 from torch import Tensor, nn
 
 from ..inference import rootspace
 from ..inference.matching import database, features
-from . import locomotion
+from . import locomotion, team
 from .corpus import Sample
 from .export import to_onnx
-from .fit import BEST, device_name, fit
+from .fit import BEST, Plan, device_name, fit
 from .kinematics import Kinematics
 from .pose_vectors import Scaling, pose_loss
 
@@ -81,20 +80,26 @@ def used(samples: list[Sample]) -> str:
     return (
         "It learns the plain walking and running of the one set that has most, with copies at other strides and rates: "
         f"{len(library.frames):,} frames with mirroring, which as a MATCHING database take {library.megabytes:.0f} MB. "
-        "Its job is to reproduce that database, so its scores are on the database itself."
+        "Its job is to reproduce that database, so its scores are on the database itself, unless they say not."
     )
 
 
-def train(
-    net: LearnedMatching, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool
-) -> None:
+def _unseen_error(net: LearnedMatching, library: database.Database, device: str) -> float:
+    frames, raw = (
+        torch.from_numpy(each).float().to(device) for each in (library.frames, library.features / library.scales)
+    )
+    made = net.decompress(torch.cat([net.features(raw), net.compress(frames)], -1))
+    return 100 * float(pose_loss(net.kinematics, made[:, None], frames[:, None])[1])
+
+
+def train(net: LearnedMatching, samples: list[Sample], plan: Plan) -> None:
     device, library = device_name(), database.build(locomotion.plain(samples))
     frames, raw = (
         torch.from_numpy(each).float().to(device) for each in (library.frames, library.features / library.scales)
     )
     starts = torch.from_numpy(library.remaining > UNROLL).nonzero()[:, 0].to(device)
     net.to(device)
-    if fresh:
+    if plan.fresh:
         net.pose.fit(frames, 0.02)
         net.features.fit(raw, 0.1)
         net.features.spread.copy_(torch.from_numpy(1 / library.scales).half())
@@ -117,13 +122,14 @@ def train(
         loss, error = code_losses(checks)
         return {"score": float(loss), "decompressor: joint error in cm": 100 * float(error)}
 
-    (work / "code").mkdir(exist_ok=True)
-    fit(net, lambda: code_losses(draw(size))[0], code_scores, work / "code", minutes * 0.3, rate)
-    net.load_state_dict(torch.load(work / "code" / BEST, weights_only=True)["weights"])
+    fit(net, lambda: code_losses(draw(size))[0], code_scores, coding := plan.stage("code", 0, 0.3))
+    net.load_state_dict(torch.load(coding.work / BEST, weights_only=True)["weights"])
     with torch.no_grad():
         states = torch.cat([table, net.compress(frames)], -1)
         net.eval()
         first_scores = {name: value for name, value in code_scores().items() if name != "score"}
+        if unseen := [each for each in locomotion.held_out(samples) if len(each) >= database.SHORTEST]:
+            first_scores["decompressor, on held-out clips"] = _unseen_error(net, database.build(unseen), device)
     searched = starts[::3]  # neighbouring frames are near enough alike
     keys, lengths = table[searched], table[searched].square().sum(1)
 
@@ -144,13 +150,7 @@ def train(
         drift, miss = (float(each) for each in play_losses(checks, checks))
         return {"score": drift + miss, **first_scores, "stepper: drift over ten frames": drift, "projector: miss": miss}
 
-    (work / "play").mkdir(exist_ok=True)
-    fit(
-        net,
-        lambda: torch.stack(play_losses(draw(size // 4), draw(size))).sum(),
-        play_scores,
-        work / "play",
-        minutes * 0.7,
-        rate,
-    )
-    shutil.copy(work / "play" / BEST, work / BEST)
+    playing = plan.stage("play", 0.3, 1)
+    fit(net, lambda: torch.stack(play_losses(draw(size // 4), draw(size))).sum(), play_scores, playing)
+    if team.RANK == 0:
+        shutil.copy(playing.work / BEST, plan.work / BEST)

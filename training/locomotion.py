@@ -8,7 +8,7 @@ import numpy as np
 from ..cleanup import feet, footprints, terrain
 from ..inference import rootspace
 from ..motion import ik, quat
-from ..motion.arrays import Array, Z, norm, smooth
+from ..motion.arrays import Array, Z, norm, runs, smooth, widen
 from ..motion.body import HUMAN
 from ..motion.errors import FootfallError
 from ..motion.path import Ground, Path, traced, turned
@@ -18,20 +18,60 @@ from .corpus import Sample
 PLAIN = {"neutral", "walk", "run", "turn", "start_stop", "backward", "sideways", "idle"}
 # Stride length and playback rate of the extra copies of walking: two slower, and one quicker.
 PACES = ((0.55, 0.72), (0.78, 0.86), (1.08, 1.17))
+SPARE_TAKE = 7
+ODD_POSTURE = ("o3de",)  # sets whose performer's way of standing is not wanted
 SPRINT = (1.15, 1.18)  # the same for a copy of the running
 
 
-def plain(samples: list[Sample], stretched: bool = True) -> list[Clip]:
+def is_plain(sample: Sample) -> bool:
+    """A take with no tags is taken to be."""
+    return set(sample.tags) <= PLAIN
+
+
+def _chosen(samples: list[Sample], split: str) -> list[Clip]:
     """From the one set that has most of it, since one performer gives one consistent look."""
-    usable = [each for each in samples if each.split == "train" and set(each.tags) <= PLAIN and each.level_floor]
-    usable = usable or [each for each in samples if set(each.tags) <= PLAIN]
+    training = {each for each in samples if each.split == "train"} or set(samples)
+    any_plain = any(is_plain(each) and each.level_floor for each in training)
+    usable = [each for each in samples if not any_plain or (is_plain(each) and each.level_floor)]
     amounts: Counter[str] = Counter()
-    for each in usable:
+    for each in (each for each in usable if each in training):
         amounts[each.name.partition("/")[0]] += int(len(each.clip) * each.weight**2)
-    if not amounts:
-        raise FootfallError("None of the clips is plain walking or running. Add some.")
-    clips = [each.clip for each in usable if each.name.partition("/")[0] == amounts.most_common(1)[0][0]]
-    clips = _in_neutral_posture(clips)
+    best = amounts.most_common(1)[0][0]
+    own = [
+        each
+        for each in usable
+        if each.name.partition("/")[0] == best and (each in training if split == "train" else each.split == split)
+    ]
+    clips = [part for each in own for part in (_upright(each.clip) if not each.tags else [each.clip])]
+    return _in_neutral_posture(clips) if best in ODD_POSTURE and clips else clips
+
+
+def _upright(clip: Clip) -> list[Clip]:
+    """The stretches of an untagged take in which it neither lies, crawls nor leaps."""
+    odd = widen(np.abs(clip.root[:, 2] - 0.8) > 0.3, 10)
+    return [clip[start:stop] for start, stop in runs(~odd) if stop - start >= 30]
+
+
+def held_out(samples: list[Sample]) -> list[Clip]:
+    """Validation takes from the set that `plain` uses."""
+    return _chosen(samples, "validation")
+
+
+def is_held(number: int, unseen: int) -> bool:
+    """Whether a take is for scoring, among the `unseen` held-out ones and then the plain ones."""
+    return number < unseen if unseen else number == SPARE_TAKE
+
+
+def how_scored(samples: list[Sample]) -> str:
+    if held_out(samples):
+        return "The score is on that set's held-out takes."
+    return "That set has no validation performer, so the score is on one take, whose altered copies are trained on."
+
+
+def plain(samples: list[Sample], stretched: bool = True) -> list[Clip]:
+    """If no take is tagged as plain, all count, so that a folder of one style can be learned."""
+    if not (clips := _chosen(samples, "train")):
+        raise FootfallError("None of the clips is walking or running. Add some.")
     if not stretched:
         return clips
     walks = [clip for clip in clips if rootspace.running(clip).mean() < 0.15]

@@ -1,7 +1,5 @@
 """Train MANN. People and animals share the network and the loop, and differ only in their data."""
 
-from pathlib import Path as FilePath
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,12 +12,11 @@ from ..motion.path import traced
 from . import locomotion
 from .corpus import Sample
 from .export import to_onnx
-from .fit import device_name, fit
+from .fit import Plan, device_name, fit
 from .mann_network import Mann
 from .pose_vectors import pose_loss, tensor
 
 ROLL_OUT = 5  # frames that the network is fed its own output for
-HELD_OUT_TAKE = 7
 
 Take = tuple[Array, Array, bool]  # the course, the frames, and whether it is held out
 
@@ -39,22 +36,21 @@ def graphs(net: Mann) -> dict[str, bytes]:
 def used(samples: list[Sample]) -> str:
     return (
         "It learns from the plain walking and running of the one set that has most, with copies at other strides and "
-        "rates, and with no phase labels. That set has one performer, so the score is on one held-out take, whose "
-        "altered copies are trained on."
+        "rates, and with no phase labels. " + locomotion.how_scored(samples)
     )
 
 
-def train(net: Mann, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
-    takes = []
-    for number, clip in enumerate(locomotion.plain(samples)):
+def train(net: Mann, samples: list[Sample], plan: Plan) -> None:
+    takes, unseen = [], locomotion.held_out(samples)
+    for number, clip in enumerate([*unseen, *locomotion.plain(samples)]):
         for side in (clip, mirror(clip)):
             path = traced(side, rootspace.ROOT_SMOOTHING)
             described = course.describe(path, rootspace.gaits(path, rootspace.running(side)))
-            takes.append((described, rootspace.encode(side, path), number == HELD_OUT_TAKE))
-    learn(net, takes, work, minutes, rate, fresh)
+            takes.append((described, rootspace.encode(side, path), locomotion.is_held(number, len(unseen))))
+    learn(net, takes, plan)
 
 
-def learn(net: Mann, takes: list[Take], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
+def learn(net: Mann, takes: list[Take], plan: Plan) -> None:
     device = device_name()
     inner = [(np.arange(len(each)) >= 2) & (np.arange(len(each)) < len(each) - ROLL_OUT) for each, _, _ in takes]
     columns = (
@@ -66,7 +62,7 @@ def learn(net: Mann, takes: list[Take], work: FilePath, minutes: float, rate: fl
     courses, frames, usable, held = (tensor(each, device) for each in columns)
     checks, starts = (held if held.any() else usable).nonzero()[:4000, 0], (usable - held).nonzero()[:, 0]
     net.to(device)
-    if fresh:
+    if plan.fresh:
         net.course.fit(courses, 0.15)
         net.pose.fit(frames, 0.02)
 
@@ -83,11 +79,4 @@ def learn(net: Mann, takes: list[Take], work: FilePath, minutes: float, rate: fl
         return {"score": float(loss), "joint error in cm, over five frames on": 100 * float(error)}
 
     size = 2048 if device == "cuda" else 96
-    fit(
-        net,
-        lambda: losses(starts[torch.randint(len(starts), (size,), device=device)])[0],
-        validate,
-        work,
-        minutes,
-        rate,
-    )
+    fit(net, lambda: losses(starts[torch.randint(len(starts), (size,), device=device)])[0], validate, plan)

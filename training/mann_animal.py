@@ -1,7 +1,5 @@
 """Train MANN for four legs."""
 
-from pathlib import Path as FilePath
-
 import numpy as np
 from torch import Tensor
 
@@ -15,6 +13,7 @@ from ..motion.skeleton import Clip
 from . import animal_rollouts, mann
 from .animal_strides import root_of, strides
 from .corpus import Sample
+from .fit import Plan
 from .mann import graphs as graphs
 from .mann_network import Mann
 
@@ -60,7 +59,7 @@ def used(samples: list[Sample]) -> str:
     )
 
 
-def train(net: Mann, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
+def train(net: Mann, samples: list[Sample], plan: Plan) -> None:
     def take(clip: Clip, path: Path, held: bool = False) -> mann.Take:
         return course.describe(path, course.animal_gaits(path)), rootspace.encode(clip, path), held
 
@@ -74,4 +73,4 @@ def train(net: Mann, samples: list[Sample], work: FilePath, minutes: float, rate
         takes.append(take(animal_rollouts.rolled_out(pool, path), path, number < HELD_OUT))
     for side in (side for clip in _locomotion(samples) for side in (clip, mirror(clip))):
         takes += [take(side, root_of(side)), *(take(*animal_rollouts.bent(side, *each)) for each in BENDS)]
-    mann.learn(net, takes, work, minutes, rate, fresh)
+    mann.learn(net, takes, plan)

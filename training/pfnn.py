@@ -1,7 +1,6 @@
 """The phase-functioned network, and its training."""
 
 from dataclasses import replace
-from pathlib import Path as FilePath
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from ..motion.skeleton import Clip
 from . import locomotion
 from .corpus import Sample
 from .export import to_onnx
-from .fit import device_name, fit
+from .fit import Plan, device_name, fit
 from .kinematics import Kinematics
 from .pose_vectors import Scaling, pose_loss, positions, tensor
 
@@ -23,7 +22,6 @@ CONTROL_POINTS = 4
 COURSE = len(pfnn.AROUND) * 5 + len(pfnn.AROUND[1::3]) * 4
 SEEN = [0, HUMAN.skeleton.index("head"), *(joint for limb in (*HUMAN.legs, *HUMAN.arms) for joint in limb.joints[1:])]
 ROLL_OUT = 3  # frames that the network is fed its own output for, so that it learns to recover from it
-HELD_OUT_TAKE = 7
 TERRAIN_TAGS = {"walk", "turn", "terrain", "stairs", "step"}
 
 
@@ -127,14 +125,14 @@ def used(samples: list[Sample]) -> str:
         "and rates. "
         "Half of that is also replanted on made-up hills and steps. Captured walks on uneven ground are added, "
         "with ground "
-        "fitted to their footholds. That set has one performer, so the score is on one held-out take, whose "
-        "altered copies are trained on."
+        "fitted to their footholds. " + locomotion.how_scored(samples)
     )
 
 
-def train(net: Pfnn, samples: list[Sample], work: FilePath, minutes: float, rate: float, fresh: bool) -> None:
+def train(net: Pfnn, samples: list[Sample], plan: Plan) -> None:
     device, columns = device_name(), []
-    for number, (clip, root) in enumerate(_takes(samples)):
+    unseen = [(clip, traced(clip, rootspace.ROOT_SMOOTHING)) for clip in locomotion.held_out(samples)]
+    for number, (clip, root) in enumerate([*unseen, *_takes(samples)]):
         for side, path in ((clip, root), (mirror(clip), root.mirrored())):
             inner = (np.arange(len(side)) >= 2) & (np.arange(len(side)) < len(side) - ROLL_OUT - 1)
             columns.append(
@@ -143,14 +141,14 @@ def train(net: Pfnn, samples: list[Sample], work: FilePath, minutes: float, rate
                     rootspace.encode(side, path),
                     phases(side),
                     inner,
-                    inner & (number == HELD_OUT_TAKE),
+                    inner & locomotion.is_held(number, len(unseen)),
                 )
             )
     courses, frames, phase, usable, held = (tensor(list(each), device) for each in zip(*columns))
     checks = held.nonzero()[:, 0] if held.any() else usable.nonzero()[:2000, 0]
     starts = (usable - held).nonzero()[:, 0]
     net.to(device)
-    if fresh:
+    if plan.fresh:
         net.course.fit(courses, 0.15)
         net.pose.fit(frames, 0.01)
 
@@ -171,11 +169,4 @@ def train(net: Pfnn, samples: list[Sample], work: FilePath, minutes: float, rate
         return {"score": float(loss), "joint error in cm, three frames on": 100 * float(error)}
 
     size = 1024 if device == "cuda" else 96
-    fit(
-        net,
-        lambda: losses(starts[torch.randint(len(starts), (size,), device=device)])[0],
-        validate,
-        work,
-        minutes,
-        rate,
-    )
+    fit(net, lambda: losses(starts[torch.randint(len(starts), (size,), device=device)])[0], validate, plan)

@@ -1,7 +1,5 @@
 """Train the model of styles: from a label, a phase and a mood to one frame of a stride."""
 
-from pathlib import Path
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -14,7 +12,7 @@ from ..motion.request import STYLES
 from . import locomotion
 from .corpus import Sample
 from .export import to_onnx
-from .fit import device_name, fit
+from .fit import Plan, device_name, fit
 from .kinematics import Kinematics
 from .pose_vectors import Scaling, pose_loss
 from .style_takes import TAKES
@@ -76,7 +74,7 @@ def used(samples: list[Sample]) -> str:
     )
 
 
-def train(net: Gaits, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
+def train(net: Gaits, samples: list[Sample], plan: Plan) -> None:
     rows = []
     for number, style in enumerate(STYLES):
         if not (found := captured(samples, style)):
@@ -89,7 +87,7 @@ def train(net: Gaits, samples: list[Sample], work: Path, minutes: float, rate: f
     device = device_name()
     loops, labels, sizes = (torch.tensor(np.array(each)).float().to(device) for each in zip(*rows))
     net.to(device)
-    if fresh:
+    if plan.fresh:
         net.pose.fit(loops.flatten(0, 1), 0.02)
 
     def losses(count: int) -> tuple[Tensor, Tensor]:
@@ -106,4 +104,4 @@ def train(net: Gaits, samples: list[Sample], work: Path, minutes: float, rate: f
         loss, error = losses(4000)
         return {"score": float(loss), "joint error in cm": 100 * float(error)}
 
-    fit(net, lambda: losses(128)[0], validate, work, minutes, rate)
+    fit(net, lambda: losses(128)[0], validate, plan)
