@@ -1,6 +1,7 @@
 """Check generated channels in Blender, and bake them as keys."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import bpy
@@ -14,9 +15,9 @@ from ..retarget.figure import Figure
 from ..retarget.rig import Rig
 from ..retarget.writer import Channels
 from . import curves, records
-from .curves import NO_KEYS, Address
+from .curves import NO_KEYS, SAME_FRAME, Address
 from .records import Bake, CurveNote, Record
-from .splice import splice
+from .splice import Spliced, cover, splice
 from .standin import stand_in
 
 MAX_KEYS = 20_000_000  # Blender needs about 220 bytes for each
@@ -99,6 +100,12 @@ def check(
                 got.rotations[0, figure.bones[joints]], quat.mul(goal.rotations[row, joints], figure.align[joints])
             )
             away = norm(got.positions[0, figure.bones[joints]] - goal.positions[row, joints]) / figure.scale
+            # The next joint's place checks these. Their own twist is often shared out among several bones.
+            turn[
+                np.isin(
+                    joints, [joint for limb in (*figure.body.legs, *figure.body.arms) for joint in limb.joints[:-1]]
+                )
+            ] = 0
             misses.append(np.maximum(away, 0.15 * turn))
     worst = np.max(misses, 0)
     if worst.max() < NOTICED:
@@ -151,16 +158,44 @@ def prepare(
 
     `undone` is the curves as they are without the bake that this one replaces.
     """
+    return prepare_properties(obj, properties(obj, rig, channels), times, entry, record, undone, handles)
+
+
+def _refuse_curve(curve: bpy.types.FCurve, owner: Any, attribute: str, covering: bool) -> None:
+    what = f'The {attribute} curve of {"the bone " * isinstance(owner, bpy.types.PoseBone)}"{owner.name}"'
+    if curve.mute:
+        raise FootfallError(f"{what} is muted. Unmute it, or delete it.")
+    if covering and any(not modifier.mute for modifier in curve.modifiers):
+        raise FootfallError(f"{what} has a modifier, which would act on the new keys too. Use Bake Action on it first.")
+
+
+def prepare_properties(
+    obj: bpy.types.Object,
+    written: list[tuple[Any, str, Array]],
+    times: Array,
+    entry: Bake,
+    record: Record,
+    undone: dict[Address, Array],
+    handles: int,
+) -> Callable[[], None]:
+    """As `prepare`, for any (pose bone or object, attribute, values)."""
     existing, tables, groups = curves.fcurves(obj), dict(undone), {}
-    for bone, attribute, values in properties(obj, rig, channels):
+    covering = entry.kind in records.MODIFIERS
+    merge: Callable[..., list[Spliced | None]] = splice
+    if covering:
+        moving = {address for owner, attribute, _ in written for address in curves.addresses(owner, attribute)}
+        frames = (
+            undone[each]["co"][:, 0] if each in undone else curves.frames_of(existing[each])
+            for each in moving & set(existing)
+        )
+        merge = partial(cover, goes_on=any((each > times[-1] + SAME_FRAME).any() for each in frames))
+    for bone, attribute, values in written:
         addresses = curves.addresses(bone, attribute)
         groups[addresses[0][0]] = bone.name
         before, notes = [], []
         for address, value in zip(addresses, getattr(bone, attribute)):
-            if address in existing and existing[address].mute:
-                raise FootfallError(
-                    f'The {attribute} curve of the bone "{bone.name}" is muted. Unmute it, or delete it.'
-                )
+            if address in existing:
+                _refuse_curve(existing[address], bone, attribute, covering)
             before.append(
                 undone[address]
                 if address in undone
@@ -175,11 +210,13 @@ def prepare(
         mode = "" if attribute == "location" else bone.rotation_mode
         values = np.broadcast_to(values, (len(times), values.shape[-1]))
         for address, note, result in zip(
-            addresses, notes, splice(before, resting, notes, times, values, mode, records.Stamp(entry.kind, handles))
+            addresses, notes, merge(before, resting, notes, times, values, mode, records.Stamp(entry.kind, handles))
         ):
             if result is not None:
                 tables[address] = result.keys
                 record.notes[note].displaced += result.displaced
+                if len(result.covered):
+                    record.covered[note] = curves.in_order(record.covered.get(note, NO_KEYS), result.covered)
             elif address not in existing:
                 del record.notes[note]
 
@@ -195,22 +232,47 @@ def prepare(
     return write
 
 
+def partners(obj: bpy.types.Object, bakes: list[Bake]) -> list[bpy.types.Object]:
+    """The other objects whose motion was baked together with one of `bakes`, as thrown ones are with a ragdoll."""
+    runs = {bake.arguments.get("run") for bake in bakes}
+
+    def shares(other: bpy.types.Object) -> bool:
+        action = other.animation_data and other.animation_data.action
+        if other == obj or (other.type == "ARMATURE") == (obj.type == "ARMATURE") or not action:
+            return False
+        return any(bake.arguments.get("run") in runs for bake in records.modifiers(other, records.load(action)))
+
+    return [other for other in bpy.data.objects if other.is_editable and shares(other)] if runs else []
+
+
+def undo(obj: bpy.types.Object, kinds: tuple[str, ...], start: float, end: float) -> bool:
+    """Take bakes of these kinds out of a range, and say whether there were any."""
+    animation = obj.animation_data
+    action = animation.action
+    record = records.load(action)
+    maker = next((each for each in record.bakes if each.made_action), None)
+    was_active = any(each.arguments.get("rigid_body") for each in record.bakes)
+    if not (tables := records.without(obj, record, kinds, start, end, keep_edges=False)):
+        return False
+    records.apply(obj, record, tables, {})
+    records.save(action, record)
+    if was_active and obj.rigid_body and not records.modifiers(obj, record):
+        obj.rigid_body.type = "ACTIVE"
+    if maker and not curves.fcurves(obj) and len(action.slots) == 1:
+        animation.action = bpy.data.actions.get(maker.previous_action)
+        if action.users == action.use_fake_user:
+            bpy.data.actions.remove(action)
+    return True
+
+
 def clear(obj: bpy.types.Object, start: float, end: float) -> bool:
     """Undo the latest kind of bake over a range, and say whether there was one."""
     refuse_if_uneditable(obj)
     if curves.channelbag(obj) is None:
         return False
-    animation = obj.animation_data
-    action = animation.action
-    for kinds in (records.GENERATORS, ("retarget",)):
-        record = records.load(action)
-        maker = next((each for each in record.bakes if each.made_action), None)
-        if tables := records.without(obj, record, kinds, start, end, keep_edges=False):
-            records.apply(obj, record, tables, {})
-            records.save(action, record)
-            if maker and not curves.fcurves(obj) and len(action.slots) == 1:
-                animation.action = bpy.data.actions.get(maker.previous_action)
-                if action.users == action.use_fake_user:
-                    bpy.data.actions.remove(action)
-            return True
-    return False
+    thrown = partners(obj, records.modifiers(obj, records.load(obj.animation_data.action)))
+    if undo(obj, records.MODIFIERS, start, end):
+        for other in thrown:
+            undo(other, records.MODIFIERS, start, end)
+        return True
+    return any(undo(obj, kinds, start, end) for kinds in (records.GENERATORS, ("retarget",)))

@@ -1,5 +1,7 @@
 """F-curves as arrays of keys, read and written whole."""
 
+import base64
+import zlib
 from typing import Any
 
 import bpy
@@ -15,6 +17,7 @@ FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 CONSTANT, LINEAR, BEZIER = range(3)
 GENERATED = 5
 SAME_FRAME = 0.01  # Blender takes keys closer than this for one key
+CUT = 2 * SAME_FRAME  # between two keys that make a jump
 
 KEY = np.dtype(
     [(name, np.float32, 2) for name in ("co", "handle_left", "handle_right")]
@@ -93,6 +96,23 @@ def write(curve: bpy.types.FCurve, keys: Array) -> None:
         if name == "co" or (not automatic if shape else kind == np.float32 or (keys[name] != FRESH[name]).any()):
             points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
     points.handles_recalc()
+
+
+def pack(keys: Array) -> str:
+    """As text. Taking the first byte of every key, then the second and so on, compresses far better."""
+    return base64.b64encode(
+        zlib.compress(np.ascontiguousarray(keys).view(np.uint8).reshape(len(keys), -1).T.tobytes(), 1)
+    ).decode()
+
+
+def unpack(text: str) -> Array:
+    planes = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8).reshape(KEY.itemsize, -1)
+    return planes.T.copy().view(KEY)[:, 0]
+
+
+def in_order(*tables: Array) -> Array:
+    keys = np.concatenate(tables)
+    return keys[np.argsort(keys["co"][:, 0], kind="stable")]
 
 
 def split(keys: Array, frame: float) -> tuple[Array, int | None]:

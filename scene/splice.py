@@ -1,6 +1,6 @@
 """Fit generated values in among the keys that a property already has, so that subframes stay smooth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,14 @@ import numpy as np
 from ..motion import quat
 from ..motion.arrays import Array, norm, unit
 from . import curves, records
-from .curves import AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, FREE, SAME_FRAME, VECTOR
-
-CUT = 2 * SAME_FRAME
+from .curves import AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, CUT, FREE, NO_KEYS, SAME_FRAME, VECTOR
 
 
 @dataclass(frozen=True, eq=False)
 class Spliced:
     keys: Array
     displaced: list[dict[str, Any]]
+    covered: Array = field(default_factory=lambda: NO_KEYS)  # the keys that a modifier took out
 
 
 def _rows_with_keys(keys: Array, times: Array) -> tuple[Array, Array]:
@@ -189,3 +188,75 @@ def _merge(
         for i in changed
     ]
     return Spliced(merged, displaced)
+
+
+def cover(
+    tables: list[Array],
+    resting: list[float],
+    notes: list[int],
+    times: Array,
+    values: Array,
+    mode: str,
+    like: records.Stamp,
+    goes_on: bool,
+) -> list[Spliced | None]:
+    """As `splice`, but the new keys take the place of all that the range had. Frames outside it keep their values.
+
+    Unless the animation `goes_on` after the range, the new motion's last pose is held there.
+    """
+    if mode:
+        held = np.array([[_key_on(keys, times[0], rest)[1]["co"][0, 1] for keys, rest in zip(tables, resting)]])
+        values, _ = _spell(values, mode, np.zeros(1, int), held.astype(float), False)
+    still = [
+        bool(np.abs(np.concatenate([column, keys["co"][:, 1] if len(keys) else [rest]]) - column[0]).max() < 1e-6)
+        for keys, rest, column in zip(tables, resting, values.T)
+    ]
+    if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
+        still = [False] * 4
+    return [
+        None if still[i] else _cover(tables[i], resting[i], times, values[:, i], like, notes[i], goes_on)
+        for i in range(len(tables))
+    ]
+
+
+def _key_on(keys: Array, frame: float, resting: float) -> tuple[Array, Array]:
+    """The curve split on `frame`, and a copy of its key there. Beyond its keys, that holds the nearest value."""
+    keys, _ = curves.split(keys, frame) if len(keys) else (keys, None)
+    if len(found := np.flatnonzero(np.abs(keys["co"][:, 0] - frame) < SAME_FRAME)):
+        return keys, keys[found[:1]]
+    key = curves.FRESH.copy()
+    key["co"] = frame, np.interp(frame, *keys["co"].T) if len(keys) else resting
+    key["handle_left"], key["handle_right"] = key["co"] - (0.3, 0), key["co"] + (0.3, 0)
+    return keys, key
+
+
+def _cover(
+    original: Array, resting: float, times: Array, values: Array, like: records.Stamp, note: int, goes_on: bool
+) -> Spliced:
+    start, end = float(times[0]), float(times[-1])
+    keys, fresh, guards = original, records.new_keys(times, values, like, note), []
+    for row, outward, inner in ((0, -1, "handle_right"), (-1, 1, "handle_left"))[: 1 + goes_on]:
+        split, edge = _key_on(keys, times[row], resting)
+        joins = abs(edge["co"][0, 1] - values[row]) < 1e-4
+        keys, edge = (split, edge) if joins else _key_on(keys, times[row] + outward * CUT, resting)
+        records.stamp(edge, like.kind, note)
+        edge["handle_left_type"] = edge["handle_right_type"] = FREE
+        if joins:
+            edge[inner] = (2 * edge["co"] + fresh["co"][row - outward]) / 3
+            edge["interpolation"] = edge["interpolation"] if row else BEZIER
+            fresh[row] = edge[0]
+            continue
+        # The old curve ends just outside the range, and the value jumps.
+        (fresh[-1:] if row else edge)["interpolation"] = CONSTANT
+        fresh["handle_left_type"][row] = fresh["handle_right_type"][row] = VECTOR
+        guards.append(edge)
+
+    frames = original["co"][:, 0]
+    inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
+    was, now = original[~inside], keys[np.isin(keys["co"][:, 0], frames[~inside])]
+    guards = [each for each in guards if not (np.abs(was["co"][:, 0] - each["co"][0, 0]) < SAME_FRAME).any()]
+    displaced = [
+        records.displacement(was[i], now[i], float(np.clip(now["co"][i, 0], start, end))) | {"kind": like.kind}
+        for i in np.flatnonzero(now != was)
+    ]
+    return Spliced(curves.in_order(now, fresh, *guards), displaced, original[inside])
