@@ -1,0 +1,268 @@
+"""Run the body through a shot, and decide from frame to frame what it is trying to do."""
+
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from pathlib import Path as FilePath
+
+import numpy as np
+
+from ...motion import contacts, quat, stances
+from ...motion.arrays import Array, norm, smoothstep, unit
+from ...motion.request import Progress, no_progress
+from ...motion.skeleton import FPS, Clip, Poses
+from ...retarget.figure import Figure
+from ...retarget.transfer import MODEL_FIGURE, transfer
+from .. import packs
+from . import anatomy, attachment, control, physics, reference
+from .anatomy import FEET, PELVIS, SKELETON
+from .control import State
+from .plans import STARTLED, Generate, Plan, Planner, heading
+from .world import Diverged, Touch, World
+
+LIMP = 0.08  # a strength under this does not try to stand
+RISING = 0.4  # the strength that getting up needs
+BRACE, REST = 0.3, 0.045  # of full strength: while it falls, and once it lies
+SETTLED = 10  # frames of lying still before it gets up
+LONGEST_DOWN = 4 * FPS
+LIFT = np.array([0.8, 0.8, 1.3, 0.6, 0.6, 0.3]) * anatomy.WEIGHT  # the most that the pelvis is given in a get-up
+STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
+SLIDING, GLIDING = 0.25, 0.08  # friction in a get-up, and where an assisted source slides its feet
+EFFORT = 2.0  # the motors' strength in a get-up
+HARD_BLOW = 1.7  # m/s, from which the assist lets go
+FLINCH = 45  # frames after a blow in which the assist steadies the body but does not draw it back
+
+
+class Mode(IntEnum):
+    FOLLOWING, HALTED, DOWN, RISING = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    strength: Array  # (frames,)
+    assist: Array
+    pushes: Array | None = None  # (frames, 3): newtons on the chest
+    balance: bool = True  # without the policy the motors only track, which the benchmark compares it with
+
+
+@dataclass(frozen=True)
+class Event:
+    frame: int
+    kind: str  # "fell", "limp", "blocked" or "rose"
+    collider: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    segments: Poses
+    attachment: attachment.Attachment
+    modes: Array
+    origins: Array  # the source's frame that each frame follows, or -1
+    assist: Array  # (frames, 6): newtons and newton metres on the pelvis
+    colliders: Array  # (frames, moving colliders, 7)
+    events: list[Event] = field(default_factory=list)
+
+
+class Failed(Exception):
+    """The shot cannot be simulated. The scene knows the frame's number, and so words the message."""
+
+    def __init__(self, kind: str, frame: int, collider: str) -> None:
+        self.kind, self.frame, self.collider = kind, frame, collider  # "inside" or "diverged"
+
+
+def _gliding(figure: Figure, source: Clip) -> Array:
+    """Stretches in which no foot holds still, as between hand-keyed poses. Feet that gripped could not follow them."""
+    slowest = contacts.speeds(figure.body.soles(source.poses) * [1, 1, 0]).min((1, 2))
+    return contacts.tidy(slowest > 0.04 + 0.25 * contacts.speeds(source.root * [1, 1, 0]), 3, 8)
+
+
+class Director:
+    def __init__(
+        self, figure: Figure, source: Clip, world: World, controls: Controls, pack: FilePath, generate: Generate
+    ) -> None:
+        self.figure, self.world, self.controls, count = figure, world, controls, len(source)
+        self.policy, self.planner = (
+            packs.network(pack, "ragdoll", "policy.onnx"),
+            Planner(figure, source, world, pack, generate),
+        )
+        self.plan = Clip(source.skeleton, source.rotations.copy(), source.root.copy())
+        self.wanted, attached = self._fitted(source)
+        self.gliding = _gliding(figure, source)
+        self.take = Take(
+            Poses(np.zeros((count, len(SKELETON), 4)), np.zeros((count, len(SKELETON), 3))),
+            attached,
+            np.zeros(count, int),
+            np.arange(count),
+            np.zeros((count, 6)),
+            np.zeros((count, len(world.moving), 7)),
+        )
+        self.mode, self.offsets = Mode.FOLLOWING, np.zeros((1, control.ACTIONS))
+        self.since = self.made_up_until = self.left_at = self.still = 0
+        self.struck_at = self.touched_at = -np.inf  # a blow is to the body; a touch may be a stubbed toe
+        self.touched, self.alarm, self.abandoned = -1, 0.0, 0.0
+        self.startled = reference.of_clip(stances.pose([STARTLED] * 2)).targets[0, anatomy.ARMS]
+
+    def _fitted(self, clip: Clip) -> tuple[reference.Reference, attachment.Attachment]:
+        wanted = reference.of_clip(transfer(clip, self.figure, MODEL_FIGURE))
+        segments = Poses(wanted.rotations, SKELETON.place(wanted.rotations, wanted.positions[:, :3]))
+        return wanted, attachment.measure(self.figure, clip, segments)
+
+    def _adopt(self, frame: int, plan: Plan, mode: Mode) -> None:
+        """From `frame` to the end. A plan that runs out holds its last pose."""
+        rows = np.minimum(np.arange(len(self.plan) - frame), len(plan.clip))
+        clip = plan.clip[np.minimum(np.arange(rows[-1] + 1), len(plan.clip) - 1)]
+        wanted, attached = self._fitted(clip)
+        self.plan.rotations[frame:], self.plan.root[frame:] = clip.rotations[rows], clip.root[rows]
+        for each in fields(wanted):
+            getattr(self.wanted, each.name)[frame:] = getattr(wanted, each.name)[rows]
+        self.take.attachment.go_on_with(frame, attachment.Attachment(attached.turns[rows], attached.shifts[rows]))
+        self.take.origins[frame:] = plan.origins[np.minimum(rows, len(plan.origins) - 1)]
+        self.mode, self.since, self.made_up_until = mode, frame, frame + int((plan.origins < 0).sum())
+        self.world.set_shapes(mode == Mode.DOWN, mode == Mode.RISING)
+
+    def _actual(self, frame: int) -> Clip:
+        now = slice(frame, frame + 1)
+        return attachment.carry(self.figure, self.take.attachment[now], self.take.segments[now])
+
+    def _planned(self, frame: int) -> Clip:
+        """The plan's pose, put where the body is and turned as it is."""
+        pose, actual = self.plan[frame : frame + 1], self._actual(frame)
+        turn = quat.yaw(heading(actual) - heading(pose))
+        soles = [self.figure.body.soles(each.poses)[..., 2].min() for each in (actual, pose)]
+        shift = np.append((actual.root - quat.rotate(turn, pose.root))[0, :2], soles[0] - soles[1])
+        return pose.moved(turn, shift * [1, 1, abs(shift[2]) > 0.08])
+
+    def _name(self, collider: int) -> str:
+        return self.world.colliders[collider].name if collider >= 0 else ""
+
+    def run(self, progress: Progress = no_progress) -> Take:
+        take, world = self.take, self.world
+        self._start()
+        for frame in range(len(self.plan)):
+            progress(frame / len(self.plan))
+            state, touches = world.state(), world.touches
+            take.segments.rotations[frame], take.segments.positions[frame] = state.rotations[0], state.places[0]
+            take.colliders[frame] = world.collider_poses()
+            if frame + 1 < len(self.plan):
+                self._decide(frame, state, touches)
+                try:
+                    self._drive(frame, state)
+                except Diverged as error:
+                    raise Failed("diverged", frame + 1, self._name(error.collider)) from None
+            take.modes[frame] = self.mode
+        return take
+
+    def _start(self) -> None:
+        """A pose that is a little way into the ground is lifted out of it."""
+        positions, velocities = self.wanted.positions[0].copy(), self.wanted.velocities[0]
+        self.world.start(positions, velocities)
+        touches = self.world.touches
+        for touch in touches:
+            if touch.collider >= 0 and touch.depth > (0.12 if touch.normal[2] > 0.7 else 0.07):
+                raise Failed("inside", 0, self._name(touch.collider))
+        positions[2] += max((touch.depth for touch in touches if touch.normal[2] > 0.7), default=0.0)
+        self.world.start(positions, velocities)
+
+    def _decide(self, frame: int, state: State, touches: list[Touch]) -> None:
+        wanted, strength = self.wanted[frame : frame + 1], self.controls.strength[frame]
+        self.left_at = max(self.left_at, int(self.take.origins[frame]))
+        blows = [each for each in touches if each.collider >= 0 and abs(each.normal[2]) < 0.7]
+        for touch in blows if self.mode <= Mode.HALTED else ():
+            self.touched_at, self.touched = frame, touch.collider
+            if touch.segment not in FEET and (
+                self.mode == Mode.FOLLOWING or not self.world.is_still(touch.collider, frame)
+            ):
+                self.struck_at = frame
+        if self.mode == Mode.DOWN:
+            self._lie(frame, state, strength)
+        elif strength < LIMP or (self.mode != Mode.RISING and control.has_fallen(state, wanted)[0]):
+            self._fall(frame, strength < LIMP)
+        elif self.mode == Mode.RISING:
+            if frame >= self.made_up_until:
+                self.take.events.append(Event(frame, "rose"))
+                self._adopt(frame, Plan.made_up(self._planned(frame)), Mode.HALTED)
+                self._go_back(frame, 0.0)
+        elif not self._halts(frame, state, blows):
+            self._keep_up(frame, state)
+
+    def _fall(self, frame: int, limp: bool) -> None:
+        culprit = self.touched if frame - self.touched_at < 3 * FPS and not limp else -1
+        self.take.events.append(Event(frame, "limp" if limp else "fell", self._name(culprit)))
+        self.planner.tripped_by.append(culprit)
+        self._adopt(frame, self.planner.slump(self._actual(frame), not limp), Mode.DOWN)
+        self.still, self.abandoned = 0, 0.0
+
+    def _lie(self, frame: int, state: State, strength: float) -> None:
+        calm = norm(state.velocity[0]) < 0.2 and norm(state.velocities[0, 3:6]) < 1.0
+        self.still = self.still + 1 if calm else 0
+        overdue = frame - self.since > LONGEST_DOWN and norm(state.velocity[0]) < 0.6
+        if strength >= RISING and (self.still >= SETTLED or overdue):
+            self._adopt(frame, self.planner.get_up(self._actual(frame)), Mode.RISING)
+
+    def _halts(self, frame: int, state: State, blows: list[Touch]) -> bool:
+        """Stop, if the body has met something that stands still and that its plan goes through."""
+        walls = [each for each in blows if self.world.is_still(each.collider, frame)]
+        if self.mode != Mode.FOLLOWING or not walls:
+            return False
+        here, later = state.places[0, PELVIS], self.wanted.positions[min(frame + 20, len(self.plan) - 1), :3]
+        blocker = self.planner.blocker(here, later + 0.05 * unit((later - here) * [1, 1, 0]))
+        wall = next((each for each in walls if each.collider == blocker), None)
+        # A toe or a hand that arrives first does not stop it yet.
+        if wall is None or self.planner.blocker(here, here - 0.33 * unit(wall.normal * [1, 1, 0])) is None:
+            return False
+        self.take.events.append(Event(frame, "blocked", self._name(wall.collider)))
+        self._adopt(frame, self.planner.halt(self._planned(frame), unit(wall.normal * [1, 1, 0])), Mode.HALTED)
+        return True
+
+    def _keep_up(self, frame: int, state: State) -> None:
+        """A body that is far from its plan is not pulled to it. It gets a new plan, from where it is."""
+        wanted = self.wanted[frame : frame + 1]
+        turn = quat.wrap(quat.heading(state.rotations[0, PELVIS]) - quat.heading(wanted.rotations[0, PELVIS]))
+        upright = quat.rotate(wanted.rotations[0, PELVIS], np.eye(3)[2])[2] > 0.7
+        strayed = norm((state.centre - wanted.centre)[0, :2]) > STRAYED or abs(turn) > TURNED
+        far = norm((state.centre - wanted.centre)[0]) > 2 * STRAYED and self.abandoned < 0.5
+        steady = far or norm((state.velocity - wanted.velocity)[0]) < 0.6
+        if strayed and upright and steady and frame - self.since > FPS // 2:
+            if not self._go_back(frame, float(norm(wanted.velocity[0, :2]))):
+                self._adopt(frame, self.planner.halt(self._planned(frame), np.zeros(3)), Mode.HALTED)
+        elif self.mode == Mode.HALTED and frame >= self.made_up_until and frame % 10 == 0:
+            self._go_back(frame, 0.0)
+
+    def _go_back(self, frame: int, speed: float) -> bool:
+        plan = self.planner.way_back(frame, self._planned(frame), speed, min(self.left_at, frame))
+        if plan is not None:
+            self._adopt(frame, plan, Mode.FOLLOWING)
+        return plan is not None
+
+    def _drive(self, frame: int, state: State) -> None:
+        controls, wanted, age = self.controls, self.wanted[frame : frame + 1], frame - self.since
+        strength, actions, fineness = float(controls.strength[frame]), np.zeros_like(self.offsets), 1
+        pull, upset, friction = 1.0, 0.0, physics.FRICTION
+        if self.mode == Mode.DOWN:
+            tone = min(strength, BRACE) * (1 - smoothstep(np.array((age - 12) / 18)))
+            strength, limits, fineness = max(float(tone), REST), np.zeros(6), 4
+        elif self.mode == Mode.RISING:
+            ramp = float(smoothstep(np.array((age + 1) / 12)))
+            strength, limits, fineness = max(EFFORT * ramp**2, REST), LIFT * ramp, 2
+            friction = SLIDING
+        else:
+            pull = float(smoothstep(np.array(min(frame - self.struck_at, FLINCH) / FLINCH * 2 - 1)))
+            knock = (1 - pull) * norm((state.velocity - wanted.velocity)[0, :2])
+            upset = float(smoothstep((knock - 0.25) / 0.8))
+            # Nothing saves a body from a hard blow, and a fall that was held back would float.
+            self.abandoned = max(self.abandoned - 1 / FLINCH, float(smoothstep((knock - HARD_BLOW) / 0.6)))
+            limits = physics.ASSIST_LIMITS * controls.assist[frame] * min(strength, 1) * (1 - self.abandoned**0.5)
+            if pull == 1 and controls.assist[frame] >= 0.1 and (origin := self.take.origins[frame]) >= 0:
+                friction = GLIDING if self.gliding[origin] else friction
+            if controls.balance:
+                seen = control.observe(state, wanted, self.offsets, lambda points: self.world.ground(points, True))
+                actions = self.policy({"seen": seen})[0]
+        self.offsets = control.filtered(self.offsets, actions, wanted)
+        self.world.set_motors(strength, limits)
+        self.world.set_friction(friction)
+        push = np.zeros(3) if controls.pushes is None else controls.pushes[frame]
+        inputs, torques = control.inputs(state, wanted, self.offsets, pull)[0], control.carried(wanted)[0] * strength
+        # A body that has been knocked off balance throws its arms out, and lowers them slowly.
+        self.alarm += (upset - self.alarm) * (0.35 if upset > self.alarm else 0.09)
+        inputs[anatomy.ARMS] += self.alarm * (self.startled - inputs[anatomy.ARMS])
+        self.world.step(frame, inputs, torques, push, fineness)
+        self.take.assist[frame] = self.world.assist_used

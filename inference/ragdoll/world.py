@@ -1,0 +1,255 @@
+"""One simulation: the body among its colliders, stepped a frame at a time."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...motion import quat
+from ...motion.arrays import Array, Z, norm
+from ...motion.body import SIDES
+from ...motion.errors import FootfallError
+from ...motion.skeleton import FPS
+from . import anatomy, physics
+from .control import State
+from .physics import ASSIST, BODY, WORLD
+
+IMMOVABLE = 1e5  # kg, of an animated collider
+THROWN_FRICTION = 0.6
+HAND = 0.1  # of a forearm's shape
+JUMP = 60.0  # m/s: a collider keyed to go faster is cut to its new place, and not swung there
+RUNAWAY = 400.0  # m/s or radians a second
+CRUSHED = 0.1  # a contact that stays this deep cannot be resolved
+SLACK = 0.03  # the share of its damping that a limp joint keeps
+STEP_UP = 0.45  # over a point, from where the ground under it is looked for
+FIXED, ANIMATED, THROWN, OWN = range(4)  # groups of shapes, which rays can tell apart
+
+_POSITIONS, _FREEDOMS = anatomy.POSITIONS, 6 + anatomy.FREEDOMS
+
+
+@dataclass(frozen=True, eq=False)
+class Collider:
+    name: str  # for messages only
+    pieces: list[Array]  # each is the corners of a convex solid: on the stage, or if it moves in its own frame
+    places: Array | None = None  # (frames, 3), if it moves
+    turns: Array | None = None
+    release: int | None = None  # if it is thrown, the frame from which physics has it
+    mass: float = 0.0
+    velocity: Array = field(default_factory=lambda: np.zeros(3))  # added on release
+
+    @property
+    def group(self) -> int:
+        return FIXED if self.places is None else ANIMATED if self.release is None else THROWN
+
+
+@dataclass(frozen=True, eq=False)
+class Touch:
+    collider: int  # -1 for the level floor
+    segment: int
+    normal: Array  # the way that it pushes the body
+    depth: float
+
+
+class Diverged(Exception):
+    def __init__(self, collider: int) -> None:
+        self.collider = collider  # the likeliest cause, or -1
+
+
+def _as_box(corners: Array) -> dict[str, Any] | None:
+    """A box's contacts are exact and quick, where a mesh's are searched for."""
+    if len(corners) != 8:
+        return None
+    edges = corners[1:] - corners[0]
+    edges, sides = edges[np.argsort(norm(edges))], []
+    for edge in edges:
+        if all(abs(edge @ side) < 1e-3 * norm(edge) * norm(side) for side in sides):
+            sides.append(edge)
+    if len(sides) != 3 or norm(np.array(sides)).min() < 1e-4:
+        return None
+    size = norm(np.array(sides)) / 2
+    axes = np.array(sides) / (2 * size[:, None])
+    axes[2] *= np.sign(np.linalg.det(axes))
+    if np.abs(np.abs((corners - corners.mean(0)) @ axes.T) - size).max() > 1e-3:
+        return None
+    return {"pos": corners.mean(0), "quat": quat.from_matrix(axes.T), "size": size}
+
+
+def _add_collider(spec: Any, collider: Collider) -> list[Any]:
+    mujoco, body, geoms = physics.library(), spec.worldbody, []
+    if collider.group != FIXED:
+        body = body.add_body(gravcomp=float(collider.group == ANIMATED))
+        body.add_freejoint()
+    if collider.group == ANIMATED:  # a free body, and not a mocap one, so that contacts know its speed
+        body.explicitinertial, body.mass, body.inertia, body.ipos = True, IMMOVABLE, [IMMOVABLE] * 3, [0, 0, 0]
+    for corners in collider.pieces:
+        if box := _as_box(corners):
+            geoms.append(body.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, **box))
+        else:
+            middle = corners.mean(0)
+            mesh = spec.add_mesh(name=str(len(spec.meshes)), uservert=(corners - middle).ravel())
+            mesh.inertia, mesh.maxhullvert = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX, 256
+            geoms.append(body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, pos=middle))
+        geoms[-1].group = collider.group
+        if collider.group == THROWN:
+            geoms[-1].mass, geoms[-1].conaffinity = collider.mass / len(collider.pieces), WORLD
+            geoms[-1].priority, geoms[-1].friction[0] = 1, THROWN_FRICTION
+    return geoms
+
+
+class World:
+    def __init__(self, colliders: list[Collider], floor: float) -> None:
+        self._mujoco = mujoco = physics.library()
+        spec = physics.body_spec()
+        for geom in spec.geoms:
+            geom.group = OWN
+        spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE  # or what is fast would pass through things
+        plane = spec.worldbody.add_body(mocap=True).add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+        plane.group = FIXED
+        geoms = [_add_collider(spec, each) for each in colliders]
+        try:
+            self.model = model = spec.compile()
+        except ValueError as error:
+            raise FootfallError(
+                f"MuJoCo cannot use the shape of one of the colliders ({error}). Give them simpler, thicker meshes."
+            ) from error
+        self.data, self.colliders = mujoco.MjData(model), colliders
+        self._owner = np.full(model.ngeom, -1)
+        for number, own in enumerate(geoms):
+            self._owner[[geom.id for geom in own]] = number
+        self._segment = np.where(model.geom_group == OWN, model.geom_bodyid - 1, -1)
+        self.moving = [number for number, each in enumerate(colliders) if each.group != FIXED]
+        self._rates = [_rates(colliders[number]) for number in self.moving]
+        self._full = [
+            each.copy() for each in (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange)
+        ]
+        self._affinity, self._hit = model.geom_conaffinity.copy(), np.zeros(1, np.int32)
+        self._forearms = np.isin(self._segment, [anatomy.SKELETON.index(f"forearm.{side}") for side in SIDES])
+        self._forearm_size = model.geom_size[self._forearms, 1]
+        self._crushed, self.assist_used = 0, np.zeros(6)
+        self.touches: list[Touch] = []
+        self._place_colliders(0)
+        self.set_floor(floor)
+
+    def set_floor(self, height: float) -> None:
+        self.floor = self.data.mocap_pos[0, 2] = height
+        self._mujoco.mj_kinematics(self.model, self.data)
+
+    def start(self, positions: Array, velocities: Array) -> None:
+        self.data.qpos[:_POSITIONS], self.data.qvel[:_FREEDOMS] = positions, velocities
+        self._place_colliders(0)
+        self._mujoco.mj_forward(self.model, self.data)
+        self.touches = self._touches()
+
+    def state(self) -> State:
+        data = self.data
+        found = (data.qpos[:_POSITIONS], data.qvel[:_FREEDOMS], data.xpos[BODY], data.xquat[BODY])
+        return State(*(each[None].copy() for each in (*found, data.subtree_com[1], data.sensordata)))
+
+    def collider_poses(self) -> Array:
+        """(moving colliders, 7): place and rotation."""
+        return self.data.qpos[_POSITIONS:].reshape(-1, 7).copy()
+
+    def set_motors(self, strength: float, assist_limits: Array) -> None:
+        model = self.model
+        for values, full in zip(
+            (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange), self._full
+        ):
+            values[:-6] = full[:-6] * strength
+        model.actuator_forcerange[ASSIST] = assist_limits[:, None] * [-1, 1]
+        model.dof_damping[6:_FREEDOMS] = anatomy.DAMPING * max(strength, SLACK)
+
+    def set_friction(self, friction: float) -> None:
+        own = self._segment >= 0
+        self.model.geom_priority[own], self.model.geom_friction[own, 0] = 2 * (friction < physics.FRICTION), friction
+
+    def set_shapes(self, loose: bool, rising: bool) -> None:
+        """A loose body's limbs meet one another and its trunk, where a driven one's go where the animation puts them.
+
+        One that is getting up may cross its legs, and leans on its wrists and not its fingertips.
+        """
+        model, own = self.model, self._segment >= 0
+        others = physics.TRUNK | physics.LEFT_LEG | physics.RIGHT_LEG
+        model.geom_conaffinity[own] = (
+            WORLD if rising else (self._affinity | (others & ~model.geom_contype) * loose)[own]
+        )
+        model.body_conaffinity[BODY] = model.geom_conaffinity[model.body_geomadr[BODY]]
+        model.geom_size[self._forearms, 1] = self._forearm_size - HAND * rising
+
+    def _place_colliders(self, frame: int) -> None:
+        positions, velocities = self.data.qpos[_POSITIONS:].reshape(-1, 7), self.data.qvel[_FREEDOMS:].reshape(-1, 6)
+        for row, (number, rates) in enumerate(zip(self.moving, self._rates)):
+            each = self.colliders[number]
+            if each.places is not None and each.turns is not None and (each.release is None or frame <= each.release):
+                positions[row], velocities[row] = (*each.places[frame], *each.turns[frame]), rates[frame]
+
+    def step(self, frame: int, inputs: Array, torques: Array, push: Array, fineness: int = 1) -> None:
+        """From `frame` to the next. `push` is a force on the chest."""
+        mujoco, model, data = self._mujoco, self.model, self.data
+        self._place_colliders(frame)
+        data.ctrl[:], data.qfrc_applied[:_FREEDOMS], data.xfrc_applied[1 + anatomy.CHEST, :3] = inputs, torques, push
+        steps = physics.SUBSTEPS * fineness
+        model.opt.timestep = 1 / FPS / steps
+        suspect = self._nearest()
+        try:
+            mujoco.mj_step(model, data, steps)
+            self.assist_used = data.actuator_force[ASSIST].copy()
+            if not (sane := np.abs(data.qvel) < RUNAWAY).all():
+                at = int(np.argmin(sane)) - _FREEDOMS
+                raise Diverged(suspect if at < 0 else self.moving[at // 6])
+            mujoco.mj_forward(model, data)
+        except mujoco.FatalError as error:
+            raise Diverged(suspect) from error
+        self.touches = self._touches()
+        self._crushed = (self._crushed + 1) * any(each.depth > CRUSHED for each in self.touches)
+        if self._crushed > 3:
+            raise Diverged(self._nearest())
+
+    def _nearest(self) -> int:
+        """The collider that presses hardest on the body, or else the moving one that is nearest."""
+        if pressing := [each for each in self.touches if each.collider >= 0]:
+            return max(pressing, key=lambda each: (each.collider in self.moving, each.depth)).collider
+        return self.moving[np.argmin(norm(self.collider_poses()[:, :3] - self.data.qpos[:3]))] if self.moving else -1
+
+    def _touches(self) -> list[Touch]:
+        """The body's contacts with anything else."""
+        contact, found = self.data.contact, []
+        for (first, second), axes, distance in zip(contact.geom, contact.frame, contact.dist):
+            if (self._segment[first] < 0) != (self._segment[second] < 0) and distance < 0.005:
+                own, other, sign = (second, first, 1) if self._segment[first] < 0 else (first, second, -1)
+                found.append(Touch(int(self._owner[other]), int(self._segment[own]), sign * axes[:3], -distance))
+        return found
+
+    def is_still(self, collider: int, frame: int) -> bool:
+        if collider < 0 or self.colliders[collider].group == FIXED:
+            return True
+        rates = self._rates[self.moving.index(collider)]
+        return self.colliders[collider].group == ANIMATED and float(norm(rates[frame])) < 0.1
+
+    def _ray(self, start: Array, direction: Array, groups: Array) -> float:
+        return self._mujoco.mj_ray(self.model, self.data, start, direction, groups, 1, -1, self._hit)
+
+    def ground(self, points: Array, moving: bool = False) -> Array:
+        """The height of what is fixed under each point, or with `moving` of whatever is there now."""
+        if not self.colliders:
+            return np.full(points.shape[:-1], self.floor)
+        groups = np.array([1, moving, moving, 0, 0, 0], np.uint8)
+        starts = points.reshape(-1, 3) + STEP_UP * Z
+        drops = np.array([self._ray(start, -Z, groups) for start in starts])
+        return np.where(drops < 0, self.floor, starts[:, 2] - drops).reshape(points.shape[:-1])
+
+    def obstacle(self, start: Array, end: Array) -> int | None:
+        """The fixed or animated collider that is between two points now, if any."""
+        length = float(norm(end - start))
+        distance = self._ray(start, (end - start) / length, np.array([1, 1, 0, 0, 0, 0], np.uint8)) if length else -1
+        return int(self._owner[self._hit[0]]) if 0 <= distance <= length else None
+
+
+def _rates(collider: Collider) -> Array:
+    """(frames, 6): its velocity, and its spin in its own frame, from each frame to the next."""
+    assert collider.places is not None and collider.turns is not None
+    spins = quat.to_rotvec(quat.mul(quat.inv(collider.turns[:-1]), collider.turns[1:]))
+    rates = np.pad(np.hstack([np.diff(collider.places, axis=0), spins]), ((0, 1), (0, 0)), "edge") * FPS
+    rates[norm(rates[:, :3]) > JUMP] = 0
+    if collider.release is not None and collider.release < len(rates):
+        rates[collider.release] = rates[max(collider.release - 1, 0)] + np.pad(collider.velocity, (0, 3))
+    return rates

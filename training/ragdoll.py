@@ -1,0 +1,62 @@
+"""Train the ragdoll's pack: the balance policy, its critic, and the get-ups."""
+
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from ..inference.ragdoll.control import OBSERVATIONS
+from ..inference.ragdoll.getup import WAYS
+from ..motion.errors import FootfallError
+from . import export, ragdoll_getup, ragdoll_ppo, ragdoll_takes
+from .corpus import Sample
+from .fit import BEST
+
+TAKES, HELD_OUT = 200, 32
+
+
+class Networks(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.balance, self.getup = ragdoll_ppo.Balance(width), ragdoll_getup.GetUp(width // 2)
+
+
+def build(weights: dict[str, torch.Tensor] | None, small: bool) -> Networks:
+    return Networks(len(weights["balance.actor.0.bias"]) if weights else 32 if small else 256)
+
+
+def train(net: Networks, samples: list[Sample], work: Path, minutes: float, rate: float, fresh: bool) -> None:
+    getups = ragdoll_getup.found(samples)
+    if fresh and not getups:
+        raise FootfallError(
+            'No clip is tagged both "lie" and "getup" in a manifest.csv. Add one, or go on from the shipped pack.'
+        )
+    share = min(minutes / 10, 1.0)  # a short run would not get through all of the takes
+    takes, held_out = (
+        ragdoll_takes.cached(work / f"{name}.npz", samples, max(round(count * share), 2), torch.initial_seed() + number)
+        for number, (name, count) in enumerate((("takes", TAKES), ("held_out", HELD_OUT)))
+    )
+    best = ragdoll_ppo.train(net.balance, takes, held_out, work, minutes, rate, fresh)
+    net.balance.load_state_dict(best["weights"])
+    if getups:
+        best["scores"] |= ragdoll_getup.train(net.getup, getups, max(round(ragdoll_getup.STEPS * share), 200))
+    torch.save(best | {"weights": {name: value.half() for name, value in net.state_dict().items()}}, work / BEST)
+
+
+def graphs(net: Networks) -> dict[str, bytes]:
+    seen, drawn = {"seen": torch.zeros(1, OBSERVATIONS)}, {"way": torch.zeros(1, len(WAYS)), "phase": torch.zeros(1, 1)}
+    return {
+        "policy.onnx": export.to_onnx(net, lambda inputs: net.balance.act(inputs["seen"]), seen, batched=True),
+        "critic.onnx": export.to_onnx(net, lambda inputs: net.balance.judge(inputs["seen"]), seen, batched=True),
+        "getup.onnx": export.to_onnx(net, lambda inputs: net.getup(**inputs), drawn, batched=True),
+    }
+
+
+def used(samples: list[Sample]) -> str:
+    return (
+        "The balance policy learns by PPO to follow 20-second takes along random paths, on level ground, slopes and "
+        "steps, while it is pushed. Motion matching on the corpus's plain locomotion, DIRECT and PFNN make those, "
+        "and stretches of the training performers' capture are added. A step is one frame of one simulated body, and "
+        "minutes are processor time. The scores are on takes from another seed, with no assist. "
+        f"The corpus has {len(ragdoll_getup.found(samples))} get-ups for the get-up network, too few to hold any out."
+    )
