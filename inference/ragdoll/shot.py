@@ -76,6 +76,7 @@ def _world(figure: Figure, source: Clip, colliders: list[Collider], level_floor:
     soles = figure.body.soles(source.poses).reshape(len(source), -1, 3)
     lowest = soles[np.arange(len(soles)), soles[..., 2].argmin(1)]
     fixed = [piece[:, 2].min() for each in colliders if each.places is None for piece in each.pieces]
+    fixed += [tile.heights.min() for each in colliders for tile in each.tiles]
     world = World(colliders, min([lowest[:, 2].min(), *fixed]) - 0.01)
     heights = world.ground(lowest[::3], moving=True)
     carried = heights > world.floor + 0.005

@@ -28,6 +28,15 @@ _POSITIONS, _FREEDOMS = anatomy.POSITIONS, 6 + anatomy.FREEDOMS
 
 
 @dataclass(frozen=True, eq=False)
+class Tile:
+    """A square of rolling ground."""
+
+    middle: Array  # (2,)
+    width: float
+    heights: Array  # (along Y, along X)
+
+
+@dataclass(frozen=True, eq=False)
 class Collider:
     name: str  # for messages only
     pieces: list[Array]  # each is the corners of a convex solid: on the stage, or if it moves in its own frame
@@ -36,6 +45,7 @@ class Collider:
     release: int | None = None  # if it is thrown, the frame from which physics has it
     mass: float = 0.0
     velocity: Array = field(default_factory=lambda: np.zeros(3))  # added on release
+    tiles: list[Tile] = field(default_factory=list)
 
     @property
     def group(self) -> int:
@@ -93,6 +103,12 @@ def _add_collider(spec: Any, collider: Collider) -> list[Any]:
         if collider.group == THROWN:
             geoms[-1].mass, geoms[-1].conaffinity = collider.mass / len(collider.pieces), WORLD
             geoms[-1].priority, geoms[-1].friction[0] = 1, THROWN_FRICTION
+    for tile in collider.tiles:
+        low, (rows, columns) = tile.heights.min(), tile.heights.shape
+        size = [tile.width / 2, tile.width / 2, max(np.ptp(tile.heights), 1e-4), 0.3]
+        heights = spec.add_hfield(name=str(len(spec.hfields)), size=size, nrow=rows, ncol=columns)
+        heights.userdata = (tile.heights - low).ravel()
+        geoms.append(body.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=heights.name, pos=[*tile.middle, low]))
     return geoms
 
 

@@ -1,0 +1,103 @@
+"""The Ragdoll panel, and the collision shapes in the viewport."""
+
+from contextlib import suppress
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from ..operators.base import active_rig
+
+BODY_COLOUR, COLLIDER_COLOUR = (0.2, 0.9, 0.9, 0.8), (1.0, 0.6, 0.1, 0.8)
+
+_handlers: list[Any] = []
+_cache: dict[str, Any] = {}
+
+
+class FOOTFALL_PT_ragdoll(bpy.types.Panel):
+    bl_label = "Ragdoll"
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Footfall"
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, obj = self.layout, context.scene.footfall_ragdoll, context.active_object
+        layout.use_property_split = True
+        layout.prop(settings, "colliders")
+        if rig := active_rig(context):
+            layout.prop(rig.footfall_ragdoll, "strength")
+            layout.prop(rig.footfall_ragdoll, "assist")
+        elif obj and settings.colliders and obj.name in settings.colliders.all_objects:
+            box = layout.box()
+            box.label(text=obj.name, icon="MESH_CUBE", translate=False)
+            for name in ("thrown", *("mass", "release", "velocity") * obj.footfall_ragdoll.thrown):
+                box.prop(obj.footfall_ragdoll, name)
+        layout.use_property_split = False
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("footfall.ragdoll", icon="PHYSICS")
+        layout.prop(settings, "show_shapes")
+
+
+def _shown(context: bpy.types.Context) -> bpy.types.Object | None:
+    rig = active_rig(context)
+    return rig if context.scene.footfall_ragdoll.show_shapes and rig and rig.mode != "EDIT" else None
+
+
+def refresh() -> None:
+    """Work the outlines out. A timer does it, since Blender's data must not be touched while it draws."""
+    from ..scene import ragdoll_outlines
+
+    if rig := _shown(bpy.context):
+        collection = bpy.context.scene.footfall_ragdoll.colliders
+        _cache.update(signature=ragdoll_outlines.signature(rig, collection), outlines=None)
+        with suppress(FootfallError):  # the operator says what is wrong
+            _cache["outlines"] = ragdoll_outlines.make(rig, collection)
+        for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
+            area.tag_redraw()
+
+
+def shapes(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
+    """The ends of the lines to draw, and their colour."""
+    if (rig := _shown(context)) is None:
+        return []
+    from ..scene import ragdoll_outlines
+
+    if _cache.get("signature") != ragdoll_outlines.signature(rig, context.scene.footfall_ragdoll.colliders):
+        if not bpy.app.timers.is_registered(refresh):
+            bpy.app.timers.register(refresh, first_interval=0.2)
+    elif outlines := _cache["outlines"]:
+        with suppress(FootfallError):
+            body, colliders = ragdoll_outlines.of_body(outlines, rig), ragdoll_outlines.of_colliders(outlines)
+            return [(body, BODY_COLOUR), (colliders, COLLIDER_COLOUR)]
+    return []
+
+
+def _draw() -> None:
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    for lines, colour in shapes(bpy.context) if bpy.context.space_data.overlay.show_overlays else ():
+        shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
+        shader.uniform_float("lineWidth", 1.2 * bpy.context.preferences.system.ui_scale)
+        shader.uniform_float("color", colour)
+        gpu.state.blend_set("ALPHA")
+        batch_for_shader(shader, "LINES", {"pos": np.ascontiguousarray(lines, np.float32)}).draw(shader)
+        gpu.state.blend_set("NONE")
+
+
+def register() -> None:
+    bpy.utils.register_class(FOOTFALL_PT_ragdoll)
+    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+
+
+def unregister() -> None:
+    while _handlers:
+        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+    if bpy.app.timers.is_registered(refresh):
+        bpy.app.timers.unregister(refresh)
+    _cache.clear()
+    bpy.utils.unregister_class(FOOTFALL_PT_ragdoll)

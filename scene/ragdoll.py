@@ -1,0 +1,219 @@
+"""The Ragdoll job: simulate a body that follows the rig's animation, and bake it in that animation's place."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import pipeline
+from ..inference import packs
+from ..inference.ragdoll import anatomy, shot
+from ..inference.ragdoll.director import Controls, Failed, Mode
+from ..inference.ragdoll.shot import Simulated
+from ..inference.ragdoll.world import World
+from ..motion.arrays import Array, norm
+from ..motion.errors import FootfallError
+from ..motion.path import Path
+from ..motion.request import Keys, Options, Progress
+from ..motion.skeleton import FPS, Clip
+from ..retarget.figure import Figure
+from ..retarget.writer import Pins
+from . import analysis, bake, curves, keyposes, ragdoll_colliders, records
+from .jobs import Job, Outcome
+from .ragdoll_colliders import Prop
+from .ragdoll_settings import STRONGEST
+from .shot import Made, Shot, ShotReader
+from .standin import StandIn, stand_in
+
+PACK = packs.SHIPPED / "ragdoll"
+LONGEST = 10 * 60 * FPS
+MOST_EVENTS = 8  # that are named in the report
+
+
+@dataclass(frozen=True)
+class Orders:
+    start: int
+    end: int
+    colliders: bpy.types.Collection | None
+    floor: Any  # an object, a collection or None
+    strength: float | None  # None takes the rig's own setting, which may be keyed
+    assist: float | None
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    shot: Shot
+    steps: Array  # the scene frame of each model frame
+    source: Clip
+    controls: Controls
+    props: list[Prop]
+
+
+def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Job:
+    start, end = orders.start, orders.end
+    length = (end - start) * keyposes.scene_rate(scene)
+    if length < 4:
+        raise FootfallError(f"The range {start} to {end} is too short to simulate. Make the end later.")
+    if length > LONGEST:
+        raise FootfallError(
+            f"The range {start} to {end} is over {LONGEST // FPS // 60} minutes long. Simulate less at a time."
+        )
+    bake.refuse_if_uneditable(obj)
+    found = analysis.analyse(obj)
+    ragdoll_colliders.refuse_unless_biped(obj, found.figure)
+    bake.refuse_if_too_long(end - start, found.figure.fingers.start)
+    record = records.load(obj.animation_data and obj.animation_data.action)
+    earlier = records.modifiers(obj, record)
+    undone = records.without(obj, record, records.MODIFIERS, start, end, keep_edges=True)
+    earlier = [each for each in earlier if each not in record.bakes]
+    with stand_in(obj, scene) as copy:
+        copy.undo(undone, record)
+        reading = _read(copy, found, obj, scene, orders)
+    notes: list[str] = []
+    simulated, made = yield partial(_simulate, reading, orders.seed, notes)
+    notes += reading.shot.check(obj, scene, made)
+
+    run, used = f"{obj.name} {start} {end}", _assist_used(simulated)
+    arguments = {"colliders": orders.colliders.name if orders.colliders else "", "seed": orders.seed, "run": run}
+    arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
+    events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
+    entry = reading.shot.entry("ragdoll", arguments | {"assist_used": used, "events": events}, made)
+    entry.made_action = any(each.made_action for each in earlier)
+    writes = [reading.shot.prepare(obj, made, entry, record, undone)]
+    stage, thrown = reading.shot.puppet.stage, {reading.props[number].collider.name for number in simulated.thrown}
+    for number, poses in simulated.thrown.items():
+        writes.append(ragdoll_colliders.prepare(reading.props[number], poses, scene, stage, reading.steps, run))
+    for other in (each for each in bake.partners(obj, earlier) if each.name not in thrown):
+        bake.undo(other, records.MODIFIERS, min(each.start for each in earlier), max(each.end for each in earlier))
+    for write in writes:
+        write()
+    analysis.store(obj, found)
+    return Outcome(_summary(obj.name, orders, used, events), notes + _warnings(obj, orders, simulated, events))
+
+
+def _setting(copy: StandIn, name: str, given: float | None, steps: Array, most: float) -> Array:
+    """The rig's strength or assist on each step."""
+    path, animation = f"footfall_ragdoll.{name}", copy.object.animation_data
+    if given is not None:
+        values = [given] * len(steps)
+    elif animation and (animation.nla_tracks or animation.drivers.find(path)):
+        values = []
+        for frame in steps:
+            copy.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
+            values.append(copy.current().path_resolve(path))
+    elif (curve := curves.fcurves(copy.object).get((path, 0))) and not curve.mute:
+        values = [curve.evaluate(frame) for frame in steps]
+    else:
+        values = [copy.object.path_resolve(path)] * len(steps)
+    if not np.isfinite(values).all():
+        frame = steps[np.argmin(np.isfinite(values))]
+        raise FootfallError(f'The {name} of "{copy.name}" is not a finite number on frame {frame:.0f}. Correct it.')
+    return np.clip(values, 0, most)
+
+
+def _read(
+    copy: StandIn, found: analysis.Analysis, obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders
+) -> Reading:
+    reader, ends = ShotReader(copy, found, orders.start), np.array([orders.start, orders.end], float)
+    steps = np.linspace(*ends, round(np.ptp(ends) * keyposes.scene_rate(scene)) + 1)
+    stage = reader.puppet.stage
+    props = ragdoll_colliders.read(orders.colliders, orders.floor, obj, scene, stage, steps)
+    source = stage.read(copy.sample(steps))
+    controls = Controls(
+        _setting(copy, "strength", orders.strength, steps, STRONGEST),
+        _setting(copy, "assist", orders.assist, steps, 1.0),
+    )
+    return Reading(
+        reader.shot(reader.key_poses(ends, ends), ends, np.array([0, len(steps) - 1])), steps, source, controls, props
+    )
+
+
+def generate(figure: Figure, seed: int, keys: Keys, path: Path | None, world: World) -> Clip:
+    """The steps that a body takes to halt, to finish getting up, or to return to its source."""
+    options = Options("DIRECT", seed=seed)
+    if path is None:
+        return pipeline.inbetween(figure, keys, options, ground=world.ground).clip
+    return pipeline.follow_path(figure, path, keys, options, ground=world.ground).clip
+
+
+def _simulate(reading: Reading, seed: int, notes: list[str], progress: Progress) -> tuple[Simulated, Made]:
+    figure, source = reading.shot.puppet.stage.figure, reading.source
+    try:
+        for prop in reading.props:
+            if any(
+                ragdoll_colliders.holds(prop, source.poses.positions[0, joint]) for joint in (0, figure.neck[-1][0])
+            ):
+                raise Failed("inside", 0, prop.collider.name)
+        colliders = []
+        for prop in reading.props:
+            progress(0.0)
+            colliders.append(ragdoll_colliders.solid(prop, source.root, notes))
+        level_floor = not any(prop.is_ground for prop in reading.props)
+        steps = partial(generate, figure, seed)
+        simulated = shot.simulate(figure, source, colliders, level_floor, reading.controls, PACK, steps, progress)
+    except Failed as failure:
+        raise FootfallError(_explain(failure, round(reading.steps[failure.frame]))) from None
+    pins, met = reading.shot.pins, slice(1 + simulated.rejoined)
+    pins = Pins(pins.rows[met], pins.rig[met], pins.rotations[met], pins.locations[met])
+    return simulated, replace(reading.shot, pins=pins).make(pipeline.Result(simulated.clip, simulated.footprints))
+
+
+def _explain(failure: Failed, frame: int) -> str:
+    if failure.kind == "inside":
+        return (
+            f'The character is inside the collider "{failure.collider}" on frame {frame}. '
+            "Move one of them, or start on a frame where they are apart."
+        )
+    if failure.collider:
+        return (
+            f'The simulation diverged on frame {frame}, at "{failure.collider}". '
+            "Slow that object down, and do not let it crush the character or another object."
+        )
+    return f"The simulation diverged on frame {frame}. Smooth the animation there, or end the range before it."
+
+
+def _assist_used(simulated: Simulated) -> dict[str, float]:
+    """Forces as shares of the body's weight, and the torque in newton metres. Get-ups are counted apart."""
+    take = simulated.take
+    rising, forces = take.modes == Mode.RISING, norm(take.assist[:, :3]) / anatomy.WEIGHT
+    used = {
+        "mean": forces[~rising].mean(),
+        "peak": forces[~rising].max(),
+        "torque": norm(take.assist[~rising, 3:]).mean(),
+        "get_up": forces[rising].mean() if rising.any() else 0.0,
+    }
+    return {name: round(float(value), 4) for name, value in used.items()}
+
+
+def _summary(name: str, orders: Orders, used: dict[str, float], events: list[dict[str, Any]]) -> str:
+    verbs = {"fell": "fell", "limp": "went limp", "blocked": "was stopped", "rose": "was up again"}
+    told = [
+        f"{verbs[each['kind']]} on frame {each['frame']}" + (f' ("{each["collider"]}")' if each["collider"] else "")
+        for each in events[:MOST_EVENTS]
+    ]
+    text = f'Simulated "{name}" over frames {orders.start} to {orders.end}. '
+    text += f"It {', '.join(told)}{', and so on' * (len(events) > MOST_EVENTS)}. " if told else ""
+    text += (
+        f"Assist: {used['mean']:.0%} of its weight on average and {used['peak']:.0%} at most, "
+        f"with {used['torque']:.0f} N m of torque on average"
+        if used["peak"]
+        else "Assist: none"
+    )
+    return text + (f". Getting up was lifted by {used['get_up']:.0%} of its weight" if used["get_up"] else "")
+
+
+def _warnings(obj: bpy.types.Object, orders: Orders, simulated: Simulated, events: list[dict[str, Any]]) -> list[str]:
+    warnings = [
+        f"It fell on frame {each['frame']} with nothing hitting it. Raise Assist or Strength to hold that motion"
+        for each in events
+        if each["kind"] == "fell" and not each["collider"]
+    ][:1]
+    if not simulated.rejoined and obj.animation_data.action.curve_frame_range[1] > orders.end + curves.SAME_FRAME:
+        warnings.append(
+            f"The body is not back with its source on frame {orders.end}, so the animation cuts there. "
+            "Extend the range, or key what follows"
+        )
+    return warnings

@@ -1,0 +1,268 @@
+"""Read the objects that the ragdoll meets, and bake the motion of those that are thrown."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..inference.ragdoll.world import Collider
+from ..motion import quat
+from ..motion.arrays import Array, norm, spline, unit
+from ..motion.errors import FootfallError
+from ..retarget.figure import Figure
+from . import bake, curves, ragdoll_shapes, records
+from .armature import gather, skinned_meshes
+from .curves import AUTO_CLAMPED, Address
+from .ragdoll_shapes import Mesh
+from .records import Bake, Record
+from .stage import Stage
+from .standin import world_matrices
+
+MAX_TRIANGLES = 500_000  # of one collider; the ground may have as many as for any other operator
+MAX_GROUND_TRIANGLES = 10_000_000
+MAX_MOVING = 100
+REACH = 4.0  # standard metres from the character's way, within which fixed meshes take part
+FASTEST_THROW = 100.0  # standard metres a second
+
+
+@dataclass(frozen=True, eq=False)
+class Throw:
+    release: float  # a scene frame
+    mass: float
+    velocity: Array  # in the world, a second
+    rigid_body: bool  # it is an active rigid body, which must turn passive for keys to move it
+    record: Record = field(default_factory=Record)
+    undone: dict[Address, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Prop:
+    """A collider as it was read: on the stage, or if it moves in its own frame."""
+
+    collider: Collider  # with no pieces yet
+    mesh: Mesh
+    is_ground: bool
+    throw: Throw | None = None
+
+
+def refuse_unless_biped(rig: bpy.types.Object, figure: Figure) -> None:
+    if (legs := len(figure.body.legs)) != 2:
+        raise FootfallError(
+            f'"{rig.name}" has {legs} legs, and the ragdoll is a human body. Use it on a two-legged rig.'
+        )
+
+
+def find(name: str) -> bpy.types.Collection:
+    if (found := bpy.data.collections.get(name)) is None:
+        remedy = (
+            "Put that object in a collection" if name in bpy.data.objects else "Choose the one that holds the colliders"
+        )
+        raise FootfallError(f'There is no collection called "{name}". {remedy}.')
+    return found
+
+
+def members(source: Any, rig: bpy.types.Object) -> list[bpy.types.Object]:
+    """Of an object, a collection or None. The character's own meshes, and what it carries, are left out."""
+    found = source.all_objects if isinstance(source, bpy.types.Collection) else [source] if source else []
+    own = {rig, *skinned_meshes(rig), *rig.children_recursive}
+    return sorted((each for each in found if each not in own), key=lambda each: each.name)
+
+
+def meshes(objects: list[bpy.types.Object], ground: list[bpy.types.Object]) -> dict[bpy.types.Object, Mesh]:
+    """In each object's own space, as the viewport shows it now. Objects that have no surface are left out."""
+    parts: dict[bpy.types.Object, list[tuple[Array, Array]]] = {each: [] for each in objects}
+
+    def add(owner: bpy.types.Object, mesh: bpy.types.Mesh, matrix: Array) -> None:
+        most = MAX_GROUND_TRIANGLES if owner in ground else MAX_TRIANGLES
+        if (count := sum(len(each) for _, each in parts[owner]) + len(mesh.loops) - 2 * len(mesh.polygons)) > most:
+            raise FootfallError(
+                f'The collider "{owner.name}" has {count:,} triangles on frame {bpy.context.scene.frame_current}, '
+                f"and the limit is {most:,}. Use a simpler copy of it."
+            )
+        triangles = gather(mesh.loop_triangles, "vertices", 3, dtype=np.int32) + sum(
+            len(each) for each, _ in parts[owner]
+        )
+        parts[owner].append((gather(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3], triangles))
+
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        owner = instance.parent if instance.is_instance else instance.object
+        if owner.original in parts and instance.object.type == "MESH":
+            inside = np.linalg.pinv(np.array(owner.matrix_world)) @ np.array(instance.matrix_world)
+            add(owner.original, instance.object.data, inside if instance.is_instance else np.eye(4))
+    for hidden in (each for each in objects if each.type == "MESH" and not parts[each]):  # not evaluated
+        add(hidden, hidden.data, np.eye(4))
+    return {owner: Mesh(*(np.concatenate(each) for each in zip(*own))) for owner, own in parts.items() if own}
+
+
+def _may_move(obj: bpy.types.Object | None) -> bool:
+    return obj is not None and bool(obj.animation_data or obj.constraints or _may_move(obj.parent))
+
+
+def _throw(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | None:
+    """None unless physics is to move it. One that another character's ragdoll has moved counts as animated."""
+    own, body = obj.footfall_ragdoll, obj.rigid_body
+    record = records.load(obj.animation_data and obj.animation_data.action)
+    earlier = records.modifiers(obj, record)
+    if earlier and (owners := bake.partners(obj, earlier)) and rig not in owners:
+        return None
+    active = bool(body and (body.type == "ACTIVE" or any(each.arguments["rigid_body"] for each in earlier)))
+    if own.thrown:
+        throw = Throw(own.release, own.mass, np.array(own.velocity), active)
+    elif active and body.enabled:
+        curve = curves.fcurves(obj).get(("rigid_body.kinematic", 0))
+        free = [frame for frame in steps if not (curve.evaluate(frame) > 0.5 if curve else body.kinematic)]
+        if not free:
+            return None
+        throw = Throw(free[0], body.mass, np.zeros(3), True)
+    else:
+        return None
+    bake.refuse_if_uneditable(obj)
+    deltas = (*obj.delta_location, *obj.delta_rotation_euler, *obj.delta_rotation_quaternion[1:])
+    if any(deltas) or any(each.enabled and each.influence for each in obj.constraints):
+        raise FootfallError(
+            f'The thrown object "{obj.name}" has a constraint or a delta transform, which would spoil the bake. '
+            "Apply or remove that."
+        )
+    return replace(
+        throw, record=record, undone=records.without(obj, record, records.MODIFIERS, steps[0], steps[-1], True)
+    )
+
+
+def _matrices(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, throw: Throw | None) -> Array:
+    """Where it is on each step, or only once if it never moves. An earlier throw is left out."""
+    if throw is None or not throw.undone:
+        return world_matrices(obj, scene, steps if _may_move(obj) else steps[:1])
+    with ExitStack() as stack:
+        copy, slot = obj.copy(), obj.animation_data.action_slot.identifier
+        copy.animation_data.action = action = obj.animation_data.action.copy()
+        stack.callback(bpy.data.batch_remove, [copy, action])
+        copy.animation_data.action_slot = action.slots[slot]
+        records.apply(copy, replace(throw.record, notes=dict(throw.record.notes)), throw.undone, {})
+        return world_matrices(copy, scene, steps)
+
+
+def _prop(obj: bpy.types.Object, mesh: Mesh, matrices: Array, stage: Stage, steps: Array, throw: Throw | None) -> Prop:
+    linear = stage.mirror[:, None] * matrices[:, :3, :3] / stage.metre
+    places, sizes = stage.from_world(matrices[:, :3, 3]), np.linalg.det(linear)
+    fullest = int(np.argmax(np.abs(sizes)))  # an object that is keyed to appear has its full size throughout
+    triangles = mesh.triangles[:, :: -1 if sizes[fullest] < 0 else 1]
+    if throw is None and np.ptp(matrices, axis=0).max() < 1e-6 * stage.metre:
+        return Prop(Collider(obj.name, []), Mesh(mesh.vertices @ linear[0].T + places[0], triangles), False)
+    turns = quat.unroll(quat.from_matrix(linear * np.where(sizes < 0, -1, 1)[:, None, None]))
+    shape = Mesh(quat.rotate(quat.inv(turns[fullest]), mesh.vertices @ linear[fullest].T), triangles)
+    rows = np.minimum(np.arange(len(steps)), len(places) - 1)
+    collider = Collider(obj.name, [], places[rows], turns[rows])
+    if throw is not None:
+        velocity = throw.velocity * stage.mirror / stage.metre
+        if not norm(velocity) < FASTEST_THROW:
+            raise FootfallError(
+                f'"{obj.name}" is thrown too fast to simulate on frame {throw.release:g}. '
+                f"Keep its velocity under {FASTEST_THROW * stage.metre:.0f}."
+            )
+        release = round(float(np.interp(throw.release, [*steps, steps[-1] + 1], np.arange(len(steps) + 1))))
+        collider = replace(collider, release=release, mass=throw.mass, velocity=velocity)
+    return Prop(collider, shape, False, throw)
+
+
+def read(
+    collection: bpy.types.Collection | None,
+    floor: Any,
+    rig: bpy.types.Object,
+    scene: bpy.types.Scene,
+    stage: Stage,
+    steps: Array,
+) -> list[Prop]:
+    """`floor` is the ground: an object, a collection or None. `steps` are the scene frames of the model's."""
+    ground = members(floor, rig)
+    objects = list(dict.fromkeys([*ground, *members(collection, rig)]))
+    props = []
+    for obj, mesh in (meshes(objects, ground) if objects else {}).items():
+        throw = None if obj in ground else _throw(obj, rig, steps)
+        prop = _prop(obj, mesh, _matrices(obj, scene, steps, throw), stage, steps, throw)
+        if not np.isfinite(prop.mesh.vertices).all():
+            raise FootfallError(
+                f'The collider "{obj.name}" has a vertex that is not a finite number. Delete that vertex.'
+            )
+        if obj not in ground and prop.mesh.is_flat:
+            raise FootfallError(
+                f'The collider "{obj.name}" has no volume on frame {steps[0]:g}. Give it some thickness, as a Solidify '
+                "modifier does. If it is the floor, choose it as the Ground."
+            )
+        props += [replace(prop, is_ground=obj in ground)] if len(mesh.triangles) else []
+    if floor and not any(prop.is_ground for prop in props):
+        raise FootfallError(f'"{floor.name}" has no faces to walk on. Choose a mesh, or a collection of meshes.')
+    if (moving := sum(prop.collider.places is not None for prop in props)) > MAX_MOVING:
+        raise FootfallError(f"{moving} colliders move, and the limit is {MAX_MOVING}. Take some out of the collection.")
+    return props
+
+
+def solid(prop: Prop, way: Array, notes: list[str]) -> Collider:
+    """With its convex pieces. `way` is the places of the character's hips. Touches no Blender data."""
+    if prop.throw is not None:
+        return replace(prop.collider, pieces=[ragdoll_shapes.hull(prop.mesh)])
+    pieces, tiles, coarse = ragdoll_shapes.solids(prop.mesh, way if prop.collider.places is None else None, REACH)
+    if coarse:
+        notes.append(f'"{prop.collider.name}" is too detailed to collide with exactly, so a coarser copy was used')
+    return replace(prop.collider, pieces=pieces, tiles=tiles)
+
+
+def holds(prop: Prop, point: Array) -> bool:
+    """Whether a point of the stage is inside it on the first frame."""
+    each = prop.collider
+    if each.places is not None and each.turns is not None:
+        point = quat.rotate(quat.inv(each.turns[0]), point - each.places[0])
+    boxed = (prop.mesh.vertices.min(0) < point).all() and (point < prop.mesh.vertices.max(0)).all()
+    return bool(boxed and not prop.is_ground and prop.mesh.winding(point) > 0.8)
+
+
+def _rigid(places: Array, turns: Array) -> Array:
+    matrices = np.tile(np.eye(4), (len(places), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = quat.to_matrix(turns), places
+    return matrices
+
+
+def prepare(
+    prop: Prop, poses: Array, scene: bpy.types.Scene, stage: Stage, steps: Array, run: str
+) -> Callable[[], None]:
+    """The step that bakes a thrown object's `poses`, from its release on."""
+    obj, throw, each = bpy.data.objects[prop.collider.name], prop.throw, prop.collider
+    assert throw is not None and each.places is not None and each.turns is not None
+    times = np.arange(min(np.floor(max(throw.release, steps[0])), steps[-1] - 1), steps[-1] + 0.5)
+    poses = spline(steps, np.hstack([poses[:, :3], quat.unroll(poses[:, 3:])]), times)
+    to_world = np.eye(4)
+    to_world[:3, :3], to_world[:3, 3] = np.diag(stage.mirror * stage.metre), stage.to_world(np.zeros(3))
+    # The object keeps whatever scale and mirroring it had on its first frame.
+    own = np.linalg.inv(to_world @ _rigid(each.places[:1], each.turns[:1])) @ _matrices(obj, scene, steps[:1], throw)
+    matrices = to_world @ _rigid(poses[:, :3], unit(poses[:, 3:])) @ own
+    if obj.parent:
+        matrices = np.linalg.inv(_parent_space(obj, scene, times)) @ matrices
+    turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
+    made_action = obj.animation_data is not None and any(
+        bake.made_action for bake in records.load(obj.animation_data.action).bakes
+    )
+    entry = Bake(
+        "ragdoll", 0, times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [], made_action=made_action
+    )
+    written = [(obj, "location", matrices[:, :3, 3]), (obj, curves.rotation_property(obj), turns)]
+    write = bake.prepare_properties(obj, written, times, entry, throw.record, throw.undone, AUTO_CLAMPED)
+
+    def write_and_release() -> None:
+        write()
+        if throw.rigid_body:
+            obj.rigid_body.type = "PASSIVE"
+
+    return write_and_release
+
+
+def _parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:
+    """What its own location and rotation are measured in, whether its parent is an object or a bone."""
+    probe = bpy.data.objects.new(".Footfall", None)
+    try:
+        for name in ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse"):
+            setattr(probe, name, getattr(obj, name))
+        return world_matrices(probe, scene, times)
+    finally:
+        bpy.data.objects.remove(probe)
