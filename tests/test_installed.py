@@ -29,8 +29,10 @@ bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_defaul
 assert "onnxruntime" not in sys.modules
 bpy.ops.footfall.add_demo()
 assert bpy.ops.footfall.inbetween() == {"FINISHED"}
+assert "mujoco" not in sys.modules
+assert bpy.ops.footfall.ragdoll(frame_start=1, frame_end=40) == {"FINISHED"}
 assert bpy.ops.footfall.retarget(filepath=sys.argv[2]) == {"FINISHED"}
-print("RUNTIME", sys.modules["onnxruntime"].__file__, flush=True)
+print("RUNTIME", sys.modules["onnxruntime"].__file__, "PHYSICS", sys.modules["mujoco"].__file__, flush=True)
 os._exit(0)
 """
 
@@ -53,4 +55,4 @@ def test_the_zip_installs_and_works_with_its_own_runtime(tmp_path, walk_file):
         text=True,
         timeout=300,
     )
-    assert f"RUNTIME {profile}" in done.stdout, done.stdout + done.stderr
+    assert f"RUNTIME {profile}" in done.stdout and f"PHYSICS {profile}" in done.stdout, done.stdout + done.stderr

@@ -17,7 +17,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 BPY = {(3, 11): "bpy==4.5.*", (3, 13): "bpy>=5.1,<6"}  # each bpy wheel is for one Python
 TORCH = "torch==2.13.0"
 
-ONNXRUNTIME = "onnxruntime==1.32.0"
+WHEELS = ("onnxruntime==1.32.0", "mujoco-core==4.2.0")
 BLENDER_PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.5 and 5.0; 5.1 on; Linux distributions' own builds
 PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
 ADD_ON = (
@@ -101,9 +101,7 @@ def build(arguments: list[str]) -> None:
                     shutil.copy(ROOT / name, stage)
             for version in BLENDER_PYTHONS:
                 target = ("--python-version", version, "--platform", PLATFORMS[platform], "--dest", stage / "wheels")
-                run(
-                    python, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", *target, ONNXRUNTIME
-                )
+                run(python, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", *target, *WHEELS)
             wheels = [f"./wheels/{wheel.name}" for wheel in sorted((stage / "wheels").iterdir())]
             header = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
             (stage / "blender_manifest.toml").write_text(header + manifest)
