@@ -73,14 +73,14 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
         copy.undo(undone, record)
         reading = _read(copy, found, obj, scene, orders)
     notes: list[str] = []
-    simulated, made = yield partial(_simulate, reading, orders.seed, notes)
+    simulated, made = yield partial(_simulate, reading, notes)
     notes += reading.shot.check(obj, scene, made)
 
     run, used = f"{obj.name} {start} {end}", _assist_used(simulated)
     arguments = {"colliders": orders.colliders.name if orders.colliders else "", "seed": orders.seed, "run": run}
     arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
     events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
-    entry = reading.shot.entry("ragdoll", arguments | {"assist_used": used, "events": events}, made)
+    entry = reading.shot.entry("ragdoll", arguments | {"assist_used": used, "events": events, "retakes": simulated.take.retakes}, made)
     entry.made_action = any(each.made_action for each in earlier)
     writes = [reading.shot.prepare(obj, made, entry, record, undone)]
     stage, thrown = reading.shot.puppet.stage, {reading.props[number].collider.name for number in simulated.thrown}
@@ -125,6 +125,7 @@ def _read(
     controls = Controls(
         _setting(copy, "strength", orders.strength, steps, STRONGEST),
         _setting(copy, "assist", orders.assist, steps, 1.0),
+        seed=orders.seed,
     )
     return Reading(
         reader.shot(reader.key_poses(ends, ends), ends, np.array([0, len(steps) - 1])), steps, source, controls, props
@@ -139,7 +140,7 @@ def generate(figure: Figure, seed: int, keys: Keys, path: Path | None, world: Wo
     return pipeline.follow_path(figure, path, keys, options, ground=world.ground).clip
 
 
-def _simulate(reading: Reading, seed: int, notes: list[str], progress: Progress) -> tuple[Simulated, Made]:
+def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[Simulated, Made]:
     figure, source = reading.shot.puppet.stage.figure, reading.source
     try:
         for prop in reading.props:
@@ -152,7 +153,7 @@ def _simulate(reading: Reading, seed: int, notes: list[str], progress: Progress)
             progress(0.0)
             colliders.append(ragdoll_colliders.solid(prop, source.root, notes))
         level_floor = not any(prop.is_ground for prop in reading.props)
-        steps = partial(generate, figure, seed)
+        steps = partial(generate, figure, reading.controls.seed)
         simulated = shot.simulate(figure, source, colliders, level_floor, reading.controls, PACK, steps, progress)
     except Failed as failure:
         raise FootfallError(_explain(failure, round(reading.steps[failure.frame]))) from None

@@ -13,6 +13,7 @@ from .corpus import Sample
 from .fit import BEST
 
 TAKES, HELD_OUT = 200, 32
+STAGGERS = 4  # for each take
 
 
 class Networks(nn.Module):
@@ -32,10 +33,9 @@ def train(net: Networks, samples: list[Sample], work: Path, minutes: float, rate
             'No clip is tagged both "lie" and "getup" in a manifest.csv. Add one, or go on from the shipped pack.'
         )
     share = min(minutes / 10, 1.0)  # a short run would not get through all of the takes
-    takes, held_out = (
-        ragdoll_takes.cached(work / f"{name}.npz", samples, max(round(count * share), 2), torch.initial_seed() + number)
-        for number, (name, count) in enumerate((("takes", TAKES), ("held_out", HELD_OUT)))
-    )
+    count, seed = max(round(TAKES * share), 2), torch.initial_seed()
+    takes = ragdoll_takes.cached(work / "takes.npz", samples, count, seed, STAGGERS * count)
+    held_out = ragdoll_takes.cached(work / "held_out.npz", samples, max(round(HELD_OUT * share), 2), seed + 1)
     best = ragdoll_ppo.train(net.balance, takes, held_out, work, minutes, rate, fresh)
     net.balance.load_state_dict(best["weights"])
     if getups:

@@ -58,12 +58,13 @@ class Arena:
         anywhere = frames is None
         frames = self._draw(len(which)) if frames is None else frames
         self.take[which] = take = np.searchsorted(starts, frames, "right") - 1
-        self.frame[which] = frames = np.maximum(np.minimum(frames, starts[take + 1] - FPS), starts[take])
+        brief = starts[take + 1] - starts[take] <= ragdoll_takes.BRIEF
+        self.frame[which] = frames = np.where(brief, starts[take], np.minimum(frames, starts[take + 1] - FPS))
         self.stop[which] = np.minimum(frames + length, starts[take + 1] - 1)
         self.sims.state[which] = 0
         self.sims.qpos[which], self.sims.qvel[which] = motion.positions[frames], motion.velocities[frames]
         off = anywhere * (~self._uneven[take] & (random.random(len(which)) < 0.4))[:, None]  # as after a stumble
-        self.sims.qpos[which, :2] += off * random.normal(0, 0.12, (len(which), 2))
+        self.sims.qpos[which, :2] += off * ~brief[:, None] * random.normal(0, 0.12, (len(which), 2))
         self.sims.qvel[which, :2] += off * random.normal(0, 0.15, (len(which), 2))
         self.offsets[which], self._pushing[which] = 0, 0
         self._pushed[which] = random.random(len(which)) < PUSHED

@@ -9,9 +9,10 @@ from .. import pipeline
 from ..cleanup import feet, footprints
 from ..inference.matching import database
 from ..inference.matching.database import Database
-from ..inference.ragdoll import courses, reference
+from ..inference.ragdoll import attachment, courses, reference, stagger
+from ..inference.ragdoll.control import State
 from ..inference.ragdoll.reference import Reference
-from ..motion import ik, quat
+from ..motion import ik, quat, stances
 from ..motion.arrays import Array, X, Y, Z, smooth
 from ..motion.body import HUMAN
 from ..motion.path import Ground, Path
@@ -22,6 +23,7 @@ from . import locomotion
 from .corpus import Sample
 
 FRAMES = 20 * FPS
+BRIEF = 50  # a take this short is always played from its start
 CELL = 0.3  # the ground is a row of strips this wide, along Y; each is level or slopes
 CELLS = 256
 STYLES = ("ZOMBIE", "INJURED", "CROUCH")
@@ -112,7 +114,25 @@ def _rebuilt(random: np.random.Generator, clip: Clip) -> Clip:
     return clip.with_world(world, root)
 
 
-def make(samples: list[Sample], count: int, seed: int) -> Takes:
+def _staggering(random: np.random.Generator) -> Clip:
+    """The steps that are planned for a standing body which has just been pushed."""
+    stance = stances.Stance(
+        sink=random.uniform(0.008, 0.05), feet_ahead=(random.normal(0, 0.06), random.normal(0, 0.06))
+    )
+    upright, angle = stances.pose([stance]), random.uniform(0, 2 * np.pi)
+    velocity = np.array([np.cos(angle), np.sin(angle), 0]) * random.uniform(0.3, 1.0)
+    world, root = upright.poses.rotations.copy(), upright.root + velocity * random.uniform(0.03, 0.12)
+    upper = [joint for joint in range(world.shape[1]) if not any(joint in (*leg.joints, leg.toe) for leg in HUMAN.legs)]
+    world[:, upper] = quat.mul(quat.between(Z, Z + velocity * random.uniform(0, 0.3)), world[:, upper])
+    ankles = upright.poses.positions[:, [leg.end for leg in HUMAN.legs]]
+    pushed = attachment.with_ankles(MODEL_FIGURE, world, np.concatenate([root[:, None], ankles], 1))
+    held, places = reference.of_clip(pushed[np.zeros(2, int)]), reference.fit(pushed)[1].positions
+    state = State(held.positions[:1], held.velocities[:1], places, held.rotations[:1], held.centre[:1], velocity[None])
+    clip = stagger.steps(MODEL_FIGURE, pushed, upright, state, feet.level_ground(0.0))
+    return clip[np.minimum(np.arange(BRIEF), len(clip) - 1)]
+
+
+def make(samples: list[Sample], count: int, seed: int, staggers: int) -> Takes:
     """`count` generated takes, by motion matching on the corpus and by the shipped engines, and some capture."""
     random = np.random.default_rng(seed)
     library = database.build(locomotion.plain(samples))
@@ -123,14 +143,15 @@ def make(samples: list[Sample], count: int, seed: int) -> Takes:
     if usable:
         made += [(_captured(random, usable), level) for _ in range(count // 2)]
     made += [(_posed(random, clip), level) for clip, strips in made[::3] if not strips.any()]
+    made += [(_staggering(random), level) for _ in range(staggers)]
     parts = [reference.of_clip(_rebuilt(random, clip)) for clip, _ in made]
     return Takes(reference.joined(parts), np.cumsum([0, *map(len, parts)]), np.stack([strips for _, strips in made]))
 
 
-def cached(path: FilePath, samples: list[Sample], count: int, seed: int) -> Takes:
+def cached(path: FilePath, samples: list[Sample], count: int, seed: int, staggers: int = 0) -> Takes:
     """Made once for a run of training, so that resuming is quick."""
     if not path.exists():
-        takes = make(samples, count, seed)
+        takes = make(samples, count, seed, staggers)
         np.savez(path.with_suffix(".part.npz"), starts=takes.starts, strips=takes.strips, **vars(takes.motion))
         path.with_suffix(".part.npz").replace(path)
     with np.load(path) as stored:

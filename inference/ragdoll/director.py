@@ -1,6 +1,7 @@
 """Run the body through a shot, and decide from frame to frame what it is trying to do."""
 
-from dataclasses import dataclass, field, fields
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from pathlib import Path as FilePath
 
@@ -13,7 +14,7 @@ from ...motion.skeleton import FPS, Clip, Poses
 from ...retarget.figure import Figure
 from ...retarget.transfer import MODEL_FIGURE, transfer
 from .. import packs
-from . import anatomy, attachment, control, physics, reference
+from . import anatomy, attachment, control, physics, reference, retakes, stagger
 from .anatomy import FEET, PELVIS, SKELETON
 from .control import State
 from .plans import STARTLED, Generate, Plan, Planner, heading
@@ -28,6 +29,7 @@ LIFT = np.array([0.8, 0.8, 1.3, 0.6, 0.6, 0.3]) * anatomy.WEIGHT  # the most tha
 STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
 SLIDING, GLIDING = 0.25, 0.08  # friction in a get-up, and where an assisted source slides its feet
 EFFORT = 2.0  # the motors' strength in a get-up
+TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
 HARD_BLOW = 1.7  # m/s, from which the assist lets go
 FLINCH = 45  # frames after a blow in which the assist steadies the body but does not draw it back
 
@@ -42,6 +44,8 @@ class Controls:
     assist: Array
     pushes: Array | None = None  # (frames, 3): newtons on the chest
     balance: bool = True  # without the policy the motors only track, which the benchmark compares it with
+    retakes: bool = True
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Take:
     assist: Array  # (frames, 6): newtons and newton metres on the pelvis
     colliders: Array  # (frames, moving colliders, 7)
     events: list[Event] = field(default_factory=list)
+    retakes: int = 0
 
 
 class Failed(Exception):
@@ -87,6 +92,7 @@ class Director:
         self.plan = Clip(source.skeleton, source.rotations.copy(), source.root.copy())
         self.wanted, attached = self._fitted(source)
         self.gliding = _gliding(figure, source)
+        self.retakes = retakes.Retakes(max(count, 15 * FPS) * controls.retakes, controls.seed)
         self.take = Take(
             Poses(np.zeros((count, len(SKELETON), 4)), np.zeros((count, len(SKELETON), 3))),
             attached,
@@ -96,7 +102,7 @@ class Director:
             np.zeros((count, len(world.moving), 7)),
         )
         self.mode, self.offsets = Mode.FOLLOWING, np.zeros((1, control.ACTIONS))
-        self.since = self.made_up_until = self.left_at = self.still = 0
+        self.since = self.made_up_until = self.left_at = self.still = self.staggering_until = 0
         self.struck_at = self.touched_at = -np.inf  # a blow is to the body; a touch may be a stubbed toe
         self.touched, self.alarm, self.abandoned = -1, 0.0, 0.0
         self.startled = reference.of_clip(stances.pose([STARTLED] * 2)).targets[0, anatomy.ARMS]
@@ -106,11 +112,15 @@ class Director:
         segments = Poses(wanted.rotations, SKELETON.place(wanted.rotations, wanted.positions[:, :3]))
         return wanted, attachment.measure(self.figure, clip, segments)
 
-    def _adopt(self, frame: int, plan: Plan, mode: Mode) -> None:
+    def _adopt(self, frame: int, plan: Plan, mode: Mode, event: Event | None = None) -> None:
         """From `frame` to the end. A plan that runs out holds its last pose."""
         rows = np.minimum(np.arange(len(self.plan) - frame), len(plan.clip))
         clip = plan.clip[np.minimum(np.arange(rows[-1] + 1), len(plan.clip) - 1)]
         wanted, attached = self._fitted(clip)
+        # A retake may want the old ones back.
+        self.plan = Clip(clip.skeleton, self.plan.rotations.copy(), self.plan.root.copy())
+        self.wanted, self.take = deepcopy((self.wanted, self.take))
+        self.take.events.extend([event] if event else [])
         self.plan.rotations[frame:], self.plan.root[frame:] = clip.rotations[rows], clip.root[rows]
         for each in fields(wanted):
             getattr(self.wanted, each.name)[frame:] = getattr(wanted, each.name)[rows]
@@ -135,21 +145,42 @@ class Director:
         return self.world.colliders[collider].name if collider >= 0 else ""
 
     def run(self, progress: Progress = no_progress) -> Take:
-        take, world = self.take, self.world
+        frame, count = 0, len(self.plan)
         self._start()
-        for frame in range(len(self.plan)):
-            progress(frame / len(self.plan))
-            state, touches = world.state(), world.touches
-            take.segments.rotations[frame], take.segments.positions[frame] = state.rotations[0], state.places[0]
-            take.colliders[frame] = world.collider_poses()
-            if frame + 1 < len(self.plan):
-                self._decide(frame, state, touches)
+        while frame < count:
+            progress(frame / count)
+            if frame % retakes.MARK_EVERY == 0 and self.mode <= Mode.HALTED:
+                self.retakes.mark(frame, (dict(vars(self)), self.world.save()))
+            state = self.world.state()
+            if (earlier := self._retake(frame, state)) is not None:
+                frame = earlier
+                continue
+            self.take.segments.rotations[frame], self.take.segments.positions[frame] = (
+                state.rotations[0],
+                state.places[0],
+            )
+            self.take.colliders[frame] = self.world.collider_poses()
+            if frame + 1 < count:
+                self._decide(frame, state, self.world.touches)
                 try:
                     self._drive(frame, state)
                 except Diverged as error:
                     raise Failed("diverged", frame + 1, self._name(error.collider)) from None
-            take.modes[frame] = self.mode
-        return take
+            self.take.modes[frame] = self.mode
+            frame += 1
+        return replace(self.take, retakes=self.retakes.count)
+
+    def _retake(self, frame: int, state: State) -> int | None:
+        """The frame that it has gone back to, if it was about to fall and need not have."""
+        if self.mode > Mode.HALTED or self.abandoned > 0.5 or self.controls.strength[frame] < RISING:
+            self.retakes.forget()
+        elif control.has_fallen(state, self.wanted[frame : frame + 1])[0] and (found := self.retakes.rewind(frame)):
+            earlier, (own, world) = found
+            vars(self).update(own)
+            self.world.set_shapes(False, False)
+            self.world.restore(world)
+            return earlier
+        return None
 
     def _start(self) -> None:
         """A pose that is a little way into the ground is lifted out of it."""
@@ -178,17 +209,16 @@ class Director:
             self._fall(frame, strength < LIMP)
         elif self.mode == Mode.RISING:
             if frame >= self.made_up_until:
-                self.take.events.append(Event(frame, "rose"))
-                self._adopt(frame, Plan.made_up(self._planned(frame)), Mode.HALTED)
+                self._adopt(frame, Plan.made_up(self._planned(frame)), Mode.HALTED, Event(frame, "rose"))
                 self._go_back(frame, 0.0)
-        elif not self._halts(frame, state, blows):
+        elif not (self._halts(frame, state, blows) or self._staggers(frame, state)):
             self._keep_up(frame, state)
 
     def _fall(self, frame: int, limp: bool) -> None:
         culprit = self.touched if frame - self.touched_at < 3 * FPS and not limp else -1
-        self.take.events.append(Event(frame, "limp" if limp else "fell", self._name(culprit)))
+        event = Event(frame, "limp" if limp else "fell", self._name(culprit))
         self.planner.tripped_by.append(culprit)
-        self._adopt(frame, self.planner.slump(self._actual(frame), not limp), Mode.DOWN)
+        self._adopt(frame, self.planner.slump(self._actual(frame), not limp), Mode.DOWN, event)
         self.still, self.abandoned = 0, 0.0
 
     def _lie(self, frame: int, state: State, strength: float) -> None:
@@ -209,8 +239,22 @@ class Director:
         # A toe or a hand that arrives first does not stop it yet.
         if wall is None or self.planner.blocker(here, here - 0.33 * unit(wall.normal * [1, 1, 0])) is None:
             return False
-        self.take.events.append(Event(frame, "blocked", self._name(wall.collider)))
-        self._adopt(frame, self.planner.halt(self._planned(frame), unit(wall.normal * [1, 1, 0])), Mode.HALTED)
+        event = Event(frame, "blocked", self._name(wall.collider))
+        self._adopt(frame, self.planner.halt(self._planned(frame), unit(wall.normal * [1, 1, 0])), Mode.HALTED, event)
+        return True
+
+    def _staggers(self, frame: int, state: State) -> bool:
+        """Step, if the body is tipping over while its plan stands still."""
+        soon = self.wanted[frame : frame + 8]
+        if frame < self.staggering_until or not self.controls.balance or norm(soon.feet - soon.feet[0]).max() > 0.05:
+            return False
+        standing = soon.centre[0, 2] - soon.feet[0, :, 2].max() > 0.7
+        upset = norm((state.velocity - soon.velocity[:1])[0, :2]) > UPSET
+        if not (standing and upset and stagger.overbalance(state) > TIPPED) or self.abandoned > 0.5:
+            return False
+        clip = stagger.steps(self.figure, self._actual(frame), self._planned(frame), state, self.world.ground)
+        self._adopt(frame, Plan.made_up(clip), Mode.HALTED)
+        self.staggering_until = frame + stagger.FIRST + stagger.SECOND
         return True
 
     def _keep_up(self, frame: int, state: State) -> None:
@@ -221,7 +265,7 @@ class Director:
         strayed = norm((state.centre - wanted.centre)[0, :2]) > STRAYED or abs(turn) > TURNED
         far = norm((state.centre - wanted.centre)[0]) > 2 * STRAYED and self.abandoned < 0.5
         steady = far or norm((state.velocity - wanted.velocity)[0]) < 0.6
-        if strayed and upright and steady and frame - self.since > FPS // 2:
+        if strayed and upright and steady and frame - self.since > FPS // 2 and frame > self.staggering_until:
             if not self._go_back(frame, float(norm(wanted.velocity[0, :2]))):
                 self._adopt(frame, self.planner.halt(self._planned(frame), np.zeros(3)), Mode.HALTED)
         elif self.mode == Mode.HALTED and frame >= self.made_up_until and frame % 10 == 0:
@@ -255,7 +299,10 @@ class Director:
                 friction = GLIDING if self.gliding[origin] else friction
             if controls.balance:
                 seen = control.observe(state, wanted, self.offsets, lambda points: self.world.ground(points, True))
-                actions = self.policy({"seen": seen})[0]
+                # It has learned nothing about lying, crawling or somersaults, and would only twitch.
+                height = wanted.centre[0, 2] - wanted.feet[0, :, 2].min()
+                actions = self.policy({"seen": seen})[0] + self.retakes.variation(frame)
+                actions = actions * smoothstep((height - 0.3) / 0.2)
         self.offsets = control.filtered(self.offsets, actions, wanted)
         self.world.set_motors(strength, limits)
         self.world.set_friction(friction)

@@ -156,6 +156,17 @@ class World:
         self._mujoco.mj_forward(self.model, self.data)
         self.touches = self._touches()
 
+    def save(self) -> tuple[Array, int]:
+        parts = self._mujoco.mjtState.mjSTATE_INTEGRATION
+        saved = np.empty(self._mujoco.mj_stateSize(self.model, parts))
+        self._mujoco.mj_getState(self.model, self.data, saved, parts)
+        return saved, self._crushed
+
+    def restore(self, saved: tuple[Array, int]) -> None:
+        self._mujoco.mj_setState(self.model, self.data, saved[0], self._mujoco.mjtState.mjSTATE_INTEGRATION)
+        self._mujoco.mj_forward(self.model, self.data)
+        self.touches, self._crushed = self._touches(), saved[1]
+
     def state(self) -> State:
         data = self.data
         found = (data.qpos[:_POSITIONS], data.qvel[:_FREEDOMS], data.xpos[BODY], data.xquat[BODY])
