@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..benchmarks import captured, handmade, paths, rigs, scale, speed
+from ..benchmarks import captured, handmade, paths, ragdoll, rigs, scale, speed
 from . import session
 
 
@@ -15,6 +15,7 @@ def run(options: Namespace) -> None:
         "rigs": (lambda: rigs.report(options.rigs, options.walk), ["rigs", "walk"]),
         "paths": (lambda: paths.report(options.engines), []),
         "speed": (lambda: speed.report(options.character, library), []),
+        "ragdoll": (lambda: ragdoll.report(options.data), []),
         "scale": (lambda: scale.report(options.data), []),
     }
     for name in options.only or parts:

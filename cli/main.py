@@ -68,11 +68,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench.add_argument("--rigs", type=Path, metavar="DIR", help="FBX and glTF characters to retarget onto")
     bench.add_argument("--walk", type=Path, metavar="BVH", help="the captured walk to put on them")
-    bench.add_argument("--only", nargs="+", choices=["captured", "handmade", "rigs", "paths", "speed", "scale"])
+    bench.add_argument(
+        "--only", nargs="+", choices=["captured", "handmade", "rigs", "paths", "speed", "scale", "ragdoll"]
+    )
     bench.add_argument("--engines", nargs="+", type=str.upper, choices=list(ENGINES), default=list(ENGINES))
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH clips")
-    train.add_argument("engine", choices=["direct", "bricks", "learned_matching", "pfnn"])
+    train.add_argument("engine", choices=["direct", "bricks", "learned_matching", "pfnn", "ragdoll"])
     train.add_argument("folder", type=Path)
     train.add_argument("--out", type=Path, required=True, help="the pack to write")
     train.add_argument("--minutes", type=_positive, default=60.0, help="training time (default: 60)")

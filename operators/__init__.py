@@ -5,9 +5,9 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, generate, mapping, paths, retarget
+from . import demo, generate, mapping, paths, ragdoll, retarget
 
-CLASSES = (*generate.CLASSES, *paths.CLASSES, *retarget.CLASSES, *mapping.CLASSES, *demo.CLASSES)
+CLASSES = (*generate.CLASSES, *paths.CLASSES, *retarget.CLASSES, *mapping.CLASSES, *demo.CLASSES, *ragdoll.CLASSES)
 
 
 def register() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..motion.errors import FootfallError
-from . import bricks, card, catalogue, corpus, direct, export, learned_matching, pfnn
+from . import bricks, card, catalogue, corpus, direct, export, learned_matching, pfnn, ragdoll
 from .fit import BEST
 
 CORPUS = "corpus.xz"
@@ -16,6 +16,7 @@ TRAINERS: dict[str, Any] = {
     "bricks": bricks,
     "learned_matching": learned_matching,
     "pfnn": pfnn,
+    "ragdoll": ragdoll,
 }  # each has build, train, graphs and used
 
 

@@ -26,10 +26,12 @@ BRACE, REST = 0.3, 0.045  # of full strength: while it falls, and once it lies
 SETTLED = 10  # frames of lying still before it gets up
 LONGEST_DOWN = 4 * FPS
 LIFT = np.array([0.8, 0.8, 1.3, 0.6, 0.6, 0.3]) * anatomy.WEIGHT  # the most that the pelvis is given in a get-up
+REACH = 0.24  # metres: the furthest off that the body is shown its plan
 STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
 SLIDING, GLIDING = 0.25, 0.08  # friction in a get-up, and where an assisted source slides its feet
 EFFORT = 2.0  # the motors' strength in a get-up
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
+ASTRAY = 0.12
 HARD_BLOW = 1.7  # m/s, from which the assist lets go
 FLINCH = 45  # frames after a blow in which the assist steadies the body but does not draw it back
 
@@ -244,13 +246,15 @@ class Director:
         return True
 
     def _staggers(self, frame: int, state: State) -> bool:
-        """Step, if the body is tipping over while its plan stands still."""
+        """Step, if the body is tipping over while its plan stands still, or has halted with its feet astray."""
         soon = self.wanted[frame : frame + 8]
         if frame < self.staggering_until or not self.controls.balance or norm(soon.feet - soon.feet[0]).max() > 0.05:
             return False
         standing = soon.centre[0, 2] - soon.feet[0, :, 2].max() > 0.7
         upset = norm((state.velocity - soon.velocity[:1])[0, :2]) > UPSET
-        if not (standing and upset and stagger.overbalance(state) > TIPPED) or self.abandoned > 0.5:
+        astray = norm(np.diff(state.places[0, FEET] - soon.feet[0], axis=0))[0] > ASTRAY
+        untidy = astray and self.mode == Mode.HALTED and frame == self.made_up_until and frame > self.staggering_until + FPS
+        if not (standing and (untidy or (upset and stagger.overbalance(state) > TIPPED))) or self.abandoned > 0.5:
             return False
         clip = stagger.steps(self.figure, self._actual(frame), self._planned(frame), state, self.world.ground)
         self._adopt(frame, Plan.made_up(clip), Mode.HALTED)
@@ -277,8 +281,19 @@ class Director:
             self._adopt(frame, plan, Mode.FOLLOWING)
         return plan is not None
 
+    def _within_reach(self, frame: int, state: State) -> reference.Reference:
+        """The plan, brought near enough that the body walks back to it and does not lunge.
+
+        One that is only to stand is put over its feet, wherever they have come down.
+        """
+        wanted = self.wanted[frame : frame + 1]
+        if self.mode == Mode.HALTED:
+            return wanted.shifted((state.places[0, FEET] - wanted.feet[0]).mean(0) * [1, 1, 0])
+        away = (state.centre - wanted.centre)[0] * [1, 1, 0]
+        return wanted.shifted(unit(away) * max(norm(away) - REACH, 0) * (self.mode == Mode.FOLLOWING))
+
     def _drive(self, frame: int, state: State) -> None:
-        controls, wanted, age = self.controls, self.wanted[frame : frame + 1], frame - self.since
+        controls, wanted, age = self.controls, self._within_reach(frame, state), frame - self.since
         strength, actions, fineness = float(controls.strength[frame]), np.zeros_like(self.offsets), 1
         pull, upset, friction = 1.0, 0.0, physics.FRICTION
         if self.mode == Mode.DOWN:
@@ -308,6 +323,8 @@ class Director:
         self.world.set_friction(friction)
         push = np.zeros(3) if controls.pushes is None else controls.pushes[frame]
         inputs, torques = control.inputs(state, wanted, self.offsets, pull)[0], control.carried(wanted)[0] * strength
+        if self.mode == Mode.HALTED:  # the assist brakes it, and does not hurry it on with its own stagger
+            inputs[physics.ASSIST][:2] -= (physics.ASSIST_DAMPING * wanted.velocities[0, :6])[:2]
         # A body that has been knocked off balance throws its arms out, and lowers them slowly.
         self.alarm += (upset - self.alarm) * (0.35 if upset > self.alarm else 0.09)
         inputs[anatomy.ARMS] += self.alarm * (self.startled - inputs[anatomy.ARMS])

@@ -31,6 +31,7 @@ HALTING = 24
 RECOIL = 0.2  # metres that a blocked body steps back
 CONTEXT = 4  # frames of the source that a way back must arrive at
 LONGEST_CHASE = 4 * FPS  # to catch the source up; after that the body goes on behind it
+SIDESTEP = 1.2  # metres that it goes without turning to face the way
 TURNING = 3.0  # radians a second
 KNEE, ANKLE = 0.42, 0.1  # what is lower than the knee is stepped on or tripped over, and blocks nothing
 
@@ -150,7 +151,7 @@ class Planner:
     def _pivot(pose: Clip, route: Array) -> float:
         """Seconds spent turning on the spot before setting off. A short way is sidestepped."""
         along = timing.lengths_along(route)
-        if along[-1] < 0.7:
+        if along[-1] < SIDESTEP:
             return 0.0
         x, y = interpolate(along, route, np.array([0.5]))[0] - route[0]
         return max(abs(float(quat.wrap(np.arctan2(x, -y) - heading(pose)))) - 0.7, 0) / TURNING
@@ -166,7 +167,7 @@ class Planner:
         points = smooth_track(interpolate(along, route, covered * along[-1] / covered[-1]), 3.0)
 
         first, final = heading(pose), float(self.track.headings[goal])
-        travel = timing.along_travel(points, first) if along[-1] >= 0.7 else np.full(len(time), first)
+        travel = timing.along_travel(points, first) if along[-1] >= SIDESTEP else np.full(len(time), first)
         travel = travel + (first - travel[0] - quat.wrap(first - travel[0]))
         headings = first + (travel - first) * smoothstep(time / (pivot + 14))
         turn = quat.wrap(final - headings[-1])

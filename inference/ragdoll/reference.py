@@ -1,6 +1,6 @@
 """A motion as the simulated body would do it: what the motors aim for, and what the policy is told of it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Reference:
 
     def __getitem__(self, frames: slice | Array) -> "Reference":
         return Reference(*(getattr(self, each.name)[frames] for each in fields(self)))
+
+    def shifted(self, shift: Array) -> "Reference":
+        positions = np.hstack([self.positions[:, :3] + shift, self.positions[:, 3:]])
+        return replace(self, positions=positions, centre=self.centre + shift, feet=self.feet + shift)
 
 
 def joined(parts: list[Reference]) -> Reference:

@@ -1,0 +1,148 @@
+"""Measure the ragdoll: its balance with no assist, its scenes with the defaults, and its speed."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path as FilePath
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import pipeline
+from ..inference.ragdoll import shot
+from ..inference.ragdoll.courses import wander
+from ..inference.ragdoll.director import Controls
+from ..motion import stances, timing
+from ..motion.arrays import norm
+from ..motion.path import Path
+from ..motion.request import Options
+from ..motion.skeleton import FPS, Clip
+from ..retarget.transfer import MODEL_FIGURE
+from ..scene import demo, mannequin, ragdoll
+from . import captured, courses, ragdoll_scenes
+from .ragdoll_scenes import Outcome, Set
+
+SEED = 1000  # training draws its paths from seeds 0 and 1
+WALKS = 40  # for each engine
+IMPULSES = (0, 20, 40, 60, 80, 100, 120)  # N s
+PUSH_FRAMES = 6
+DIRECTIONS = 12
+SCENES: dict[str, tuple[Callable[[bpy.types.Object], Set], dict[str, Any]]] = {
+    "Walk": (ragdoll_scenes.walk, {}),
+    "Hills": (ragdoll_scenes.hills, {}),
+    "Stairs": (ragdoll_scenes.stairs, {}),
+    "Shove": (ragdoll_scenes.shove, {}),
+    "Crate, 8 kg at 5 m/s": (ragdoll_scenes.light_crate, {}),
+    "Crate, 40 kg at 7 m/s": (ragdoll_scenes.heavy_crate, {}),
+    "Wall": (ragdoll_scenes.wall, {}),
+    "Strength 0": (ragdoll_scenes.walk, {"strength": 0}),
+}
+
+
+def _fresh_rig() -> bpy.types.Object:
+    bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions, *bpy.data.collections])
+    return mannequin.add(bpy.context)
+
+
+def unseen_walk(rig: bpy.types.Object, number: int, engine: str) -> Set:
+    """Twenty seconds along a random curve, with changes of pace, turns, and one or two stops."""
+    scene, path = Set(rig, 20), wander(np.random.default_rng([SEED, number]), 20 * FPS + 1, (0.6, 1.7))
+    along = timing.lengths_along(path.points)
+    curve = courses.add_curve(path.points[np.searchsorted(along, np.arange(0, along[-1], 0.1))])
+    courses.key_timing(
+        curve, {frame + 1: round(100 * along[frame] / along[-1], 1) for frame in range(0, len(path), 15)}
+    )
+    bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=scene.last, engine=engine, seed=number)
+    return scene
+
+
+def _walks_row(label: str, outcomes: list[Outcome]) -> str:
+    stood = [each for each in outcomes if not each.events]
+    errors = [f"{np.mean([each.errors.mean() for each in some]):.1f}" if some else "" for some in (stood, outcomes)]
+    first = sum(not each.arguments["retakes"] for each in stood)
+    worst = f"{max(each.errors.mean() for each in stood):.1f}" if stood else ""
+    return f"| {label} | {len(stood)} of {len(outcomes)} | {first} | {errors[0]} | {worst} | {errors[1]} |"
+
+
+def _captured_walk(clip: Clip) -> Set:
+    scene = Set(_fresh_rig(), (len(clip) - 1) / FPS)
+    demo.key_poses(scene.rig, bpy.context.scene, list(range(1, len(clip) + 1)), clip)
+    return scene
+
+
+def _walks(data: FilePath | None) -> None:
+    print("\nWith assist 0, on the baked mannequin. Errors are the joints' mean distance from the source, in cm.\n")
+    print(
+        "| Source | No fall | No fall or retake | Error with no fall | Worst of those | Error of all |\n"
+        + "|---" * 6
+        + "|"
+    )
+    for offset, engine in enumerate(("DIRECT", "MATCHING")):
+        scenes = (unseen_walk(_fresh_rig(), offset * WALKS + number, engine) for number in range(WALKS))
+        print(_walks_row(f"20 s by {engine}", [ragdoll_scenes.simulate(each, assist=0) for each in scenes]), flush=True)
+    if data is not None:
+        samples = [each for each in captured.held_out(data, "test", WALKS).get("walk", []) if each.level_floor]
+        scenes = (_captured_walk(each.clip[: 20 * FPS]) for each in samples)
+        print(_walks_row("Held-out capture", [ragdoll_scenes.simulate(each, assist=0) for each in scenes]), flush=True)
+
+
+def survives(source: Clip, impulse: float, angle: float, frame: int, balance: bool) -> bool:
+    """Whether the body stays up when its chest is pushed for a fifth of a second. It has no assist, and one try."""
+    pushes = np.zeros((len(source), 3))
+    pushes[frame : frame + PUSH_FRAMES, :2] = np.array([np.cos(angle), np.sin(angle)]) * impulse * FPS / PUSH_FRAMES
+    controls = Controls(np.ones(len(source)), np.zeros(len(source)), pushes, balance, retakes=False)
+    steps = partial(ragdoll.generate, MODEL_FIGURE, 0)
+    return not shot.simulate(MODEL_FIGURE, source, [], True, controls, ragdoll.PACK, steps).take.events
+
+
+def push_sources() -> dict[str, Clip]:
+    time = np.arange(6.0 * FPS)
+    path = Path(np.column_stack([0 * time, -1.2 * time / FPS]), 0 * time, 0 * time)
+    return {
+        "Standing": stances.pose([stances.stand()])[np.zeros(len(time), int)],
+        "Walking": pipeline.follow_path(MODEL_FIGURE, path, None, Options("DIRECT")).clip,
+    }
+
+
+def _pushes() -> None:
+    print(
+        f"\nOf {DIRECTIONS} pushes on the chest from all round, how many are survived. 70 N s gives the body 1 m/s.\n"
+    )
+    print("| Push (N s) | " + " | ".join(map(str, IMPULSES)) + " |\n" + "|---" * (1 + len(IMPULSES)) + "|")
+    angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
+    for name, source in push_sources().items():
+        for label, balance in (("policy", True), ("PD only", False)):
+            counts = (
+                sum(survives(source, impulse, angle, 40 + 3 * number, balance) for number, angle in enumerate(angles))
+                for impulse in IMPULSES
+            )
+            print(f"| {name}, {label} | " + " | ".join(map(str, counts)) + " |", flush=True)
+
+
+def _scenes() -> None:
+    print("\nWith the defaults, on the baked mannequin. Lengths are cm, and the assist is a share of its weight.\n")
+    print(
+        "| Scene | Events | Mean error | Largest error | Slide | Jitter | Source's jitter | Foot sunk | Largest jolt | "
+        "Mean assist | Times playback |\n" + "|---" * 11 + "|"
+    )
+    for name, (build, arguments) in SCENES.items():
+        scene = build(_fresh_rig())
+        found = ragdoll_scenes.simulate(scene, **arguments)
+        times = []
+        for _ in range(3):
+            bpy.ops.footfall.clear()
+            began = time.perf_counter()
+            bpy.ops.footfall.ragdoll(frame_start=1, frame_end=scene.last, colliders=scene.collection.name, **arguments)
+            times.append(time.perf_counter() - began)
+        cells = [name, ", ".join(found.events) or "none", f"{found.errors.mean():.1f}", f"{found.errors.max():.1f}"]
+        cells += [f"{found.measures.slide:.1f}", f"{found.measures.jitter:.2f}", f"{found.source.measures.jitter:.2f}"]
+        cells += [f"{found.sunk:.1f}", f"{100 * norm(np.diff(found.baked.joints, 2, axis=0)).max():.0f}"]
+        cells += [f"{found.arguments['assist_used']['mean']:.0%}", f"{(scene.last - 1) / FPS / np.median(times):.0f}"]
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def report(data: FilePath | None) -> None:
+    _scenes()
+    _walks(data)
+    _pushes()
