@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..benchmarks import animals, captured, gait_plot, handmade, networks, paths, proxies, rigs, scale, speed, styles
+from ..benchmarks import animals, captured, gait_plot, handmade, networks, paths, proxies, ragdoll, rigs, scale, speed, styles
 from . import session
 
 
@@ -23,6 +23,7 @@ def run(options: Namespace) -> None:
         "gaits": (lambda: gait_plot.report(options.data, options.plot), ["data", "plot"]),
         "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
+        "ragdoll": (lambda: ragdoll.report(options.data), []),
         "scale": (lambda: scale.report(options.data), []),
     }
     for name in options.only or parts:

@@ -13,6 +13,7 @@ from ..motion.errors import FootfallError
 from ..motion.request import STYLES
 
 STAGES = ("prepare", "fit", "export")
+BENCHMARKS = "captured handmade rigs paths styles proxies animals gaits ragdoll workflow networks speed scale".split()
 
 
 def _positive(text: str) -> float:
@@ -89,25 +90,13 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument(
         "--only",
         nargs="+",
-        choices=[
-            "captured",
-            "handmade",
-            "rigs",
-            "paths",
-            "styles",
-            "proxies",
-            "animals",
-            "gaits",
-            "networks",
-            "speed",
-            "scale",
-        ],
+        choices=BENCHMARKS,
     )
     bench.add_argument("--engines", nargs="+", type=str.upper, choices=list(ENGINES), default=list(ENGINES))
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH, FBX or glTF clips")
     train.add_argument(
-        "engine", choices=["direct", "bricks", "learned_matching", "mann", "mann_animal", "pfnn", "styles"]
+        "engine", choices=["direct", "bricks", "learned_matching", "mann", "mann_animal", "pfnn", "ragdoll", "styles"]
     )
     train.add_argument("folder", type=Path)
     train.add_argument("--out", type=Path, required=True, help="the pack to write")

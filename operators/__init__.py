@@ -5,7 +5,7 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, drive, generate, mapping, paths, proxies, retarget, training
+from . import demo, drive, generate, mapping, paths, proxies, ragdoll, retarget, training
 
 CLASSES = (
     *generate.CLASSES,
@@ -13,6 +13,7 @@ CLASSES = (
     *proxies.CLASSES,
     *drive.CLASSES,
     *retarget.CLASSES,
+    *ragdoll.CLASSES,
     *mapping.CLASSES,
     *training.CLASSES,
     *demo.CLASSES,

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import overlay, proxies, sidebar, training
+from . import overlay, proxies, ragdoll, sidebar, training
 
 CLASSES = (*sidebar.CLASSES, *proxies.CLASSES, *training.CLASSES)
 
@@ -11,9 +11,11 @@ def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
     overlay.register()
+    ragdoll.register()
 
 
 def unregister() -> None:
+    ragdoll.unregister()
     overlay.unregister()
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)
