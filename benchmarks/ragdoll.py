@@ -12,7 +12,7 @@ import numpy as np
 from .. import pipeline
 from ..inference.ragdoll import shot
 from ..inference.ragdoll.courses import wander
-from ..inference.ragdoll.director import Controls
+from ..inference.ragdoll.take import Controls
 from ..motion import stances, timing
 from ..motion.arrays import norm
 from ..motion.path import Path

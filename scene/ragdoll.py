@@ -9,18 +9,18 @@ import numpy as np
 
 from .. import pipeline
 from ..inference import packs
-from ..inference.ragdoll import anatomy, shot
-from ..inference.ragdoll.director import Controls, Failed, Mode
+from ..inference.ragdoll import shot
 from ..inference.ragdoll.shot import Simulated
+from ..inference.ragdoll.take import Controls, Failed
 from ..inference.ragdoll.world import World
-from ..motion.arrays import Array, norm
+from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.request import Keys, Options, Progress
 from ..motion.skeleton import FPS, Clip
 from ..retarget.figure import Figure
 from ..retarget.writer import Pins
-from . import analysis, bake, curves, keyposes, ragdoll_colliders, records
+from . import analysis, bake, curves, keyposes, ragdoll_colliders, ragdoll_report, ragdoll_throws, records
 from .jobs import Job, Outcome
 from .ragdoll_colliders import Prop
 from .ragdoll_settings import STRONGEST
@@ -29,7 +29,6 @@ from .standin import StandIn, stand_in
 
 PACK = packs.SHIPPED / "ragdoll"
 LONGEST = 10 * 60 * FPS
-MOST_EVENTS = 8  # that are named in the report
 
 
 @dataclass(frozen=True)
@@ -76,22 +75,30 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
     simulated, made = yield partial(_simulate, reading, notes)
     notes += reading.shot.check(obj, scene, made)
 
-    run, used = f"{obj.name} {start} {end}", _assist_used(simulated)
+    run, used = f"{obj.name} {start} {end}", ragdoll_report.assist_used(simulated)
     arguments = {"colliders": orders.colliders.name if orders.colliders else "", "seed": orders.seed, "run": run}
     arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
     events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
-    entry = reading.shot.entry("ragdoll", arguments | {"assist_used": used, "events": events, "retakes": simulated.take.retakes}, made)
+    entry = reading.shot.entry(
+        "ragdoll", arguments | {"assist_used": used, "events": events, "retakes": simulated.take.retakes}, made
+    )
     entry.made_action = any(each.made_action for each in earlier)
     writes = [reading.shot.prepare(obj, made, entry, record, undone)]
     stage, thrown = reading.shot.puppet.stage, {reading.props[number].collider.name for number in simulated.thrown}
+    throws = {number: prop.throw for number, prop in enumerate(reading.props) if prop.throw}
     for number, poses in simulated.thrown.items():
-        writes.append(ragdoll_colliders.prepare(reading.props[number], poses, scene, stage, reading.steps, run))
+        writes.append(
+            ragdoll_throws.prepare(
+                reading.props[number].collider, throws[number], poses, scene, stage, reading.steps, run
+            )
+        )
     for other in (each for each in bake.partners(obj, earlier) if each.name not in thrown):
         bake.undo(other, records.MODIFIERS, min(each.start for each in earlier), max(each.end for each in earlier))
     for write in writes:
         write()
     analysis.store(obj, found)
-    return Outcome(_summary(obj.name, orders, used, events), notes + _warnings(obj, orders, simulated, events))
+    notes += ragdoll_report.warnings(obj, end, simulated, events)
+    return Outcome(ragdoll_report.summary(obj.name, start, end, used, events), notes)
 
 
 def _setting(copy: StandIn, name: str, given: float | None, steps: Array, most: float) -> Array:
@@ -118,7 +125,7 @@ def _read(
     copy: StandIn, found: analysis.Analysis, obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders
 ) -> Reading:
     reader, ends = ShotReader(copy, found, orders.start), np.array([orders.start, orders.end], float)
-    steps = np.linspace(*ends, round(np.ptp(ends) * keyposes.scene_rate(scene)) + 1)
+    steps = np.linspace(orders.start, orders.end, round(np.ptp(ends) * keyposes.scene_rate(scene)) + 1)
     stage = reader.puppet.stage
     props = ragdoll_colliders.read(orders.colliders, orders.floor, obj, scene, stage, steps)
     source = stage.read(copy.sample(steps))
@@ -156,65 +163,7 @@ def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[S
         steps = partial(generate, figure, reading.controls.seed)
         simulated = shot.simulate(figure, source, colliders, level_floor, reading.controls, PACK, steps, progress)
     except Failed as failure:
-        raise FootfallError(_explain(failure, round(reading.steps[failure.frame]))) from None
+        raise FootfallError(ragdoll_report.explain(failure, round(reading.steps[failure.frame]))) from None
     pins, met = reading.shot.pins, slice(1 + simulated.rejoined)
     pins = Pins(pins.rows[met], pins.rig[met], pins.rotations[met], pins.locations[met])
     return simulated, replace(reading.shot, pins=pins).make(pipeline.Result(simulated.clip, simulated.footprints))
-
-
-def _explain(failure: Failed, frame: int) -> str:
-    if failure.kind == "inside":
-        return (
-            f'The character is inside the collider "{failure.collider}" on frame {frame}. '
-            "Move one of them, or start on a frame where they are apart."
-        )
-    if failure.collider:
-        return (
-            f'The simulation diverged on frame {frame}, at "{failure.collider}". '
-            "Slow that object down, and do not let it crush the character or another object."
-        )
-    return f"The simulation diverged on frame {frame}. Smooth the animation there, or end the range before it."
-
-
-def _assist_used(simulated: Simulated) -> dict[str, float]:
-    """Forces as shares of the body's weight, and the torque in newton metres. Get-ups are counted apart."""
-    take = simulated.take
-    rising, forces = take.modes == Mode.RISING, norm(take.assist[:, :3]) / anatomy.WEIGHT
-    used = {
-        "mean": forces[~rising].mean(),
-        "peak": forces[~rising].max(),
-        "torque": norm(take.assist[~rising, 3:]).mean(),
-        "get_up": forces[rising].mean() if rising.any() else 0.0,
-    }
-    return {name: round(float(value), 4) for name, value in used.items()}
-
-
-def _summary(name: str, orders: Orders, used: dict[str, float], events: list[dict[str, Any]]) -> str:
-    verbs = {"fell": "fell", "limp": "went limp", "blocked": "was stopped", "rose": "was up again"}
-    told = [
-        f"{verbs[each['kind']]} on frame {each['frame']}" + (f' ("{each["collider"]}")' if each["collider"] else "")
-        for each in events[:MOST_EVENTS]
-    ]
-    text = f'Simulated "{name}" over frames {orders.start} to {orders.end}. '
-    text += f"It {', '.join(told)}{', and so on' * (len(events) > MOST_EVENTS)}. " if told else ""
-    text += (
-        f"Assist: {used['mean']:.0%} of its weight on average and {used['peak']:.0%} at most, "
-        f"with {used['torque']:.0f} N m of torque on average"
-        if used["peak"]
-        else "Assist: none"
-    )
-    return text + (f". Getting up was lifted by {used['get_up']:.0%} of its weight" if used["get_up"] else "")
-
-
-def _warnings(obj: bpy.types.Object, orders: Orders, simulated: Simulated, events: list[dict[str, Any]]) -> list[str]:
-    warnings = [
-        f"It fell on frame {each['frame']} with nothing hitting it. Raise Assist or Strength to hold that motion"
-        for each in events
-        if each["kind"] == "fell" and not each["collider"]
-    ][:1]
-    if not simulated.rejoined and obj.animation_data.action.curve_frame_range[1] > orders.end + curves.SAME_FRAME:
-        warnings.append(
-            f"The body is not back with its source on frame {orders.end}, so the animation cuts there. "
-            "Extend the range, or key what follows"
-        )
-    return warnings

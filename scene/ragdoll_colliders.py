@@ -1,41 +1,27 @@
-"""Read the objects that the ragdoll meets, and bake the motion of those that are thrown."""
+"""Read the objects that the ragdoll meets."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..inference.ragdoll.world import Collider
+from ..inference.ragdoll.props import Collider
 from ..motion import quat
-from ..motion.arrays import Array, norm, spline, unit
+from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..retarget.figure import Figure
-from . import bake, curves, ragdoll_shapes, records
+from . import ragdoll_shapes, ragdoll_throws
 from .armature import gather, skinned_meshes
-from .curves import AUTO_CLAMPED, Address
 from .ragdoll_shapes import Mesh
-from .records import Bake, Record
+from .ragdoll_throws import Throw
 from .stage import Stage
-from .standin import world_matrices
 
 MAX_TRIANGLES = 500_000  # of one collider; the ground may have as many as for any other operator
 MAX_GROUND_TRIANGLES = 10_000_000
 MAX_MOVING = 100
 REACH = 4.0  # standard metres from the character's way, within which fixed meshes take part
 FASTEST_THROW = 100.0  # standard metres a second
-
-
-@dataclass(frozen=True, eq=False)
-class Throw:
-    release: float  # a scene frame
-    mass: float
-    velocity: Array  # in the world, a second
-    rigid_body: bool  # it is an active rigid body, which must turn passive for keys to move it
-    record: Record = field(default_factory=Record)
-    undone: dict[Address, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,53 +83,6 @@ def meshes(objects: list[bpy.types.Object], ground: list[bpy.types.Object]) -> d
     return {owner: Mesh(*(np.concatenate(each) for each in zip(*own))) for owner, own in parts.items() if own}
 
 
-def _may_move(obj: bpy.types.Object | None) -> bool:
-    return obj is not None and bool(obj.animation_data or obj.constraints or _may_move(obj.parent))
-
-
-def _throw(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | None:
-    """None unless physics is to move it. One that another character's ragdoll has moved counts as animated."""
-    own, body = obj.footfall_ragdoll, obj.rigid_body
-    record = records.load(obj.animation_data and obj.animation_data.action)
-    earlier = records.modifiers(obj, record)
-    if earlier and (owners := bake.partners(obj, earlier)) and rig not in owners:
-        return None
-    active = bool(body and (body.type == "ACTIVE" or any(each.arguments["rigid_body"] for each in earlier)))
-    if own.thrown:
-        throw = Throw(own.release, own.mass, np.array(own.velocity), active)
-    elif active and body.enabled:
-        curve = curves.fcurves(obj).get(("rigid_body.kinematic", 0))
-        free = [frame for frame in steps if not (curve.evaluate(frame) > 0.5 if curve else body.kinematic)]
-        if not free:
-            return None
-        throw = Throw(free[0], body.mass, np.zeros(3), True)
-    else:
-        return None
-    bake.refuse_if_uneditable(obj)
-    deltas = (*obj.delta_location, *obj.delta_rotation_euler, *obj.delta_rotation_quaternion[1:])
-    if any(deltas) or any(each.enabled and each.influence for each in obj.constraints):
-        raise FootfallError(
-            f'The thrown object "{obj.name}" has a constraint or a delta transform, which would spoil the bake. '
-            "Apply or remove that."
-        )
-    return replace(
-        throw, record=record, undone=records.without(obj, record, records.MODIFIERS, steps[0], steps[-1], True)
-    )
-
-
-def _matrices(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, throw: Throw | None) -> Array:
-    """Where it is on each step, or only once if it never moves. An earlier throw is left out."""
-    if throw is None or not throw.undone:
-        return world_matrices(obj, scene, steps if _may_move(obj) else steps[:1])
-    with ExitStack() as stack:
-        copy, slot = obj.copy(), obj.animation_data.action_slot.identifier
-        copy.animation_data.action = action = obj.animation_data.action.copy()
-        stack.callback(bpy.data.batch_remove, [copy, action])
-        copy.animation_data.action_slot = action.slots[slot]
-        records.apply(copy, replace(throw.record, notes=dict(throw.record.notes)), throw.undone, {})
-        return world_matrices(copy, scene, steps)
-
-
 def _prop(obj: bpy.types.Object, mesh: Mesh, matrices: Array, stage: Stage, steps: Array, throw: Throw | None) -> Prop:
     linear = stage.mirror[:, None] * matrices[:, :3, :3] / stage.metre
     places, sizes = stage.from_world(matrices[:, :3, 3]), np.linalg.det(linear)
@@ -180,8 +119,8 @@ def read(
     objects = list(dict.fromkeys([*ground, *members(collection, rig)]))
     props = []
     for obj, mesh in (meshes(objects, ground) if objects else {}).items():
-        throw = None if obj in ground else _throw(obj, rig, steps)
-        prop = _prop(obj, mesh, _matrices(obj, scene, steps, throw), stage, steps, throw)
+        throw = None if obj in ground else ragdoll_throws.read(obj, rig, steps)
+        prop = _prop(obj, mesh, ragdoll_throws.unthrown(obj, scene, steps, throw), stage, steps, throw)
         if not np.isfinite(prop.mesh.vertices).all():
             raise FootfallError(
                 f'The collider "{obj.name}" has a vertex that is not a finite number. Delete that vertex.'
@@ -216,53 +155,3 @@ def holds(prop: Prop, point: Array) -> bool:
         point = quat.rotate(quat.inv(each.turns[0]), point - each.places[0])
     boxed = (prop.mesh.vertices.min(0) < point).all() and (point < prop.mesh.vertices.max(0)).all()
     return bool(boxed and not prop.is_ground and prop.mesh.winding(point) > 0.8)
-
-
-def _rigid(places: Array, turns: Array) -> Array:
-    matrices = np.tile(np.eye(4), (len(places), 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = quat.to_matrix(turns), places
-    return matrices
-
-
-def prepare(
-    prop: Prop, poses: Array, scene: bpy.types.Scene, stage: Stage, steps: Array, run: str
-) -> Callable[[], None]:
-    """The step that bakes a thrown object's `poses`, from its release on."""
-    obj, throw, each = bpy.data.objects[prop.collider.name], prop.throw, prop.collider
-    assert throw is not None and each.places is not None and each.turns is not None
-    times = np.arange(min(np.floor(max(throw.release, steps[0])), steps[-1] - 1), steps[-1] + 0.5)
-    poses = spline(steps, np.hstack([poses[:, :3], quat.unroll(poses[:, 3:])]), times)
-    to_world = np.eye(4)
-    to_world[:3, :3], to_world[:3, 3] = np.diag(stage.mirror * stage.metre), stage.to_world(np.zeros(3))
-    # The object keeps whatever scale and mirroring it had on its first frame.
-    own = np.linalg.inv(to_world @ _rigid(each.places[:1], each.turns[:1])) @ _matrices(obj, scene, steps[:1], throw)
-    matrices = to_world @ _rigid(poses[:, :3], unit(poses[:, 3:])) @ own
-    if obj.parent:
-        matrices = np.linalg.inv(_parent_space(obj, scene, times)) @ matrices
-    turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
-    made_action = obj.animation_data is not None and any(
-        bake.made_action for bake in records.load(obj.animation_data.action).bakes
-    )
-    entry = Bake(
-        "ragdoll", 0, times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [], made_action=made_action
-    )
-    written = [(obj, "location", matrices[:, :3, 3]), (obj, curves.rotation_property(obj), turns)]
-    write = bake.prepare_properties(obj, written, times, entry, throw.record, throw.undone, AUTO_CLAMPED)
-
-    def write_and_release() -> None:
-        write()
-        if throw.rigid_body:
-            obj.rigid_body.type = "PASSIVE"
-
-    return write_and_release
-
-
-def _parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:
-    """What its own location and rotation are measured in, whether its parent is an object or a bone."""
-    probe = bpy.data.objects.new(".Footfall", None)
-    try:
-        for name in ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse"):
-            setattr(probe, name, getattr(obj, name))
-        return world_matrices(probe, scene, times)
-    finally:
-        bpy.data.objects.remove(probe)

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 from mathutils.geometry import convex_hull_2d
 
-from ..inference.ragdoll.world import Tile
+from ..inference.ragdoll.props import Tile
 from ..motion.arrays import Array, X, Y, cross, dot, norm, unit
 
 THINNEST = 0.001  # standard metres

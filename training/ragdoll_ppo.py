@@ -39,8 +39,8 @@ class Balance(nn.Module):
         self.spread = nn.Parameter(torch.ones(OBSERVATIONS), requires_grad=False)
         self.actor, self.action = _layers(OBSERVATIONS, width, width * 3 // 4), nn.Linear(width * 3 // 4, ACTIONS)
         self.critic, self.value = _layers(OBSERVATIONS, width, width // 2), nn.Linear(width // 2, 1)
-        for layer in (*self.actor[::2], *self.critic[::2], self.action):
-            nn.init.orthogonal_(layer.weight, 0.01 if layer is self.action else 1.2)
+        for layer in (each for each in self.modules() if isinstance(each, nn.Linear)):
+            nn.init.orthogonal_(layer.weight, 0.01 if layer in (self.action, self.value) else 1.2)
             nn.init.zeros_(layer.bias)
 
     def scaled(self, seen: Tensor) -> Tensor:
@@ -88,9 +88,9 @@ def _improve(net: Balance, optimiser: torch.optim.Optimizer, columns: list[Tenso
     """Gives the divergence of the new policy from the one that acted."""
     seen, means, tried, advantages, returns = columns
     scaled, advantages = net.scaled(seen), (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    surprise, moves = (tried - means).square().sum(1), []
+    surprise = (tried - means).square().sum(1)
     for _ in range(EPOCHS):
-        moves = []
+        moves: list[float] = []
         for rows in torch.randperm(len(seen)).split(BATCH):
             mean, value = net.both(scaled[rows])
             ratio = ((surprise[rows] - (tried[rows] - mean).square().sum(1)) / (2 * noise**2)).exp()
@@ -145,7 +145,9 @@ def train(net: Balance, takes: Takes, held_out: Takes, plan: Plan) -> Any:
         print(f"Resuming at step {progress['steps']}", flush=True)
     elif not fresh:
         progress["before"] = validate(net, held_out)
-        print("At the start:", ", ".join(f"{name} {value:.3f}" for name, value in progress["before"].items()), flush=True)
+        print(
+            "At the start:", ", ".join(f"{name} {value:.3f}" for name, value in progress["before"].items()), flush=True
+        )
     arena, budget = Arena(takes, BODIES, torch.initial_seed() + progress["steps"]), plan.minutes * 60
     began = time.process_time() - progress["seconds"]
     while progress["seconds"] < budget:

@@ -1,85 +1,33 @@
 """Run the body through a shot, and decide from frame to frame what it is trying to do."""
 
-from copy import deepcopy
-from dataclasses import dataclass, field, fields, replace
-from enum import IntEnum
+from copy import copy, deepcopy
+from dataclasses import fields, replace
 from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...motion import contacts, quat, stances
-from ...motion.arrays import Array, norm, smoothstep, unit
+from ...motion import quat
+from ...motion.arrays import norm, unit
 from ...motion.request import Progress, no_progress
 from ...motion.skeleton import FPS, Clip, Poses
 from ...retarget.figure import Figure
 from ...retarget.transfer import MODEL_FIGURE, transfer
-from .. import packs
-from . import anatomy, attachment, control, physics, reference, retakes, stagger
+from . import attachment, control, reference, retakes, stagger
 from .anatomy import FEET, PELVIS, SKELETON
 from .control import State
-from .plans import STARTLED, Generate, Plan, Planner, heading
+from .drive import Drive
+from .plans import Generate, Plan, Planner, heading
+from .take import Controls, Event, Failed, Mode, Take
 from .world import Diverged, Touch, World
 
 LIMP = 0.08  # a strength under this does not try to stand
 RISING = 0.4  # the strength that getting up needs
-BRACE, REST = 0.3, 0.045  # of full strength: while it falls, and once it lies
 SETTLED = 10  # frames of lying still before it gets up
 LONGEST_DOWN = 4 * FPS
-LIFT = np.array([0.8, 0.8, 1.3, 0.6, 0.6, 0.3]) * anatomy.WEIGHT  # the most that the pelvis is given in a get-up
 REACH = 0.24  # metres: the furthest off that the body is shown its plan
 STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
-SLIDING, GLIDING = 0.25, 0.08  # friction in a get-up, and where an assisted source slides its feet
-EFFORT = 2.0  # the motors' strength in a get-up
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
 ASTRAY = 0.12
-HARD_BLOW = 1.7  # m/s, from which the assist lets go
-FLINCH = 45  # frames after a blow in which the assist steadies the body but does not draw it back
-
-
-class Mode(IntEnum):
-    FOLLOWING, HALTED, DOWN, RISING = range(4)
-
-
-@dataclass(frozen=True, eq=False)
-class Controls:
-    strength: Array  # (frames,)
-    assist: Array
-    pushes: Array | None = None  # (frames, 3): newtons on the chest
-    balance: bool = True  # without the policy the motors only track, which the benchmark compares it with
-    retakes: bool = True
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Event:
-    frame: int
-    kind: str  # "fell", "limp", "blocked" or "rose"
-    collider: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class Take:
-    segments: Poses
-    attachment: attachment.Attachment
-    modes: Array
-    origins: Array  # the source's frame that each frame follows, or -1
-    assist: Array  # (frames, 6): newtons and newton metres on the pelvis
-    colliders: Array  # (frames, moving colliders, 7)
-    events: list[Event] = field(default_factory=list)
-    retakes: int = 0
-
-
-class Failed(Exception):
-    """The shot cannot be simulated. The scene knows the frame's number, and so words the message."""
-
-    def __init__(self, kind: str, frame: int, collider: str) -> None:
-        self.kind, self.frame, self.collider = kind, frame, collider  # "inside" or "diverged"
-
-
-def _gliding(figure: Figure, source: Clip) -> Array:
-    """Stretches in which no foot holds still, as between hand-keyed poses. Feet that gripped could not follow them."""
-    slowest = contacts.speeds(figure.body.soles(source.poses) * [1, 1, 0]).min((1, 2))
-    return contacts.tidy(slowest > 0.04 + 0.25 * contacts.speeds(source.root * [1, 1, 0]), 3, 8)
 
 
 class Director:
@@ -87,13 +35,10 @@ class Director:
         self, figure: Figure, source: Clip, world: World, controls: Controls, pack: FilePath, generate: Generate
     ) -> None:
         self.figure, self.world, self.controls, count = figure, world, controls, len(source)
-        self.policy, self.planner = (
-            packs.network(pack, "ragdoll", "policy.onnx"),
-            Planner(figure, source, world, pack, generate),
-        )
+        self.planner = Planner(figure, source, world, pack, generate)
+        self.drive = Drive(figure, source, world, controls, pack)
         self.plan = Clip(source.skeleton, source.rotations.copy(), source.root.copy())
         self.wanted, attached = self._fitted(source)
-        self.gliding = _gliding(figure, source)
         self.retakes = retakes.Retakes(max(count, 15 * FPS) * controls.retakes, controls.seed)
         self.take = Take(
             Poses(np.zeros((count, len(SKELETON), 4)), np.zeros((count, len(SKELETON), 3))),
@@ -103,11 +48,9 @@ class Director:
             np.zeros((count, 6)),
             np.zeros((count, len(world.moving), 7)),
         )
-        self.mode, self.offsets = Mode.FOLLOWING, np.zeros((1, control.ACTIONS))
+        self.mode = Mode.FOLLOWING
         self.since = self.made_up_until = self.left_at = self.still = self.staggering_until = 0
-        self.struck_at = self.touched_at = -np.inf  # a blow is to the body; a touch may be a stubbed toe
-        self.touched, self.alarm, self.abandoned = -1, 0.0, 0.0
-        self.startled = reference.of_clip(stances.pose([STARTLED] * 2)).targets[0, anatomy.ARMS]
+        self.touched, self.touched_at = -1, -np.inf  # the last collider, even if it only stubbed a toe
 
     def _fitted(self, clip: Clip) -> tuple[reference.Reference, attachment.Attachment]:
         wanted = reference.of_clip(transfer(clip, self.figure, MODEL_FIGURE))
@@ -152,7 +95,7 @@ class Director:
         while frame < count:
             progress(frame / count)
             if frame % retakes.MARK_EVERY == 0 and self.mode <= Mode.HALTED:
-                self.retakes.mark(frame, (dict(vars(self)), self.world.save()))
+                self.retakes.mark(frame, (vars(self) | {"drive": copy(self.drive)}, self.world.save()))
             state = self.world.state()
             if (earlier := self._retake(frame, state)) is not None:
                 frame = earlier
@@ -174,11 +117,11 @@ class Director:
 
     def _retake(self, frame: int, state: State) -> int | None:
         """The frame that it has gone back to, if it was about to fall and need not have."""
-        if self.mode > Mode.HALTED or self.abandoned > 0.5 or self.controls.strength[frame] < RISING:
+        if self.mode > Mode.HALTED or self.drive.abandoned > 0.5 or self.controls.strength[frame] < RISING:
             self.retakes.forget()
         elif control.has_fallen(state, self.wanted[frame : frame + 1])[0] and (found := self.retakes.rewind(frame)):
             earlier, (own, world) = found
-            vars(self).update(own)
+            vars(self).update(own, drive=copy(own["drive"]))
             self.world.set_shapes(False, False)
             self.world.restore(world)
             return earlier
@@ -204,7 +147,7 @@ class Director:
             if touch.segment not in FEET and (
                 self.mode == Mode.FOLLOWING or not self.world.is_still(touch.collider, frame)
             ):
-                self.struck_at = frame
+                self.drive.struck_at = frame
         if self.mode == Mode.DOWN:
             self._lie(frame, state, strength)
         elif strength < LIMP or (self.mode != Mode.RISING and control.has_fallen(state, wanted)[0]):
@@ -221,7 +164,7 @@ class Director:
         event = Event(frame, "limp" if limp else "fell", self._name(culprit))
         self.planner.tripped_by.append(culprit)
         self._adopt(frame, self.planner.slump(self._actual(frame), not limp), Mode.DOWN, event)
-        self.still, self.abandoned = 0, 0.0
+        self.still = 0
 
     def _lie(self, frame: int, state: State, strength: float) -> None:
         calm = norm(state.velocity[0]) < 0.2 and norm(state.velocities[0, 3:6]) < 1.0
@@ -253,8 +196,10 @@ class Director:
         standing = soon.centre[0, 2] - soon.feet[0, :, 2].max() > 0.7
         upset = norm((state.velocity - soon.velocity[:1])[0, :2]) > UPSET
         astray = norm(np.diff(state.places[0, FEET] - soon.feet[0], axis=0))[0] > ASTRAY
-        untidy = astray and self.mode == Mode.HALTED and frame == self.made_up_until and frame > self.staggering_until + FPS
-        if not (standing and (untidy or (upset and stagger.overbalance(state) > TIPPED))) or self.abandoned > 0.5:
+        untidy = (
+            astray and self.mode == Mode.HALTED and frame == self.made_up_until and frame > self.staggering_until + FPS
+        )
+        if not (standing and (untidy or (upset and stagger.overbalance(state) > TIPPED))) or self.drive.abandoned > 0.5:
             return False
         clip = stagger.steps(self.figure, self._actual(frame), self._planned(frame), state, self.world.ground)
         self._adopt(frame, Plan.made_up(clip), Mode.HALTED)
@@ -267,7 +212,7 @@ class Director:
         turn = quat.wrap(quat.heading(state.rotations[0, PELVIS]) - quat.heading(wanted.rotations[0, PELVIS]))
         upright = quat.rotate(wanted.rotations[0, PELVIS], np.eye(3)[2])[2] > 0.7
         strayed = norm((state.centre - wanted.centre)[0, :2]) > STRAYED or abs(turn) > TURNED
-        far = norm((state.centre - wanted.centre)[0]) > 2 * STRAYED and self.abandoned < 0.5
+        far = norm((state.centre - wanted.centre)[0]) > 2 * STRAYED and self.drive.abandoned < 0.5
         steady = far or norm((state.velocity - wanted.velocity)[0]) < 0.6
         if strayed and upright and steady and frame - self.since > FPS // 2 and frame > self.staggering_until:
             if not self._go_back(frame, float(norm(wanted.velocity[0, :2]))):
@@ -293,40 +238,11 @@ class Director:
         return wanted.shifted(unit(away) * max(norm(away) - REACH, 0) * (self.mode == Mode.FOLLOWING))
 
     def _drive(self, frame: int, state: State) -> None:
-        controls, wanted, age = self.controls, self._within_reach(frame, state), frame - self.since
-        strength, actions, fineness = float(controls.strength[frame]), np.zeros_like(self.offsets), 1
-        pull, upset, friction = 1.0, 0.0, physics.FRICTION
+        wanted, origin = self._within_reach(frame, state), self.take.origins[frame]
         if self.mode == Mode.DOWN:
-            tone = min(strength, BRACE) * (1 - smoothstep(np.array((age - 12) / 18)))
-            strength, limits, fineness = max(float(tone), REST), np.zeros(6), 4
+            self.drive.lie(frame, frame - self.since, state, wanted)
         elif self.mode == Mode.RISING:
-            ramp = float(smoothstep(np.array((age + 1) / 12)))
-            strength, limits, fineness = max(EFFORT * ramp**2, REST), LIFT * ramp, 2
-            friction = SLIDING
+            self.drive.rise(frame, frame - self.since, state, wanted)
         else:
-            pull = float(smoothstep(np.array(min(frame - self.struck_at, FLINCH) / FLINCH * 2 - 1)))
-            knock = (1 - pull) * norm((state.velocity - wanted.velocity)[0, :2])
-            upset = float(smoothstep((knock - 0.25) / 0.8))
-            # Nothing saves a body from a hard blow, and a fall that was held back would float.
-            self.abandoned = max(self.abandoned - 1 / FLINCH, float(smoothstep((knock - HARD_BLOW) / 0.6)))
-            limits = physics.ASSIST_LIMITS * controls.assist[frame] * min(strength, 1) * (1 - self.abandoned**0.5)
-            if pull == 1 and controls.assist[frame] >= 0.1 and (origin := self.take.origins[frame]) >= 0:
-                friction = GLIDING if self.gliding[origin] else friction
-            if controls.balance:
-                seen = control.observe(state, wanted, self.offsets, lambda points: self.world.ground(points, True))
-                # It has learned nothing about lying, crawling or somersaults, and would only twitch.
-                height = wanted.centre[0, 2] - wanted.feet[0, :, 2].min()
-                actions = self.policy({"seen": seen})[0] + self.retakes.variation(frame)
-                actions = actions * smoothstep((height - 0.3) / 0.2)
-        self.offsets = control.filtered(self.offsets, actions, wanted)
-        self.world.set_motors(strength, limits)
-        self.world.set_friction(friction)
-        push = np.zeros(3) if controls.pushes is None else controls.pushes[frame]
-        inputs, torques = control.inputs(state, wanted, self.offsets, pull)[0], control.carried(wanted)[0] * strength
-        if self.mode == Mode.HALTED:  # the assist brakes it, and does not hurry it on with its own stagger
-            inputs[physics.ASSIST][:2] -= (physics.ASSIST_DAMPING * wanted.velocities[0, :6])[:2]
-        # A body that has been knocked off balance throws its arms out, and lowers them slowly.
-        self.alarm += (upset - self.alarm) * (0.35 if upset > self.alarm else 0.09)
-        inputs[anatomy.ARMS] += self.alarm * (self.startled - inputs[anatomy.ARMS])
-        self.world.step(frame, inputs, torques, push, fineness)
+            self.drive.balance(frame, self.mode, origin, state, wanted, self.retakes.variation(frame))
         self.take.assist[frame] = self.world.assist_used

@@ -1,55 +1,25 @@
 """One simulation: the body among its colliders, stepped a frame at a time."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion import quat
 from ...motion.arrays import Array, Z, norm
 from ...motion.body import SIDES
 from ...motion.errors import FootfallError
 from ...motion.skeleton import FPS
-from . import anatomy, physics
+from . import anatomy, physics, props
 from .control import State
 from .physics import ASSIST, BODY, WORLD
+from .props import ANIMATED, FIXED, OWN, Collider
 
-IMMOVABLE = 1e5  # kg, of an animated collider
-THROWN_FRICTION = 0.6
 HAND = 0.1  # of a forearm's shape
-JUMP = 60.0  # m/s: a collider keyed to go faster is cut to its new place, and not swung there
 RUNAWAY = 400.0  # m/s or radians a second
 CRUSHED = 0.1  # a contact that stays this deep cannot be resolved
 SLACK = 0.03  # the share of its damping that a limp joint keeps
 STEP_UP = 0.45  # over a point, from where the ground under it is looked for
-FIXED, ANIMATED, THROWN, OWN = range(4)  # groups of shapes, which rays can tell apart
 
 _POSITIONS, _FREEDOMS = anatomy.POSITIONS, 6 + anatomy.FREEDOMS
-
-
-@dataclass(frozen=True, eq=False)
-class Tile:
-    """A square of rolling ground."""
-
-    middle: Array  # (2,)
-    width: float
-    heights: Array  # (along Y, along X)
-
-
-@dataclass(frozen=True, eq=False)
-class Collider:
-    name: str  # for messages only
-    pieces: list[Array]  # each is the corners of a convex solid: on the stage, or if it moves in its own frame
-    places: Array | None = None  # (frames, 3), if it moves
-    turns: Array | None = None
-    release: int | None = None  # if it is thrown, the frame from which physics has it
-    mass: float = 0.0
-    velocity: Array = field(default_factory=lambda: np.zeros(3))  # added on release
-    tiles: list[Tile] = field(default_factory=list)
-
-    @property
-    def group(self) -> int:
-        return FIXED if self.places is None else ANIMATED if self.release is None else THROWN
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,53 +35,6 @@ class Diverged(Exception):
         self.collider = collider  # the likeliest cause, or -1
 
 
-def _as_box(corners: Array) -> dict[str, Any] | None:
-    """A box's contacts are exact and quick, where a mesh's are searched for."""
-    if len(corners) != 8:
-        return None
-    edges = corners[1:] - corners[0]
-    edges, sides = edges[np.argsort(norm(edges))], []
-    for edge in edges:
-        if all(abs(edge @ side) < 1e-3 * norm(edge) * norm(side) for side in sides):
-            sides.append(edge)
-    if len(sides) != 3 or norm(np.array(sides)).min() < 1e-4:
-        return None
-    size = norm(np.array(sides)) / 2
-    axes = np.array(sides) / (2 * size[:, None])
-    axes[2] *= np.sign(np.linalg.det(axes))
-    if np.abs(np.abs((corners - corners.mean(0)) @ axes.T) - size).max() > 1e-3:
-        return None
-    return {"pos": corners.mean(0), "quat": quat.from_matrix(axes.T), "size": size}
-
-
-def _add_collider(spec: Any, collider: Collider) -> list[Any]:
-    mujoco, body, geoms = physics.library(), spec.worldbody, []
-    if collider.group != FIXED:
-        body = body.add_body(gravcomp=float(collider.group == ANIMATED))
-        body.add_freejoint()
-    if collider.group == ANIMATED:  # a free body, and not a mocap one, so that contacts know its speed
-        body.explicitinertial, body.mass, body.inertia, body.ipos = True, IMMOVABLE, [IMMOVABLE] * 3, [0, 0, 0]
-    for corners in collider.pieces:
-        if box := _as_box(corners):
-            geoms.append(body.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, **box))
-        else:
-            middle = corners.mean(0)
-            mesh = spec.add_mesh(name=str(len(spec.meshes)), uservert=(corners - middle).ravel())
-            mesh.inertia, mesh.maxhullvert = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX, 256
-            geoms.append(body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, pos=middle))
-        geoms[-1].group = collider.group
-        if collider.group == THROWN:
-            geoms[-1].mass, geoms[-1].conaffinity = collider.mass / len(collider.pieces), WORLD
-            geoms[-1].priority, geoms[-1].friction[0] = 1, THROWN_FRICTION
-    for tile in collider.tiles:
-        low, (rows, columns) = tile.heights.min(), tile.heights.shape
-        size = [tile.width / 2, tile.width / 2, max(np.ptp(tile.heights), 1e-4), 0.3]
-        heights = spec.add_hfield(name=str(len(spec.hfields)), size=size, nrow=rows, ncol=columns)
-        heights.userdata = (tile.heights - low).ravel()
-        geoms.append(body.add_geom(type=mujoco.mjtGeom.mjGEOM_HFIELD, hfieldname=heights.name, pos=[*tile.middle, low]))
-    return geoms
-
-
 class World:
     def __init__(self, colliders: list[Collider], floor: float) -> None:
         self._mujoco = mujoco = physics.library()
@@ -121,7 +44,7 @@ class World:
         spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE  # or what is fast would pass through things
         plane = spec.worldbody.add_body(mocap=True).add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
         plane.group = FIXED
-        geoms = [_add_collider(spec, each) for each in colliders]
+        geoms = [props.add(spec, each) for each in colliders]
         try:
             self.model = model = spec.compile()
         except ValueError as error:
@@ -134,7 +57,7 @@ class World:
             self._owner[[geom.id for geom in own]] = number
         self._segment = np.where(model.geom_group == OWN, model.geom_bodyid - 1, -1)
         self.moving = [number for number, each in enumerate(colliders) if each.group != FIXED]
-        self._rates = [_rates(colliders[number]) for number in self.moving]
+        self._rates = [props.rates_of(colliders[number]) for number in self.moving]
         self._full = [
             each.copy() for each in (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange)
         ]
@@ -269,14 +192,3 @@ class World:
         length = float(norm(end - start))
         distance = self._ray(start, (end - start) / length, np.array([1, 1, 0, 0, 0, 0], np.uint8)) if length else -1
         return int(self._owner[self._hit[0]]) if 0 <= distance <= length else None
-
-
-def _rates(collider: Collider) -> Array:
-    """(frames, 6): its velocity, and its spin in its own frame, from each frame to the next."""
-    assert collider.places is not None and collider.turns is not None
-    spins = quat.to_rotvec(quat.mul(quat.inv(collider.turns[:-1]), collider.turns[1:]))
-    rates = np.pad(np.hstack([np.diff(collider.places, axis=0), spins]), ((0, 1), (0, 0)), "edge") * FPS
-    rates[norm(rates[:, :3]) > JUMP] = 0
-    if collider.release is not None and collider.release < len(rates):
-        rates[collider.release] = rates[max(collider.release - 1, 0)] + np.pad(collider.velocity, (0, 3))
-    return rates
