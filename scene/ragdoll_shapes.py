@@ -18,7 +18,8 @@ MOST_PIECES = 2000
 FINEST_CELL = 0.05
 TESTED_FACES = 200
 TILE, TILE_CELLS = 2.0, 20
-ROLLING = 150  # ground that has more planes than this, and no upright face, is sampled on a grid
+ROLLING = 150  # ground that has more planes than this is sampled on a grid
+STEP_FACE = 0.02  # square metres of upright faces, from which a tile would blunt them
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,27 +155,35 @@ def _near(mesh: Mesh, places: Array, reach: float) -> Array:
     return np.flatnonzero(near)
 
 
-def _tiles(mesh: Mesh) -> list[Tile] | None:
-    """None unless it is rolling ground in one layer. Where a tile reaches past its edge, the ground drops away."""
-    sizes = norm(mesh.areas)
-    if mesh.planes.max() < ROLLING or sizes[np.abs(mesh.areas[:, 2]) < 0.4 * sizes].sum() > 0.002 * sizes.sum():
+def _tile(tree: BVHTree, square: Array, bottom: float, top: float) -> Tile | None:
+    """None where the ground has two layers. Where a tile reaches past its edge, the ground drops away."""
+    xs, ys = ((each + np.linspace(0, 1, TILE_CELLS + 1)) * TILE for each in square)
+    heights = np.full((len(ys), len(xs)), bottom)
+    for row, column in np.ndindex(heights.shape):
+        if (hit := tree.ray_cast((xs[column], ys[row], top + 1), (0, 0, -1))[0]) is not None:
+            heights[row, column] = hit.z
+    under = tree.ray_cast((xs.mean(), ys.mean(), bottom - 1), (0, 0, 1))[0]
+    if under is not None and heights[TILE_CELLS // 2, TILE_CELLS // 2] - under.z > 0.5:
         return None
-    tree, top, bottom = mesh.tree(), float(mesh.vertices[:, 2].max()) + 1, float(mesh.vertices[:, 2].min())
-    low, high = (np.floor(each(mesh.corners[..., :2], 1) / TILE).astype(int) for each in (np.min, np.max))
-    boxes = np.unique(np.hstack([low, high]), axis=0)
-    squares = sorted({(x, y) for a, b, c, d in boxes for x in range(a, c + 1) for y in range(b, d + 1)})
-    tiles = []
-    for square in squares:
-        xs, ys = ((each + np.linspace(0, 1, TILE_CELLS + 1)) * TILE for each in square)
-        heights = np.full((len(ys), len(xs)), bottom)
-        for row, column in np.ndindex(heights.shape):
-            if (hit := tree.ray_cast((xs[column], ys[row], top), (0, 0, -1))[0]) is not None:
-                heights[row, column] = hit.z
-        if (under := tree.ray_cast((xs.mean(), ys.mean(), bottom - 1), (0, 0, 1))[0]) is not None:
-            if heights[TILE_CELLS // 2, TILE_CELLS // 2] - under.z > 0.5:
-                return None
-        tiles.append(Tile((np.array(square) + 0.5) * TILE, TILE, heights))
-    return tiles
+    return Tile((square + 0.5) * TILE, TILE, heights)
+
+
+def _tiles(mesh: Mesh) -> tuple[list[Tile], Array]:
+    """A tile for each square of rolling ground, and the faces that are left: those of squares with steps or walls."""
+    if mesh.planes.max() < ROLLING:
+        return [], np.arange(len(mesh.triangles))
+    sizes, tree, levels = norm(mesh.areas), mesh.tree(), mesh.vertices[:, 2]
+    upright = sizes * (np.abs(mesh.areas[:, 2]) < 0.4 * sizes)
+    spans = np.floor(np.hstack([mesh.corners[..., :2].min(1), mesh.corners[..., :2].max(1)]) / TILE).astype(int)
+    boxes, box_of = np.unique(spans, axis=0, return_inverse=True)
+    upright, left, tiles = np.bincount(box_of.ravel(), upright), np.zeros(len(boxes), bool), []
+    for square in np.array(sorted({(x, y) for a, b, c, d in boxes for x in range(a, c + 1) for y in range(b, d + 1)})):
+        inside = ((boxes[:, :2] <= square) & (square <= boxes[:, 2:])).all(1)
+        if upright[inside].sum() < STEP_FACE and (tile := _tile(tree, square, levels.min(), levels.max())):
+            tiles.append(tile)
+        else:
+            left |= inside
+    return tiles, np.flatnonzero(left[box_of.ravel()])
 
 
 def hull(mesh: Mesh) -> Array:
@@ -192,7 +201,8 @@ def solids(mesh: Mesh, places: Array | None = None, reach: float = 0.0) -> tuple
     With `places` the mesh is fixed on the stage, and only what is within reach of them is wanted.
     """
     pieces: list[Array] = []
-    tiles, concave = [], []
+    tiles: list[Tile] = []
+    concave = []
     wanted = np.zeros(len(mesh.triangles), bool)
     wanted[slice(None) if places is None else _near(mesh, places, reach)] = True
     for faces in _islands(mesh):
@@ -204,14 +214,12 @@ def solids(mesh: Mesh, places: Array | None = None, reach: float = 0.0) -> tuple
         if closed and not is_room and len(pieces) < MOST_PIECES // 2 and _is_convex(part):
             pieces.append(hull(part))
             continue
-        if (
-            not closed
-            and places is not None
-            and len(faces) > ROLLING
-            and (ground := _tiles(mesh.part(faces[wanted[faces]])))
-        ):
-            tiles += ground
-            continue
+        near = faces[wanted[faces]]
+        if not closed and places is not None and len(faces) > ROLLING:
+            ground, left = _tiles(mesh.part(near))
+            tiles, near = tiles + ground, near[left]
+            if not len(near):
+                continue
         # A solid that is inside out, or ground whose faces look down, is turned.
         areas = part.areas
         volume, up = (
@@ -219,7 +227,7 @@ def solids(mesh: Mesh, places: Array | None = None, reach: float = 0.0) -> tuple
             areas[:, 2].sum() / (norm(areas).sum() + 1e-12),
         )
         turned = volume < 0 and not is_room if closed else up < -0.5 and len(faces) > len(mesh.triangles) / 2
-        concave.append(mesh.triangles[faces[wanted[faces]], :: -1 if turned else 1])
+        concave.append(mesh.triangles[near, :: -1 if turned else 1])
     if not concave:
         return pieces, tiles, False
     rest = Mesh(mesh.vertices, np.concatenate(concave)).part(np.arange(sum(map(len, concave))))

@@ -24,7 +24,8 @@ def cleaned(
     body, upright = figure.body, take.modes <= Mode.HALTED
     soles = body.soles(clip.poses)
     levels = world.ground(soles)
-    standing = ((soles[..., 2] - levels).min(-1) < ON_GROUND) & upright[:, None]
+    # A plant reaches into the get-up before it, and so stays where that has left the foot.
+    standing = ((soles[..., 2] - levels).min(-1) < ON_GROUND) & widen(upright, 3)[:, None]
     clip = replace(clip, contacts=contacts.detect(body, clip.poses) * standing[..., None] * 1.0)
     prints = []
     for each in footprints.find(clip, body, [-np.inf]):
@@ -40,11 +41,12 @@ def cleaned(
 
 def _above_ground(figure: Figure, clip: Clip, world: World, kept: Array, down: Array) -> Clip:
     """A rig's limbs are not quite the simulated body's, and its feet and hands may end up in the ground."""
+    deepest = max(DEEPEST, 2 * -float(np.asarray(figure.body.legs[0].soles)[0, 2]))  # a tall foot digs in further
 
     def lift(points: Array, frames: Array, margin: float) -> Array:
         depth = np.zeros(len(clip))
         depth[frames] = (world.ground(points[frames]) + margin - points[frames, :, 2]).max(1, initial=0)
-        return smooth(widen(np.where(depth < DEEPEST, depth, 0.0), 1), 0.8)[:, None] * ~kept[:, None] * Z
+        return smooth(widen(np.where(depth < deepest, depth, 0.0), 1), 0.8)[:, None] * ~kept[:, None] * Z
 
     rotations, positions = clip.poses.rotations.copy(), clip.poses.positions
     for leg in figure.body.legs:

@@ -9,6 +9,7 @@ from ...motion.arrays import Array, cross, norm, reject, unit
 from ...motion.body import HUMAN, mirror
 from ...motion.skeleton import FPS, Clip
 from .. import packs
+from .reference import within_limits
 
 WAYS = ("face up", "on one side", "face down")
 JOINTS = len(HUMAN.skeleton)
@@ -57,4 +58,4 @@ def matched(pack: Path, fallen: Clip) -> Clip:
         start = int(np.argmin(costs))
         options.append((costs[start], clip[start:], quat.yaw(turns[start])))
     _, clip, turn = min(options, key=lambda each: each[0])
-    return clip.moved(turn, (fallen.root[0] - quat.rotate(turn, clip.root[0])) * [1, 1, 0])
+    return within_limits(clip).moved(turn, (fallen.root[0] - quat.rotate(turn, clip.root[0])) * [1, 1, 0])

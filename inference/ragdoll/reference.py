@@ -14,6 +14,7 @@ from .anatomy import FEET, SEGMENTS, SKELETON
 from .physics import SUBSTEPS
 
 AHEAD = (3, 8, 16)  # frames that the policy looks ahead
+NEAR_LOCK = 0.9  # radians about the middle one of three hinges
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,48 @@ def fit(clip: Clip) -> tuple[Array, Poses]:
 def _three_hinges(rotations: Array) -> Array:
     """Euler angles. Near their lock, as in sitting cross-legged, they give way to a rough answer that cannot jump."""
     angles = quat.to_euler(rotations, "ZYX")
-    return angles + smoothstep((np.abs(angles[:, 1:2]) - 0.9) / 0.4) * (quat.to_rotvec(rotations) - angles)
+    return angles + smoothstep((np.abs(angles[:, 1:2]) - NEAR_LOCK) / 0.4) * (quat.to_rotvec(rotations) - angles)
+
+
+def within_limits(clip: Clip) -> Clip:
+    """With legs that the body can follow: the smooth motion in its joints' ranges that is nearest at knee and ankle.
+
+    `fit` takes each frame alone, so a leg that is far out of range jumps from one limit to another.
+    """
+    world = clip.poses.rotations.copy()
+    for leg, foot in zip(HUMAN.legs, FEET):
+        motors = [motor for segment in SEGMENTS[foot - 2 : foot + 1] for motor in segment.motors]
+        axes, ranges = np.array([each.axis for each in motors]), np.radians([each.limits for each in motors])
+        ranges[1] = np.clip(ranges[1], -NEAR_LOCK, NEAR_LOCK)
+        thigh, shin, end = leg.joints
+        wanted = clip.poses.positions[:, [shin, end]] - clip.poses.positions[:, [thigh]]
+        angles = _leg_angles(quat.rotate(quat.inv(world[:, :1]), wanted), axes[:4], ranges[:4])
+        world[:, thigh] = quat.mul(world[:, 0], quat.from_euler(angles[:, :3] @ axes[:3], "ZYX"))
+        world[:, shin] = quat.mul(world[:, thigh], quat.from_rotvec(angles[:, 3:] * axes[3]))
+        ankle = _three_hinges(quat.mul(quat.inv(world[:, shin]), world[:, end])) @ axes[4:].T
+        ankle = smooth(np.clip(ankle, *ranges[4:].T), 1.5)
+        world[:, end] = quat.mul(world[:, shin], quat.from_euler(ankle @ axes[4:], "ZYX"))
+        world[:, leg.toe] = world[:, end]
+    return clip.with_world(world)
+
+
+def _leg_angles(wanted: Array, axes: Array, ranges: Array) -> Array:
+    """Of the hip and knee, by damped least squares. `wanted` is (frames, 2, 3): knee and ankle, from the hip."""
+    bones = SKELETON.offsets[FEET[0] - 1 : FEET[0] + 1]
+
+    def misses(angles: Array) -> Array:
+        hip = quat.from_euler(angles[..., :3] @ axes[:3], "ZYX")
+        knee = quat.rotate(hip, bones[0])
+        ankle = knee + quat.rotate(hip, quat.rotate(quat.from_rotvec(angles[..., 3:] * axes[3]), bones[1]))
+        return np.concatenate([0.6 * (knee - wanted[:, None, 0]), ankle - wanted[:, None, 1]], -1)
+
+    angles = np.tile([-0.9, -0.3, 0.0, 1.3], (len(wanted), 1))
+    for _ in range(16):
+        found = misses(angles[:, None] + 1e-4 * np.eye(5, 4, -1))
+        slopes = (found[:, 1:] - found[:, :1]) / 1e-4
+        step = np.linalg.solve(slopes @ slopes.swapaxes(1, 2) + 0.03 * np.eye(4), slopes @ found[:, 0, :, None])
+        angles = smooth(np.clip(angles - step[..., 0], *ranges.T), 1.0)
+    return angles
 
 
 def of_clip(clip: Clip) -> Reference:
