@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 from mathutils.geometry import convex_hull_2d
 
@@ -158,10 +159,9 @@ def _near(mesh: Mesh, places: Array, reach: float) -> Array:
 def _tile(tree: BVHTree, square: Array, bottom: float, top: float) -> Tile | None:
     """None where the ground has two layers. Where a tile reaches past its edge, the ground drops away."""
     xs, ys = ((each + np.linspace(0, 1, TILE_CELLS + 1)) * TILE for each in square)
-    heights = np.full((len(ys), len(xs)), bottom)
-    for row, column in np.ndindex(heights.shape):
-        if (hit := tree.ray_cast((xs[column], ys[row], top + 1), (0, 0, -1))[0]) is not None:
-            heights[row, column] = hit.z
+    down = Vector((0, 0, -1))
+    drops = [tree.ray_cast((x, y, top + 1), down)[3] for y in ys.tolist() for x in xs.tolist()]
+    heights = np.reshape([bottom if drop is None else top + 1 - drop for drop in drops], (len(ys), len(xs)))
     under = tree.ray_cast((xs.mean(), ys.mean(), bottom - 1), (0, 0, 1))[0]
     if under is not None and heights[TILE_CELLS // 2, TILE_CELLS // 2] - under.z > 0.5:
         return None
@@ -172,14 +172,15 @@ def _tiles(mesh: Mesh) -> tuple[list[Tile], Array]:
     """A tile for each square of rolling ground, and the faces that are left: those of squares with steps or walls."""
     if mesh.planes.max() < ROLLING:
         return [], np.arange(len(mesh.triangles))
-    sizes, tree, levels = norm(mesh.areas), mesh.tree(), mesh.vertices[:, 2]
+    sizes, tree = norm(mesh.areas), mesh.tree()
+    levels = float(mesh.vertices[:, 2].min()), float(mesh.vertices[:, 2].max())
     upright = sizes * (np.abs(mesh.areas[:, 2]) < 0.4 * sizes)
     spans = np.floor(np.hstack([mesh.corners[..., :2].min(1), mesh.corners[..., :2].max(1)]) / TILE).astype(int)
     boxes, box_of = np.unique(spans, axis=0, return_inverse=True)
     upright, left, tiles = np.bincount(box_of.ravel(), upright), np.zeros(len(boxes), bool), []
     for square in np.array(sorted({(x, y) for a, b, c, d in boxes for x in range(a, c + 1) for y in range(b, d + 1)})):
         inside = ((boxes[:, :2] <= square) & (square <= boxes[:, 2:])).all(1)
-        if upright[inside].sum() < STEP_FACE and (tile := _tile(tree, square, levels.min(), levels.max())):
+        if upright[inside].sum() < STEP_FACE and (tile := _tile(tree, square, *levels)):
             tiles.append(tile)
         else:
             left |= inside

@@ -122,5 +122,5 @@ def has_fallen(state: State, wanted: Reference) -> Array:
     """Whether the body is past saving: far lower over its feet than it is meant to be, or far more tilted."""
     height = state.centre[:, 2] - state.places[:, FEET, 2].min(1)
     meant = wanted.centre[:, 2] - wanted.feet[..., 2].min(1)
-    ups = quat.rotate(np.stack([state.rotations[:, CHEST], wanted.rotations[:, CHEST]]), np.array([0.0, 0.0, 1.0]))
+    ups = quat.to_matrix(np.array([state.rotations[:, CHEST], wanted.rotations[:, CHEST]]))[..., 2]
     return np.asarray((height < meant - 0.27) | ((ups[0] * ups[1]).sum(-1) < 0.45))

@@ -15,7 +15,7 @@ from ...retarget.transfer import MODEL_FIGURE, transfer
 from . import attachment, control, reference, retakes, stagger
 from .anatomy import FEET, PELVIS, SKELETON
 from .control import State
-from .drive import Drive
+from .drive import FLINCH, Drive
 from .plans import Generate, Plan, Planner, heading
 from .take import Controls, Event, Failed, Mode, Take
 from .world import Diverged, Touch, World
@@ -97,7 +97,8 @@ class Director:
             if frame % retakes.MARK_EVERY == 0 and self.mode <= Mode.HALTED:
                 self.retakes.mark(frame, (vars(self) | {"drive": copy(self.drive)}, self.world.save()))
             state = self.world.state()
-            if (earlier := self._retake(frame, state)) is not None:
+            fallen = self.mode <= Mode.HALTED and control.has_fallen(state, self.wanted[frame : frame + 1])[0]
+            if (earlier := self._retake(frame, fallen)) is not None:
                 frame = earlier
                 continue
             self.take.segments.rotations[frame], self.take.segments.positions[frame] = (
@@ -106,7 +107,7 @@ class Director:
             )
             self.take.colliders[frame] = self.world.collider_poses()
             if frame + 1 < count:
-                self._decide(frame, state, self.world.touches)
+                self._decide(frame, state, fallen)
                 try:
                     self._drive(frame, state)
                 except Diverged as error:
@@ -115,11 +116,11 @@ class Director:
             frame += 1
         return replace(self.take, retakes=self.retakes.count)
 
-    def _retake(self, frame: int, state: State) -> int | None:
+    def _retake(self, frame: int, fallen: bool) -> int | None:
         """The frame that it has gone back to, if it was about to fall and need not have."""
         if self.mode > Mode.HALTED or self.drive.abandoned > 0.5 or self.controls.strength[frame] < RISING:
             self.retakes.forget()
-        elif control.has_fallen(state, self.wanted[frame : frame + 1])[0] and (found := self.retakes.rewind(frame)):
+        elif fallen and (found := self.retakes.rewind(frame)):
             earlier, (own, world) = found
             vars(self).update(own, drive=copy(own["drive"]))
             self.world.set_shapes(False, False)
@@ -138,10 +139,10 @@ class Director:
         positions[2] += max((touch.depth for touch in touches if touch.normal[2] > 0.7), default=0.0)
         self.world.start(positions, velocities)
 
-    def _decide(self, frame: int, state: State, touches: list[Touch]) -> None:
-        wanted, strength = self.wanted[frame : frame + 1], self.controls.strength[frame]
+    def _decide(self, frame: int, state: State, fallen: bool) -> None:
+        strength = self.controls.strength[frame]
         self.left_at = max(self.left_at, int(self.take.origins[frame]))
-        blows = [each for each in touches if each.collider >= 0 and abs(each.normal[2]) < 0.7]
+        blows = [each for each in self.world.touches if each.collider >= 0 and abs(each.normal[2]) < 0.7]
         for touch in blows if self.mode <= Mode.HALTED else ():
             self.touched_at, self.touched = frame, touch.collider
             if touch.segment not in FEET and (
@@ -150,7 +151,7 @@ class Director:
                 self.drive.struck_at = frame
         if self.mode == Mode.DOWN:
             self._lie(frame, state, strength)
-        elif strength < LIMP or (self.mode != Mode.RISING and control.has_fallen(state, wanted)[0]):
+        elif strength < LIMP or fallen:
             self._fall(frame, strength < LIMP)
         elif self.mode == Mode.RISING:
             if frame >= self.made_up_until:
@@ -193,6 +194,8 @@ class Director:
         soon = self.wanted[frame : frame + 8]
         if frame < self.staggering_until or not self.controls.balance or norm(soon.feet - soon.feet[0]).max() > 0.05:
             return False
+        if frame + stagger.FRAMES > len(self.plan) and frame - self.drive.struck_at > FLINCH:
+            return False  # the range ends before it could tip over, and is to blend into the source
         standing = soon.centre[0, 2] - soon.feet[0, :, 2].max() > 0.7
         upset = norm((state.velocity - soon.velocity[:1])[0, :2]) > UPSET
         astray = norm(np.diff(state.places[0, FEET] - soon.feet[0], axis=0))[0] > ASTRAY
@@ -206,16 +209,21 @@ class Director:
         self.staggering_until = frame + stagger.FIRST + stagger.SECOND
         return True
 
-    def _keep_up(self, frame: int, state: State) -> None:
-        """A body that is far from its plan is not pulled to it. It gets a new plan, from where it is."""
+    def _has_strayed(self, frame: int, state: State) -> bool:
+        """Not while it is still reeling, unless that has carried it far."""
         wanted = self.wanted[frame : frame + 1]
         turn = quat.wrap(quat.heading(state.rotations[0, PELVIS]) - quat.heading(wanted.rotations[0, PELVIS]))
+        if norm((state.centre - wanted.centre)[0, :2]) < STRAYED and abs(turn) < TURNED:
+            return False
         upright = quat.rotate(wanted.rotations[0, PELVIS], np.eye(3)[2])[2] > 0.7
-        strayed = norm((state.centre - wanted.centre)[0, :2]) > STRAYED or abs(turn) > TURNED
         far = norm((state.centre - wanted.centre)[0]) > 2 * STRAYED and self.drive.abandoned < 0.5
-        steady = far or norm((state.velocity - wanted.velocity)[0]) < 0.6
-        if strayed and upright and steady and frame - self.since > FPS // 2 and frame > self.staggering_until:
-            if not self._go_back(frame, float(norm(wanted.velocity[0, :2]))):
+        return bool(upright and (far or norm((state.velocity - wanted.velocity)[0]) < 0.6))
+
+    def _keep_up(self, frame: int, state: State) -> None:
+        """A body that is far from its plan is not pulled to it. It gets a new plan, from where it is."""
+        free = frame - self.since > FPS // 2 and frame > self.staggering_until
+        if free and frame % 3 == 0 and self._has_strayed(frame, state):
+            if not self._go_back(frame, float(norm(self.wanted.velocity[frame, :2]))):
                 self._adopt(frame, self.planner.halt(self._planned(frame), np.zeros(3)), Mode.HALTED)
         elif self.mode == Mode.HALTED and frame >= self.made_up_until and frame % 10 == 0:
             self._go_back(frame, 0.0)
@@ -235,7 +243,8 @@ class Director:
         if self.mode == Mode.HALTED:
             return wanted.shifted((state.places[0, FEET] - wanted.feet[0]).mean(0) * [1, 1, 0])
         away = (state.centre - wanted.centre)[0] * [1, 1, 0]
-        return wanted.shifted(unit(away) * max(norm(away) - REACH, 0) * (self.mode == Mode.FOLLOWING))
+        beyond = norm(away) - REACH
+        return wanted.shifted(unit(away) * beyond) if beyond > 0 and self.mode == Mode.FOLLOWING else wanted
 
     def _drive(self, frame: int, state: State) -> None:
         wanted, origin = self._within_reach(frame, state), self.take.origins[frame]

@@ -34,7 +34,7 @@ class Reference:
         return len(self.heading)
 
     def __getitem__(self, frames: slice | Array) -> "Reference":
-        return Reference(*(getattr(self, each.name)[frames] for each in fields(self)))
+        return Reference(*[each[frames] for each in vars(self).values()])
 
     def shifted(self, shift: Array) -> "Reference":
         positions = np.hstack([self.positions[:, :3] + shift, self.positions[:, 3:]])

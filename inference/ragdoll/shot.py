@@ -16,7 +16,7 @@ from . import attachment, finish, staging
 from .director import Director
 from .plans import Generate
 from .props import Collider
-from .take import Controls, Take
+from .take import Controls, Mode, Take
 
 BLEND_IN, BLEND_OUT = 8, 20  # frames
 REJOINED = 0.25  # metres from the source, within which the last frames blend back into it
@@ -55,13 +55,21 @@ def simulate(
     clip, time = attachment.carry(figure, take.attachment, calm), np.arange(len(source))
 
     blend = min(BLEND_OUT, len(source) // 2)
-    following = (take.origins[-blend:] == time[-blend:]).all()
-    rejoined = bool(following and norm(clip.root - source.root)[-blend:].max() < REJOINED)
+    rejoined = _has_rejoined(clip[-blend:], source[-blend:], take)
     share = smoothstep(time / min(BLEND_IN, blend)) * (smoothstep(time[::-1] / blend) if rejoined else 1)
     clip, prints = finish.cleaned(figure, attachment.mixed(figure, source, clip, share), take, world, share == 0)
+    # Clean-up moves a nearly straight knee even beside a frame that it keeps.
+    clip = attachment.mixed(figure, source, clip, smoothstep(share / 0.25))
     thrown = {
         number: take.colliders[:, row]
         for row, number in enumerate(world.moving)
         if colliders[number].release is not None
     }
     return Simulated(clip, prints, take, rejoined, thrown)
+
+
+def _has_rejoined(clip: Clip, source: Clip, take: Take) -> bool:
+    """Of the last frames. A body that is still on its way back counts only if every joint is already near."""
+    count, apart = len(clip), norm(clip.poses.positions - source.poses.positions)
+    in_step = (take.origins[-count:] == np.arange(len(take.origins))[-count:]).all()
+    return bool((take.modes[-count:] == Mode.FOLLOWING).all() and (apart[:, 0] if in_step else apart).max() < REJOINED)

@@ -18,6 +18,7 @@ from .control import State
 TIPPING = 3.2  # per second: how quickly a standing body's lean grows
 SUPPORT = np.array([[0.0, 0.03, 0.0], [0.0, -0.13, 0.0]])  # heel and ball, from the ankle
 FIRST, SECOND, REST = 8, 11, 10  # frames
+FRAMES = FIRST + SECOND + REST
 LONGEST = 0.6
 NARROWEST, WIDTH = 0.14, 0.22
 LIFT = 0.07
@@ -52,7 +53,7 @@ def steps(figure: Figure, actual: Clip, upright: Clip, state: State, ground: Gro
         options.append((norm(stride - needed) + 0.3 * norm(needed), foot, other, ankles[other, :2] + stride))
     _, foot, other, landing = min(options, key=lambda each: each[0])
 
-    time = np.arange(FIRST + SECOND + REST)
+    time = np.arange(FRAMES)
     world = quat.slerp(actual.poses.rotations, upright.poses.rotations, smoothstep(time / 10)[:, None])
     ends = np.empty((len(time), 3, 3))
     places = {foot: landing, other: landing - WIDTH * sides[foot]}

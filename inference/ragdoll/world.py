@@ -65,6 +65,7 @@ class World:
         self._forearms = np.isin(self._segment, [anatomy.SKELETON.index(f"forearm.{side}") for side in SIDES])
         self._forearm_size = model.geom_size[self._forearms, 1]
         self._crushed, self.assist_used = 0, np.zeros(6)
+        self._strength, self._friction = 1.0, physics.FRICTION
         self.touches: list[Touch] = []
         self._place_colliders(0)
         self.set_floor(floor)
@@ -101,15 +102,20 @@ class World:
 
     def set_motors(self, strength: float, assist_limits: Array) -> None:
         model = self.model
+        model.actuator_forcerange[ASSIST] = assist_limits[:, None] * [-1, 1]
+        if strength == self._strength:
+            return
+        self._strength = strength
         for values, full in zip(
             (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange), self._full
         ):
             values[:-6] = full[:-6] * strength
-        model.actuator_forcerange[ASSIST] = assist_limits[:, None] * [-1, 1]
         model.dof_damping[6:_FREEDOMS] = anatomy.DAMPING * max(strength, SLACK)
 
     def set_friction(self, friction: float) -> None:
-        own = self._segment >= 0
+        if friction == self._friction:
+            return
+        self._friction, own = friction, self._segment >= 0
         self.model.geom_priority[own], self.model.geom_friction[own, 0] = 2 * (friction < physics.FRICTION), friction
 
     def set_shapes(self, loose: bool, rising: bool) -> None:
@@ -139,34 +145,35 @@ class World:
         data.ctrl[:], data.qfrc_applied[:_FREEDOMS], data.xfrc_applied[1 + anatomy.CHEST, :3] = inputs, torques, push
         steps = physics.SUBSTEPS * fineness
         model.opt.timestep = 1 / FPS / steps
-        suspect = self._nearest()
+        before = self.touches, self.collider_poses()[:, :3] - data.qpos[:3]
         try:
             mujoco.mj_step(model, data, steps)
             self.assist_used = data.actuator_force[ASSIST].copy()
             if not (sane := np.abs(data.qvel) < RUNAWAY).all():
                 at = int(np.argmin(sane)) - _FREEDOMS
-                raise Diverged(suspect if at < 0 else self.moving[at // 6])
+                raise Diverged(self._suspect(*before) if at < 0 else self.moving[at // 6])
             mujoco.mj_forward(model, data)
         except mujoco.FatalError as error:
-            raise Diverged(suspect) from error
+            raise Diverged(self._suspect(*before)) from error
         self.touches = self._touches()
         self._crushed = (self._crushed + 1) * any(each.depth > CRUSHED for each in self.touches)
         if self._crushed > 3:
-            raise Diverged(self._nearest())
+            raise Diverged(self._suspect(self.touches, before[1]))
 
-    def _nearest(self) -> int:
+    def _suspect(self, touches: list[Touch], away: Array) -> int:
         """The collider that presses hardest on the body, or else the moving one that is nearest."""
-        if pressing := [each for each in self.touches if each.collider >= 0]:
+        if pressing := [each for each in touches if each.collider >= 0]:
             return max(pressing, key=lambda each: (each.collider in self.moving, each.depth)).collider
-        return self.moving[np.argmin(norm(self.collider_poses()[:, :3] - self.data.qpos[:3]))] if self.moving else -1
+        return self.moving[np.argmin(norm(away))] if self.moving else -1
 
     def _touches(self) -> list[Touch]:
         """The body's contacts with anything else."""
         contact, found = self.data.contact, []
-        for (first, second), axes, distance in zip(contact.geom, contact.frame, contact.dist):
-            if (self._segment[first] < 0) != (self._segment[second] < 0) and distance < 0.005:
-                own, other, sign = (second, first, 1) if self._segment[first] < 0 else (first, second, -1)
-                found.append(Touch(int(self._owner[other]), int(self._segment[own]), sign * axes[:3], -distance))
+        geoms, normals = contact.geom, contact.frame[:, :3].copy()
+        rows = zip(self._segment[geoms].tolist(), self._owner[geoms].tolist(), normals, contact.dist.tolist())
+        for (first, second), owners, normal, distance in rows:
+            if (first < 0) != (second < 0) and distance < 0.005:
+                found.append(Touch(max(owners), max(first, second), normal if first < 0 else -normal, -distance))
         return found
 
     def is_still(self, collider: int, frame: int) -> bool:
