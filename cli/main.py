@@ -13,7 +13,9 @@ from ..motion.errors import FootfallError
 from ..motion.request import STYLES
 
 STAGES = ("prepare", "fit", "export")
-BENCHMARKS = "captured handmade rigs paths styles proxies animals gaits ragdoll workflow networks speed scale".split()
+BENCHMARKS = (
+    "captured handmade rigs paths styles proxies animals gaits ragdoll workflow networks speed scale training corpus"
+).split()
 
 
 def _positive(text: str) -> float:
@@ -86,7 +88,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench.add_argument("--rigs", type=Path, metavar="DIR", help="FBX and glTF characters to retarget onto")
     bench.add_argument("--walk", type=Path, metavar="BVH", help="the captured walk to put on them")
-    bench.add_argument("--plot", type=Path, metavar="PNG", help="where to draw an animal's footfalls; needs matplotlib")
+    bench.add_argument(
+        "--plot", type=Path, metavar="PNG", help="where to draw an animal's footfalls, or trained packs' walks"
+    )
     bench.add_argument(
         "--only",
         nargs="+",
@@ -110,7 +114,9 @@ def _parser() -> argparse.ArgumentParser:
         "--start-from", type=Path, metavar="PACK", help="the pack to go on from (default: the shipped one)"
     )
     start.add_argument("--scratch", action="store_true", help="start from random weights")
-    train.add_argument("--small", action="store_true", help="with --scratch: a network that a CPU can train")
+    train.add_argument(
+        "--small", action="store_true", help="with --scratch: a smaller network, which is quicker to train"
+    )
     train.add_argument("--work", type=Path, help="where the corpus and checkpoints go (default: OUT.work)")
     train.add_argument("--only", choices=STAGES, help="run one stage")
     return parser

@@ -23,9 +23,7 @@ NEEDS = {
 def _imported(path: Path) -> Any:
     """Blender reads FBX and glTF. It is only started if there is such a file."""
     if not find_spec("bpy"):
-        raise FootfallError(
-            f"{path.name} can only be read with Blender's module. Run pip install bpy, or give BVH files."
-        )
+        raise FootfallError("Only Blender's module can read it. Run pip install bpy, or export it as BVH.")
     import bpy
 
     from ..scene import sources
@@ -46,8 +44,12 @@ def run(options: Namespace) -> None:
 
     if team.RANK:
         sys.stdout = open(devnull, "w")
-    if (batches := options.batches or team.SIZE) % team.SIZE or (options.engine == "ragdoll" and team.SIZE > 1):
-        raise FootfallError("--batches must be a multiple of the number of processes, and ragdoll trains in one only.")
+    if options.engine == "ragdoll" and team.SIZE > 1:
+        raise FootfallError("The ragdoll trains in one process. Run the command without torchrun.")
+    if (batches := options.batches or team.SIZE) % team.SIZE:
+        raise FootfallError(f"--batches must be a multiple of the number of processes, which is {team.SIZE}.")
+    if options.small and not options.scratch:
+        raise FootfallError("A network that goes on from a pack keeps its size. Give --scratch with --small.")
     start_from = None if options.scratch else options.start_from or SHIPPED / options.engine
     rate = options.rate or (
         0.0015 if options.scratch else 0.0003 if options.engine in ("direct", "bricks", "ragdoll") else 0.001
@@ -55,6 +57,7 @@ def run(options: Namespace) -> None:
     flags = f"--steps {options.steps}" if options.steps else f"--minutes {options.minutes:g}"
     flags += f" --seed {options.seed} --rate {rate:g}" + f" --batches {batches}" * (batches > 1)
     flags += " --scratch" * options.scratch + " --small" * options.small
+    flags += " --start-from EARLIER" * bool(options.start_from)
     work = options.work or options.out.resolve().with_name(options.out.resolve().name + ".work")
     job = Job(
         engine=options.engine,

@@ -7,7 +7,7 @@ from ..motion.errors import FootfallError
 
 DEVICES = ("CPU", "CUDA")
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-REINSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu, and then pip install onnxruntime-gpu[cuda,cudnn]"
+REINSTALL = 'pip uninstall -y onnxruntime onnxruntime-gpu, and then pip install "onnxruntime-gpu[cuda,cudnn]"'
 
 chosen = "CPU"
 in_use: str | None = None  # the provider that last took a large network

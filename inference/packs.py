@@ -14,6 +14,8 @@ from . import devices
 
 VERSION = 1
 MANIFEST = "pack.json"
+MAX_MANIFEST_BYTES = 1_000_000
+MAX_BYTES = 2_000_000_000  # of one network, which is also the most that ONNX holds in a file
 SHIPPED = Path(__file__).resolve().parent.parent / "models"
 
 
@@ -26,16 +28,30 @@ def is_pack(folder: Path) -> bool:
     return (folder / MANIFEST).exists() or any(folder.glob("*.onnx"))
 
 
+def _contents(folder: Path, file: str, most: int) -> bytes:
+    try:
+        if not (folder / file).is_file():
+            raise _refusal(folder, f"{file} is missing")
+        if (folder / file).stat().st_size > most:
+            raise _refusal(folder, f"{file} is over {most // 10**6:,} MB")
+        return (folder / file).read_bytes()
+    except OSError as error:
+        raise _refusal(folder, f"{file} cannot be read ({error.strerror})") from error
+
+
 def manifest(folder: Path, engine: str | None = None) -> dict[str, Any]:
     try:
-        found = json.loads((folder / MANIFEST).read_bytes())
-        version, made_for, _ = int(found["version"]), found["engine"], found["files"].keys()
-    except OSError as error:
-        raise _refusal(folder, f"{MANIFEST} is missing") from error
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise _refusal(folder, f"{MANIFEST} is damaged") from error
-    if version > VERSION:
-        raise FootfallError(f"The model pack at {folder} is from a newer Footfall (format {version}). Update Footfall.")
+        found = json.loads(_contents(folder, MANIFEST, MAX_MANIFEST_BYTES))
+        if (version := found["version"]) > VERSION:  # first, since the rest may be laid out in another way
+            raise FootfallError(
+                f"The model pack at {folder} is from a newer Footfall (format {version}). Update Footfall."
+            )
+        made_for, files = found["engine"], found["files"].keys()
+        sound = version >= 1 and made_for.isidentifier() and files and all(Path(each).name == each for each in files)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        sound = False
+    if not sound:
+        raise _refusal(folder, f"{MANIFEST} is damaged")
     if engine not in (None, made_for):
         raise FootfallError(
             f"The model pack at {folder} is for {made_for}, not {engine}. Choose that engine, or another pack."
@@ -45,14 +61,18 @@ def manifest(folder: Path, engine: str | None = None) -> dict[str, Any]:
 
 def read(folder: Path, engine: str, file: str) -> bytes:
     """One of a pack's files, checked against its recorded digest."""
-    digest = manifest(folder, engine)["files"].get(file)
-    try:
-        data = (folder / file).read_bytes()
-    except OSError as error:
-        raise _refusal(folder, f"{file} is missing") from error
-    if hashlib.sha256(data).hexdigest() != digest:
+    if file not in (digests := manifest(folder, engine)["files"]):
+        raise _refusal(folder, f"{MANIFEST} does not list {file}")
+    if hashlib.sha256(data := _contents(folder, file, MAX_BYTES)).hexdigest() != digests[file]:
         raise _refusal(folder, f"{file} is damaged")
     return data
+
+
+def check(folder: Path) -> None:
+    """Refuse a pack unless all of its files are as they were written."""
+    found = manifest(folder)
+    for file in found["files"]:
+        read(folder, found["engine"], file)
 
 
 class Network:

@@ -1,10 +1,12 @@
 """Read and write Biovision hierarchy files, in the file's own axes and units."""
 
+import io
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,10 @@ from .skeleton import Clip, Skeleton
 
 MAX_BYTES = 500_000_000
 MAX_JOINTS = 2_000
+MAX_FRAMES = 1_000_000
+MAX_POSES = 20_000_000  # frames times joints
+MAX_SECONDS = 6 * 3600
+MAX_VALUE = 1e12  # beyond this, squares and cubes of lengths overflow
 _CHANNELS = {f"{axis}{kind}".lower(): (kind, i) for kind in ("position", "rotation") for i, axis in enumerate("XYZ")}
 
 Line = tuple[int, str]
@@ -39,34 +45,65 @@ class _Joint:
 
 
 class _Malformed(Exception):
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"line {line}: {problem}")
+    def __init__(self, line: int, problem: str, remedy: str = "Correct it, or export the take again") -> None:
+        super().__init__(f"line {line}: {problem}. {remedy}.")
+
+
+class _Lines:
+    """The lines that are not blank. They are decoded as they are asked for, so a header is refused at once."""
+
+    def __init__(self, data: bytes, encoding: str) -> None:
+        self._numbered = enumerate(io.TextIOWrapper(io.BytesIO(data), encoding, "replace"), 1)
+        self.last = 1  # the number of the latest
+
+    def __iter__(self) -> Iterator[Line]:
+        for number, line in self._numbered:
+            if stripped := line.strip().strip("\ufeff\x1a").strip():
+                self.last = number
+                yield number, stripped
+
+
+def refuse_if_too_large(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise FootfallError(f"{name} is over {MAX_BYTES // 10**6} MB. Split it into shorter takes.")
+
+
+def contents(path: Path) -> bytes:
+    try:
+        refuse_if_too_large(path.name, path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise FootfallError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
 def read(path: Path) -> Bvh:
+    return parse(contents(path), path.name)
+
+
+def stated_seconds(path: Path) -> float:
+    """The length that a file's header gives, without reading its frames. Zero if it gives none."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise FootfallError(f"{path.name} is over {MAX_BYTES // 10**6} MB. Split it into shorter takes.")
-        data = path.read_bytes()
-    except OSError as error:
-        raise FootfallError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    return parse(data, path.name)
+        with path.open("rb") as stream:
+            head = stream.read(1 << 16)
+        if text := from_bytes(head).best():
+            count, step = _header(lines := _Lines(head, text.encoding), _hierarchy(lines))
+            return count * step
+    except (OSError, _Malformed):
+        pass  # it is named when it is read
+    return 0.0
 
 
 def parse(data: bytes, name: str = "BVH") -> Bvh:
     text = from_bytes(data).best()
     if text is None:
         raise FootfallError(f"{name}, line 1: this is not a text file. Export the take as BVH again.")
-    numbered = enumerate(str(text).lstrip("\ufeff").splitlines(), 1)
-    lines = [(number, stripped) for number, line in numbered if (stripped := line.strip())]
     try:
-        rest = iter(lines)
-        last = lines[-1][0] if lines else 1
-        joints = _hierarchy(rest, last)
-        fps, values = _motion(list(rest), sum(len(joint.channels) for joint in joints), last)
+        joints = _hierarchy(lines := _Lines(data, text.encoding))
+        count, step = _header(lines, joints)
+        values = _frames(lines, count, sum(len(joint.channels) for joint in joints))
     except _Malformed as error:
-        raise FootfallError(f"{name}, {error}. Correct it, or export the take again.") from None
-    return Bvh(_clip(joints, values), fps, np.array([joint.tip for joint in joints]))
+        raise FootfallError(f"{name}, {error}") from None
+    return Bvh(_clip(joints, values), _rate(step), np.array([joint.tip for joint in joints]))
 
 
 def _numbers(number: int, text: str, count: int) -> list[float]:
@@ -78,12 +115,14 @@ def _numbers(number: int, text: str, count: int) -> list[float]:
             raise _Malformed(number, f"{word[:30]!r} is not a number") from None
         if not math.isfinite(values[-1]):
             raise _Malformed(number, f"{word[:30]!r} is not a finite number")
+        if abs(values[-1]) > MAX_VALUE:
+            raise _Malformed(number, f"{word[:30]!r} is too large to be a length or an angle")
     if len(values) != count:
         raise _Malformed(number, f"expected {count} numbers and found {len(values)}")
     return values
 
 
-def _statements(lines: Iterator[Line]) -> Iterator[tuple[int, str, str]]:
+def _statements(lines: _Lines) -> Iterator[tuple[int, str, str]]:
     """(line, keyword, the rest), with braces as statements of their own."""
     for number, line in lines:
         for part in re.split(r"(?:^|(?<=\s))([{}])(?=\s|$)|(\{)$", line):
@@ -91,7 +130,7 @@ def _statements(lines: Iterator[Line]) -> Iterator[tuple[int, str, str]]:
                 yield number, words[0].upper(), "".join(words[1:]).strip()
 
 
-def _hierarchy(lines: Iterator[Line], last: int) -> list[_Joint]:
+def _hierarchy(lines: _Lines) -> list[_Joint]:
     statements = _statements(lines)
     number, word, _ = next(statements, (1, "", ""))
     if word != "HIERARCHY":
@@ -101,14 +140,13 @@ def _hierarchy(lines: Iterator[Line], last: int) -> list[_Joint]:
     for number, word, rest in statements:
         in_joint = bool(inside) and inside[-1] >= 0
         if (word == "ROOT" and not joints) or (word in ("JOINT", "END") and in_joint):
-            brace = next(statements, (last, "", ""))
-            if brace[1] != "{":
-                raise _Malformed(brace[0], "expected an opening brace")
+            if next(statements, (0, "", ""))[1] != "{":
+                raise _Malformed(lines.last, "expected an opening brace")
             if word != "END":
                 joints.append(_Joint(rest or f"Joint{len(joints)}", inside[-1] if inside else -1))
             inside.append(-1 if word == "END" else len(joints) - 1)
             if len(joints) > MAX_JOINTS:
-                raise _Malformed(number, f"more than {MAX_JOINTS} joints")
+                raise _Malformed(number, f"more than {MAX_JOINTS:,} joints", "Export only the body's bones")
         elif word == "OFFSET" and in_joint:
             joints[inside[-1]].offset = _numbers(number, rest, 3)
         elif word == "OFFSET" and inside:
@@ -125,7 +163,7 @@ def _hierarchy(lines: Iterator[Line], last: int) -> list[_Joint]:
             raise _Malformed(number, "a second skeleton starts here, and one file may hold only one")
         else:
             raise _Malformed(number, "a brace is not closed" if word == "MOTION" else f"unexpected {word[:30]!r}")
-    raise _Malformed(last, "the file is cut off before MOTION")
+    raise _Malformed(lines.last, "the file is cut off before MOTION")
 
 
 def _channels(number: int, text: str) -> list[tuple[str, int]]:
@@ -135,32 +173,51 @@ def _channels(number: int, text: str) -> list[tuple[str, int]]:
     return [_CHANNELS[name] for name in names]
 
 
-def _motion(lines: list[Line], width: int, last: int) -> tuple[float, Array]:
-    header = []
-    for (number, line), label in zip([*lines[:2], (last, ""), (last, "")], ("Frames", "Frame Time")):
-        match = re.fullmatch(label.replace(" ", r"\s*") + r"\s*:?(.*)", line, re.IGNORECASE)
-        if not match:
-            raise _Malformed(number, f"expected '{label}:'")
-        header += _numbers(number, match[1], 1)
-    count, step = header
-    if count < 1 or count != int(count) or not width:
-        raise _Malformed(lines[0][0], "the file holds no frames of motion")
+def _labelled(lines: _Lines, label: str) -> float:
+    _, line = next(iter(lines), (0, ""))
+    if not (match := re.fullmatch(label.replace(" ", r"\s*") + r"\s*:?(.*)", line, re.IGNORECASE)):
+        raise _Malformed(lines.last, f"expected '{label}:'")
+    return _numbers(lines.last, match[1], 1)[0]
+
+
+def _header(lines: _Lines, joints: list[_Joint]) -> tuple[int, float]:
+    """The number of frames, and the time between them."""
+    count = _labelled(lines, "Frames")
+    if count < 1 or count != int(count) or not any(joint.channels for joint in joints):
+        raise _Malformed(lines.last, "the file holds no frames of motion")
+    if count > (most := min(MAX_FRAMES, MAX_POSES // len(joints))):
+        problem = f"it has {int(count):,} frames, and the limit for this skeleton is {most:,}"
+        raise _Malformed(lines.last, problem, "Split it into shorter takes")
+    step = _labelled(lines, "Frame Time")
     if not 1e-4 <= step <= 10:
-        raise _Malformed(lines[1][0], f"a frame time of {step:g} seconds is not plausible")
-    rows = lines[2:]
+        raise _Malformed(lines.last, f"a frame time of {step:g} seconds is not plausible")
+    if count * step > MAX_SECONDS:
+        raise _Malformed(
+            lines.last, f"it lasts over {MAX_SECONDS // 3600} hours", "Split it, or correct its frame time"
+        )
+    return int(count), step
+
+
+def _frames(lines: _Lines, count: int, width: int) -> Array:
+    rows = list(islice(lines, count + 1))
     if len(rows) < count:
-        raise _Malformed(last, f"the file is cut off after {len(rows)} of its {int(count)} frames")
+        raise _Malformed(lines.last, f"the file is cut off after {len(rows)} of its {count} frames")
     if len(rows) > count:
-        raise _Malformed(rows[int(count)][0], f"there are {len(rows)} frames, but the header says {int(count)}")
+        found = len(rows) + sum(1 for _ in lines)
+        raise _Malformed(rows[count][0], f"there are {found} frames, but the header says {count}")
     try:
         values = np.loadtxt([line.replace(",", ".") for _, line in rows], ndmin=2, comments=None)
     except ValueError:
         values = np.empty((0, 0))
-    if values.shape != (count, width) or not np.isfinite(values).all():
+    if values.shape != (count, width) or not (np.abs(values) <= MAX_VALUE).all():
         values = np.array([_numbers(number, line, width) for number, line in rows])  # slow, but it names the line
-    # Frame times are rounded in the file: 0.033333 and 0.0333 both mean 30 frames a second.
+    return values
+
+
+def _rate(step: float) -> float:
+    """Frame times are rounded in the file: 0.033333 and 0.0333 both mean 30 frames a second."""
     whole = max(round(1 / step), 1)
-    return (float(whole) if abs(step - 1 / whole) < 10.0 ** -_decimals(step) * 0.7 else 1 / step), values
+    return float(whole) if abs(step - 1 / whole) < 10.0 ** -_decimals(step) * 0.7 else 1 / step
 
 
 def _decimals(step: float) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 
+from ..inference import packs
 from ..motion.errors import FootfallError
 from ..scene import preferences, trainer
 from ..scene.settings import TRAINER_ITEMS
@@ -28,6 +29,8 @@ def _watch() -> float | None:
 
 
 def stop() -> None:
+    if bpy.app.timers.is_registered(_watch):
+        bpy.app.timers.unregister(_watch)
     for run in trainer.latest:
         run.cancel()
 
@@ -77,6 +80,7 @@ class FOOTFALL_OT_cancel_training(bpy.types.Operator):
 
     def execute(self, _context: bpy.types.Context) -> set[Any]:
         stop()
+        _watch()
         return {"FINISHED"}
 
 
@@ -94,11 +98,12 @@ class FOOTFALL_OT_add_pack(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def execute(self, _context: bpy.types.Context) -> set[Any]:
-        line, sound = preferences.described(self.directory)
-        if not sound:
-            self.report({"ERROR"}, line)
+        try:
+            packs.check(folder := Path(bpy.path.abspath(self.directory)))
+        except FootfallError as error:
+            self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        preferences.remember(Path(bpy.path.abspath(self.directory)))
+        preferences.remember(folder)
         return {"FINISHED"}
 
 

@@ -22,6 +22,7 @@ from .standin import stand_in
 
 IMPORTERS = {".fbx": ("io_scene_fbx", "fbx"), **dict.fromkeys((".glb", ".gltf", ".vrm"), ("io_scene_gltf2", "gltf"))}
 SUFFIXES = (".bvh", *IMPORTERS)
+MAX_BYTES = 1_000_000_000  # of an FBX or glTF file, which may hold textures too
 
 
 def animated_range(obj: bpy.types.Object) -> tuple[float, float] | None:
@@ -94,6 +95,8 @@ def _scratch_scene() -> Iterator[bpy.types.Scene]:
 
 def import_file(path: Path) -> None:
     """Import an FBX or glTF file into the context's scene, even if Blender's importer is switched off."""
+    if path.stat().st_size > MAX_BYTES:
+        raise FootfallError(f"{path.name} is over {MAX_BYTES // 10**9} GB. Export it without its meshes and textures.")
     module, operator = IMPORTERS[path.suffix.lower()]
     was_on = addon_utils.check(module)[1]
     if not was_on:

@@ -21,19 +21,7 @@ class Run:
         if not clips.is_dir():
             raise FootfallError(f"{clips} is not a folder. Choose a folder of clips.")
         self.out, self.log, self.cancelled = out, out.with_name(f"{out.name}.log"), False
-        command = [
-            program,
-            "-u",
-            "-P",
-            str(ENTRY),
-            "train",
-            engine,
-            str(clips),
-            "--out",
-            str(out),
-            "--minutes",
-            f"{minutes:g}",
-        ]
+        command = [program, str(ENTRY), "train", engine, str(clips), "--out", str(out), "--minutes", f"{minutes:g}"]
         # Blender's own Python settings would point the other one at the wrong library.
         environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
         try:
@@ -44,7 +32,7 @@ class Run:
                     stdin=subprocess.DEVNULL,
                     stdout=log,
                     stderr=subprocess.STDOUT,
-                    env=environment | {"PYTHONUTF8": "1"},
+                    env=environment | dict.fromkeys(("PYTHONUTF8", "PYTHONUNBUFFERED", "PYTHONSAFEPATH"), "1"),
                 )
         except OSError as error:
             raise FootfallError(f"Training cannot start: {error}. Check the Python and the pack's folder.") from error

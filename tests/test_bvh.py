@@ -73,7 +73,7 @@ def test_a_file_as_people_save_it_reads_the_same(way):
         ("  }\n}", "  }", "line 15: a brace is not closed"),
         ("Frames: 2", "Frames: 3", "line 20: the file is cut off after 2 of its 3"),
         ("Frames: 2", "Frames: 1", "line 20: there are 2 frames"),
-        ("Frames: 2", "Frames: 99999999999", "line 20: the file is cut off"),
+        ("Frames: 2", "Frames: 99999999999", "line 17: it has 99,999,999,999 frames, and the limit"),
         ("0.033333", "0", "line 18: a frame time"),
         (" 20 -30", " 20", "line 20: expected 9 numbers and found 8"),
         ("10.5", "nan", "line 20: 'nan' is not a finite"),

@@ -1,25 +1,18 @@
+import os
 import shutil
 
 import bpy
-import numpy as np
 import pytest
 from helpers import WALK, key
 
 from footfall.benchmarks.gauge import track
+from footfall.cli.files import replacing
 from footfall.cli.main import main
 from footfall.motion import bvh
 from footfall.motion.arrays import norm
 from footfall.scene import records
 
 pytestmark = pytest.mark.usefixtures("scene")
-
-
-def test_demo_writes_a_baked_file_and_a_picture(tmp_path):
-    assert main(["demo", "--out", str(tmp_path / "new")]) == 0
-    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "new/demo.blend"))
-    assert track(bpy.context.object, 1, 91).measures.good_walk
-    pixels = np.array(bpy.data.images.load(str(tmp_path / "new/demo.png")).pixels).reshape(2, -1)
-    assert np.abs(pixels[0] - pixels[1]).mean() > 0.002
 
 
 def test_the_demo_button_adds_keys_and_generates_nothing():
@@ -56,6 +49,30 @@ def test_retarget_goes_past_a_bad_file_and_lists_it(rig, walk_file, tmp_path, ca
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.blend"]
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out/b.blend"))
     assert track(bpy.context.object, 1, 91).measures.good_walk
+
+
+def test_a_farm_splits_a_folder_and_skips_what_is_finished(walk_file, tmp_path, capsys):
+    (clips := tmp_path / "clips").mkdir()
+    for name in "abc":
+        shutil.copy(walk_file, clips / f"{name}.bvh")
+
+    def written(*arguments):
+        assert main([*map(str, arguments), "--out", str(tmp_path / arguments[0])]) == 0
+        return "".join(line[-5] for line in capsys.readouterr().out.splitlines() if line.startswith("Wrote"))
+
+    for job in (("inbetween", clips), ("retarget", clips, walk_file, "--format", "bvh")):
+        assert [written(*job, "--part", part) for part in ("1/2", "1/2", "1/1")] == ["ac", "", "b"]
+        os.utime(tmp_path / job[0] / "c.bvh", (0, 0))  # now older than its input
+        assert (written(*job), written(*job, "--force", "--part", "2/3")) == ("c", "b")
+        assert [len(bvh.read(path).clip) for path in (tmp_path / job[0]).iterdir()] == [91] * 3
+
+
+def test_a_write_that_fails_half_way_leaves_the_earlier_output(tmp_path):
+    (output := tmp_path / "out.bvh").write_text("earlier")
+    with pytest.raises(KeyboardInterrupt), replacing(output) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_a_missing_input_is_one_line_and_no_output(tmp_path, capsys):

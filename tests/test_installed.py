@@ -1,58 +1,78 @@
-"""The built zip, installed into a fresh Blender profile of a Python that has only bpy."""
+"""What is released: the zip in a fresh Blender profile of a Python that has only bpy, and the wheel."""
 
 import os
+import shutil
 import subprocess
 import sys
-import sysconfig
+import tomllib
 import venv
+import zipfile
+from importlib import metadata
 from pathlib import Path
 
+import bpy
+import numpy as np
 import pytest
+from packaging.requirements import Requirement
+
+from footfall.benchmarks.gauge import track
 
 ROOT = Path(__file__).resolve().parents[1]
-# What Blender itself ships, of the packages that Footfall uses.
-BLENDERS_OWN = (
-    "bpy",
-    "numpy",
-    "numpy.libs",
-    "charset_normalizer",
-    "requests",
-    "urllib3",
-    "idna",
-    "certifi",
-    "*__mypyc*.so",
-)
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
-USE_IT = """
-import os, sys, bpy
-bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
-assert "onnxruntime" not in sys.modules
-bpy.ops.footfall.add_demo()
-assert bpy.ops.footfall.inbetween() == {"FINISHED"}
-assert "mujoco" not in sys.modules
-assert bpy.ops.footfall.ragdoll(frame_start=1, frame_end=40) == {"FINISHED"}
-assert bpy.ops.footfall.retarget(filepath=sys.argv[2]) == {"FINISHED"}
-print("RUNTIME", sys.modules["onnxruntime"].__file__, "PHYSICS", sys.modules["mujoco"].__file__, flush=True)
-os._exit(0)
-"""
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="installs the Linux zip")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="builds and installs the Linux zip")
-def test_the_zip_installs_and_works_with_its_own_runtime(tmp_path, walk_file):
+def python_with(folder, wanted):
+    """A new environment with links to these installed packages and what they require, and to nothing else."""
+    venv.create(folder)
+    packages, wanted = next((folder / "lib").glob("python*/site-packages")), list(wanted)
+    for name in wanted:
+        found = metadata.distribution(name)
+        for top in {file.parts[0] for file in found.files} - {"..", "__pycache__", *os.listdir(packages)}:
+            (packages / top).symlink_to(found.locate_file(top))
+        needs = [Requirement(each) for each in found.requires or ()]
+        wanted += [each.name for each in needs if not each.marker or each.marker.evaluate({"extra": ""})]
+    return folder / "bin/python"
+
+
+def test_the_zip_installs_and_runs_every_engine_offline(tmp_path, walk_file):
     subprocess.run(
         [sys.executable, ROOT / "tools/dev.py", "build", "--platform", "linux-x64", "--out", tmp_path], check=True
     )
-    venv.create(tmp_path / "python")
-    packages = next((tmp_path / "python/lib").glob("python*/site-packages"))
-    for pattern in BLENDERS_OWN:
-        for path in Path(sysconfig.get_path("platlib")).glob(pattern):
-            (packages / path.name).symlink_to(path)
+    zipped = tmp_path / f"footfall-{PROJECT['project']['version']}-linux_x64.zip"
+    wheels = [name for name in zipfile.ZipFile(zipped).namelist() if name.startswith("wheels/onnxruntime")]
+    assert {"cp311", "cp313"} <= {name.split("-")[2] for name in wheels}
     (profile := tmp_path / "profile").mkdir()
+    (clips := tmp_path / "clips").mkdir()
+    shutil.copy(walk_file, clips)
+    script, python = Path(__file__).with_name("use_the_zip.py"), python_with(tmp_path / "python", ["bpy"])
     done = subprocess.run(
-        [tmp_path / "python/bin/python", "-I", "-c", USE_IT, next(tmp_path.glob("*.zip")), walk_file],
+        [python, "-I", script, zipped, clips, sys.executable],
         env=os.environ | {"BLENDER_USER_RESOURCES": str(profile)},
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=600,
     )
-    assert f"RUNTIME {profile}" in done.stdout and f"PHYSICS {profile}" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"RUNTIME {profile}" in done.stdout and f"PHYSICS {profile}" in done.stdout
+
+
+def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(scene, tmp_path):
+    left_out = shutil.ignore_patterns(".*", "build", "dist", "*.egg-info", "__pycache__")
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=left_out)
+    pip = [sys.executable, "-m", "pip", "-qq"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
+    wheel = next(tmp_path.glob("*.whl"))
+    files = {f"footfall/{path.relative_to(source)}" for path in (*source.rglob("*.py"), *source.glob("models/*/*"))}
+    files = {name for name in files if name.split("/")[1] not in ("build", "tests", "tools", "docs")}
+    assert files <= set(zipfile.ZipFile(wheel).namelist())
+    python = python_with(tmp_path / "python", [Requirement(each).name for each in PROJECT["project"]["dependencies"]])
+    alone = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    subprocess.run([*pip, "--python", python, "install", "--no-deps", wheel], env=alone, check=True)
+    shutil.rmtree(source)
+    subprocess.run([python.with_name("footfall"), "demo"], cwd=tmp_path, env=alone, check=True, timeout=300)
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "demo/demo.blend"))
+    assert track(bpy.context.object, 1, 91).measures.good_walk
+    pixels = np.array(bpy.data.images.load(str(tmp_path / "demo/demo.png")).pixels).reshape(2, -1)
+    assert np.abs(pixels[0] - pixels[1]).mean() > 0.002

@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import bpy
+import pytest
 from helpers import all_keys
 
+from footfall.benchmarks import courses, paths
+from footfall.cli.main import main
 from footfall.scene import curves, records
 
 STORED = Path(__file__).with_name("stored")
@@ -21,6 +24,14 @@ def test_a_version_1_blend_keeps_its_settings_and_can_be_cleared(scene):
     bpy.context.view_layer.objects.active = rig
     bpy.ops.footfall.clear()
     assert {tuple(keys["interpolation"]) for keys in all_keys(rig).values()} == {(curves.CONSTANT,) * 2}
+
+
+def test_a_version_1_pack_walks_and_can_be_trained_further(rig, walk_file, tmp_path):
+    pack = str(STORED / "pack_v1")
+    assert paths.follow(rig, paths.Course("line", courses.straight(5), 1.2), "AUTO", library=pack).good
+    pytest.importorskip("torch", reason="needs the train extra")
+    options = ["--start-from", pack, "--steps", "2", "--out", str(tmp_path / "pack")]
+    assert main(["train", "learned_matching", str(walk_file.parent), *options]) == 0
 
 
 def test_a_version_1_preset_loads(rig):

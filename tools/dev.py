@@ -1,14 +1,17 @@
 """Developer commands that do their own set-up: demo, test, lint and build. They need only Python itself."""
 
+from __future__ import annotations
+
 import argparse
+import ctypes
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
-import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -17,23 +20,27 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 BPY = {(3, 11): "bpy==4.5.*", (3, 13): "bpy>=5.1,<6"}  # each bpy wheel is for one Python
 TORCH = "torch==2.13.0"
 
-WHEELS = ("onnxruntime==1.32.0", "mujoco-core==4.2.0")
+# What the bpy module links to and renders with on Linux, and Debian's package for each.
+LIBRARIES = {
+    "libGL.so.1": "libgl1",
+    "libEGL.so.1": "libegl1 libegl-mesa0 libgl1-mesa-dri",
+    "libICE.so.6": "libice6",
+    "libSM.so.6": "libsm6",
+    "libX11.so.6": "libx11-6",
+    "libXext.so.6": "libxext6",
+    "libXfixes.so.3": "libxfixes3",
+    "libXi.so.6": "libxi6",
+    "libXrender.so.1": "libxrender1",
+    "libXt.so.6": "libxt6",
+    "libxkbcommon.so.0": "libxkbcommon0",
+}
+
+RUNTIME, GPU_RUNTIME, PHYSICS = "onnxruntime==1.32.0", "onnxruntime-gpu==1.32.0", "mujoco-core==4.2.0"
 BLENDER_PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.5 and 5.0; 5.1 on; Linux distributions' own builds
 PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
-ADD_ON = (
-    "__init__.py",
-    "pipeline.py",
-    "LICENSE",
-    "README.md",
-    "panels",
-    "operators",
-    "scene",
-    "inference",
-    "cleanup",
-    "retarget",
-    "motion",
-    "models",
-)
+CUDA_PLATFORMS = ("linux-x64", "windows-x64")
+# The add-on never imports cli or training. The Train button runs them, through __main__.py, in another Python.
+ADD_ON = "*.py LICENSE README.md cleanup cli inference models motion operators panels retarget scene training".split()
 
 
 def run(*command: str | Path) -> None:
@@ -42,18 +49,40 @@ def run(*command: str | Path) -> None:
         sys.exit(status)
 
 
+def loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def install_libraries() -> None:
+    """A desktop has them all. A server or a container may not."""
+    if sys.platform != "linux" or not (missing := [name for name in LIBRARIES if not loads(name)]):
+        return
+    if not shutil.which("apt-get"):
+        sys.exit(f"Blender's Python module needs {', '.join(missing)}. Install them, and run this again.")
+    packages, as_root = " ".join(LIBRARIES[name] for name in missing).split(), ["sudo"] * bool(os.geteuid())
+    print("Installing what Blender's Python module needs:", *packages, flush=True)
+    run(*as_root, "apt-get", "update", "-qq")
+    run(*as_root, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+
+
 def set_up(testing: bool) -> None:
     """Make the virtual environment, or bring it up to date."""
     if sys.version_info[:2] not in BPY:
         sys.exit(
             "Blender's Python module needs Python 3.11 (Blender 4.5) or 3.13 (Blender 5). Run this with one of them."
         )
+    install_libraries()
     wanted = [BPY[sys.version_info[:2]], *([TORCH, "-e", ".[train,dev]"] if testing else ["-e", "."])]
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + repr([ROOT, wanted]).encode()).hexdigest()
     done = VENV / f"footfall-{digest[:12]}"
-    if not PYTHON.exists():
+    if not PYTHON.with_name("pip.exe" if os.name == "nt" else "pip").exists():
         run(sys.executable, "-m", "venv", VENV)
     if not done.exists():
+        print(f"Installing packages into {VENV}. This takes a few minutes, the first time only.", flush=True)
         run(PYTHON, "-m", "pip", "install", "--quiet", *wanted)
         done.touch()
 
@@ -84,33 +113,46 @@ def build(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="dev.py build")
     parser.add_argument("--platform", choices=PLATFORMS, action="append")
     parser.add_argument("--out", type=Path, default=ROOT / "dist")
+    parser.add_argument("--python", choices=BLENDER_PYTHONS, action="append", help="bundle wheels for this Python only")
+    parser.add_argument("--gpu", action="store_true", help="bundle onnxruntime-gpu, in a zip for each Python")
     options = parser.parse_args(arguments)
+    platforms, versions = (
+        options.platform or (CUDA_PLATFORMS if options.gpu else PLATFORMS),
+        options.python or BLENDER_PYTHONS,
+    )
+    if options.gpu and not set(platforms) <= set(CUDA_PLATFORMS):
+        parser.error(f"onnxruntime-gpu is only made for {' and '.join(CUDA_PLATFORMS)}")
     if find_packer(sys.executable) is None:
         set_up(testing=False)
     python = sys.executable if find_packer(sys.executable) else str(PYTHON)
-    packer = find_packer(python) or sys.exit("The bpy package has no extension builder.")
-    manifest = (ROOT / "blender_manifest.toml").read_text()
+    release = re.findall(r'^version = "(.+)"', (ROOT / "blender_manifest.toml").read_text(), re.M)[0]
     options.out.mkdir(parents=True, exist_ok=True)
-    for platform in options.platform or PLATFORMS:
-        with tempfile.TemporaryDirectory() as folder:
-            stage = Path(folder)
-            for name in ADD_ON:
-                if (ROOT / name).is_dir():
-                    shutil.copytree(ROOT / name, stage / name, ignore=shutil.ignore_patterns("__pycache__"))
-                else:
-                    shutil.copy(ROOT / name, stage)
-            for version in BLENDER_PYTHONS:
-                target = ("--python-version", version, "--platform", PLATFORMS[platform], "--dest", stage / "wheels")
-                run(python, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:", *target, *WHEELS)
-            wheels = [f"./wheels/{wheel.name}" for wheel in sorted((stage / "wheels").iterdir())]
-            header = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
-            (stage / "blender_manifest.toml").write_text(header + manifest)
-            zipped = (
-                options.out.resolve()
-                / f"footfall-{tomllib.loads(manifest)['version']}-{platform.replace('-', '_')}.zip"
-            )
-            run(python, packer, "build", "--source-dir", stage, "--output-filepath", zipped)
-            run(python, packer, "validate", zipped)
+    for platform in platforms:
+        stem = options.out.resolve() / f"footfall-{release}-{platform.replace('-', '_')}"
+        if not options.gpu:
+            pack(python, platform, versions, RUNTIME, f"{stem}.zip")
+        for version in versions if options.gpu else ():  # each of these wheels is up to 250 MB
+            pack(python, platform, [version], GPU_RUNTIME, f"{stem}-gpu-python{version}.zip")
+
+
+def pack(python: str, platform: str, versions: list[str] | tuple[str, ...], runtime: str, zipped: str) -> None:
+    """Build one zip, and check it with Blender's validator."""
+    packer = find_packer(python) or sys.exit("The bpy package has no extension builder.")
+    with tempfile.TemporaryDirectory() as folder:
+        stage = Path(folder)
+        for path in (path for pattern in ADD_ON for path in ROOT.glob(pattern)):
+            if path.is_dir():
+                shutil.copytree(path, stage / path.name, ignore=shutil.ignore_patterns("__pycache__"))
+            else:
+                shutil.copy(path, stage)
+        for version in versions:
+            target = ("--python-version", version, "--platform", PLATFORMS[platform], "--dest", stage / "wheels")
+            run(python, "-m", "pip", "download", "-qq", "--no-deps", "--only-binary=:all:", *target, runtime, PHYSICS)
+        wheels = [f"./wheels/{wheel.name}" for wheel in sorted((stage / "wheels").iterdir())]
+        header = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
+        (stage / "blender_manifest.toml").write_text(header + (ROOT / "blender_manifest.toml").read_text())
+        run(python, packer, "build", "--source-dir", stage, "--output-filepath", zipped)
+        run(python, packer, "validate", zipped)
 
 
 def find_packer(python: str) -> Path | None:

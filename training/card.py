@@ -1,6 +1,7 @@
 """The card that says where a pack's weights came from."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from .corpus import Sample
@@ -45,6 +46,11 @@ def scores(best: dict[str, Any]) -> list[str]:
         if name != "score"
     ]
     return ["| Score | Value |" + " Before |" * bool(before), "|---|---|" + "---|" * bool(before), *rows]
+
+
+def read(pack: Path) -> str:
+    path = pack / "card.md"
+    return path.read_text("utf-8", "replace") if path.is_file() else f"The pack {pack.name}, which had no card."
 
 
 def write(

@@ -1,11 +1,14 @@
 """List the takes in a folder of capture: who performs each, what it shows, and how far it can be trusted.
 
-A folder holds BVH, FBX or glTF files, and may have a manifest.csv. BVH files may be in .tar.xz archives. Each subfolder
-is a set.
+A folder holds BVH, FBX or glTF files. One with a manifest.csv is a set of its own, whose BVH files may be in .tar.xz
+archives. All other clips, at any depth, are one set.
 """
 
 import csv
+import hashlib
 import json
+import lzma
+import os
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +17,7 @@ from pathlib import Path
 
 from charset_normalizer import from_path
 
+from ..motion import bvh
 from ..motion.errors import FootfallError
 
 SPLIT: dict[str, list[str]] = json.loads(Path(__file__).with_name("split.json").read_text())
@@ -23,6 +27,7 @@ SET_WEIGHTS = {"cmu": 1.0, "cmu_original": 3.0, "o3de": 4.0, "accad_female1": 7.
 SCARCE = {"crawl": 3.0, "lie": 4.0, "getup": 4.0, "fall": 3.0, "skip": 1.5, "start_stop": 1.5, "jump": 1.3}
 UNNAMED_TOGETHER = 40  # takes with no subject that are calibrated at once, if they share a skeleton
 SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
+MANIFEST = "manifest.csv"
 LEFT_OUT = ("quadruped",)
 BETTER_COPY = {"cmu": "cmu_original"}
 
@@ -31,6 +36,7 @@ BETTER_COPY = {"cmu": "cmu_original"}
 class Entry:
     folder: Path
     file: str
+    name: str  # its set, a slash, and its path in the set
     performer: str
     subject: str  # takes of one subject share a skeleton
     tags: tuple[str, ...]
@@ -46,10 +52,10 @@ class Entry:
 def entries(root: Path) -> list[Entry]:
     if not root.is_dir():
         raise FootfallError(f"{root} is not a folder. Give a folder of BVH, FBX or glTF clips.")
-    folders = [root, *sorted(path for path in root.rglob("*/") if path.name not in LEFT_OUT and path.is_dir())]
+    root = root.resolve()
     found = [
-        _entry(folder, row)
-        for folder in folders
+        _entry(root, folder, row)
+        for folder in _folders(root)
         for row in _rows(folder)
         if "in_place" not in row.get("tags", "").split()
     ]
@@ -60,18 +66,37 @@ def entries(root: Path) -> list[Entry]:
     return found
 
 
+def digests(root: Path, found: list[Entry]) -> list[tuple[str, str]]:
+    """Of every file that the entries come from. They are the same after the folder is copied or renamed."""
+    folders = {entry.folder for entry in found}
+    files = {entry.folder / entry.file for entry in found} | {folder / MANIFEST for folder in folders}
+    files |= {path for folder in folders for path in folder.glob("*.tar.xz")}
+    return [(os.path.relpath(path, root.resolve()).replace(os.sep, "/"), _digest(path)) for path in sorted(files)]
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return ""  # it is in an archive, or will be named when it is read
+
+
+def _folders(folder: Path) -> Iterator[Path]:
+    yield folder
+    for path in sorted(folder.iterdir()):
+        loops = path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
+        if path.is_dir() and not (loops or path.name in LEFT_OUT or path.name.startswith(".")):
+            yield from _folders(path)
+
+
 def _take(entry: Entry) -> str:
     return "_".join(Path(entry.file).stem.split("_")[:2])
 
 
 def _rows(folder: Path) -> list[dict[str, str]]:
-    if (folder / "manifest.csv").exists():
-        rows = csv.DictReader(str(from_path(folder / "manifest.csv").best() or "").splitlines(), restval="")
-        if "file" not in (rows.fieldnames or ()):
-            raise FootfallError(
-                f'{folder / "manifest.csv"} has no column called "file". Add one, with commas between columns.'
-            )
-        return [row for row in rows if row["file"]]
+    if (folder / MANIFEST).exists():
+        return _manifest(folder / MANIFEST)
     return [
         {"file": path.name}
         for path in sorted(folder.iterdir())
@@ -79,8 +104,25 @@ def _rows(folder: Path) -> list[dict[str, str]]:
     ]
 
 
-def _entry(folder: Path, row: dict[str, str]) -> Entry:
-    tags = tuple(row.get("tags", "").split())
+def _manifest(path: Path) -> list[dict[str, str]]:
+    """The rows under the first line that names a "file" column. Spreadsheets differ in what parts their cells."""
+    lines = str(from_path(path).best() or "").lstrip("\ufeff").splitlines(keepends=True)
+    for delimiter in ",;\t|":
+        try:
+            rows = [
+                [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            ]
+        except csv.Error:
+            continue
+        for number, header in enumerate([cell.lower() for cell in row] for row in rows):
+            if "file" in header:
+                return [found for row in rows[number + 1 :] if (found := dict(zip(header, row))).get("file")]
+    raise FootfallError(f'{path} has no column called "file". Add one, or delete it to use every clip in its folder.')
+
+
+def _entry(root: Path, folder: Path, row: dict[str, str]) -> Entry:
+    tags = tuple(row.get("tags", "").lower().replace(",", " ").split())
+    home = folder if (folder / MANIFEST).exists() else root
     subject = row.get("subject") or ""
     weight = SET_WEIGHTS.get(folder.name, 3.0) * max((SCARCE.get(tag, 1.0) for tag in tags), default=1.0)
     if (rate := row.get("sampled_hz", "")).isdigit() and int(rate) < 20:
@@ -88,11 +130,12 @@ def _entry(folder: Path, row: dict[str, str]) -> Entry:
     return Entry(
         folder,
         row["file"],
+        f"{home.name}/{(folder.relative_to(home) / row['file']).as_posix()}",
         row.get("performer") or subject or row["file"],
         subject,
         tags,
         weight,
-        (row.get("floor") or "flat") == "flat",
+        (row.get("floor") or "flat").lower() == "flat",
     )
 
 
@@ -109,12 +152,16 @@ def contents(wanted: list[Entry]) -> Iterator[list[tuple[Entry, bytes | None]]]:
 
 
 def read(entry: Entry, archived: bytes | None) -> bytes:
-    return archived or (entry.folder / entry.file).read_bytes()
+    return bvh.contents(entry.folder / entry.file) if archived is None else archived
 
 
 def _unpack(folder: Path, names: set[str]) -> Iterator[tuple[str, bytes]]:
-    for path in sorted(folder.glob("*.tar.xz")):
-        with tarfile.open(path) as archive:
-            for member in archive:
-                if Path(member.name).name in names and (stream := archive.extractfile(member)):
-                    yield Path(member.name).name, stream.read()
+    for path in sorted(folder.glob("*.tar.xz")) if (folder / MANIFEST).exists() else ():
+        try:
+            with tarfile.open(path, "r:xz") as archive:
+                for member in archive:
+                    if Path(member.name).name in names and (stream := archive.extractfile(member)):
+                        bvh.refuse_if_too_large(member.name, member.size)
+                        yield Path(member.name).name, stream.read()
+        except (tarfile.TarError, lzma.LZMAError, EOFError) as error:
+            raise FootfallError(f"{path} is damaged ({error}). Copy it again, or take it out.") from error

@@ -23,6 +23,7 @@ VERSION = 1
 ANGLE_STEP = 0.0007  # radians; moves an ankle by under half a millimetre
 PLACE_STEP = 0.0002  # metres
 SHORTEST = 20
+SHORTEST_HELD = 45
 
 Importer = Callable[[Path], source.Take]  # for FBX and glTF
 
@@ -74,11 +75,21 @@ def _take(entry: catalogue.Entry, archived: bytes | None, importer: Importer | N
 
 
 def with_held_out(samples: list[Sample]) -> list[Sample]:
-    """Where the performers do not give both a training and a validation set, every sixth take is held out."""
+    """Where the performers do not give both a training and a validation set, every sixth take is held out.
+
+    Of fewer than four takes, it is the end of the longest.
+    """
     if {"train", "validation"} <= {each.split for each in samples}:
         return samples
-    held = set(sorted(samples, key=lambda each: each.name)[3::6]) | set(samples[-1:] if len(samples) == 3 else [])
-    return [replace(each, split="validation" if each in held else "train") for each in samples]
+    held = set(sorted(samples, key=lambda each: each.name)[3::6])
+    samples = [replace(each, split="validation" if each in held else "train") for each in samples]
+    longest = max(samples, key=lambda each: len(each.clip))
+    if held or (spared := len(longest.clip) // 6) < SHORTEST_HELD:
+        return samples
+    return [
+        *(replace(each, clip=each.clip[:-spared]) if each is longest else each for each in samples),
+        replace(longest, split="validation", clip=longest.clip[-spared:]),
+    ]
 
 
 def _convert(
@@ -99,8 +110,7 @@ def _convert(
         still = [
             j for j, name in enumerate(clip.skeleton.names) if spread[j] < 1e-3 and name.startswith(("toe", "clav"))
         ]
-        name = f"{entry.folder.name}/{entry.file}"
-        samples.append(Sample(name, entry.split, entry.tags, entry.weight, entry.level_floor, tuple(still), clip))
+        samples.append(Sample(entry.name, entry.split, entry.tags, entry.weight, entry.level_floor, tuple(still), clip))
     return samples
 
 

@@ -74,7 +74,7 @@ def write_pack(pack: Path, engine: str, graphs: dict[str, bytes], card: str, plo
     digests = {file: hashlib.sha256(data).hexdigest() for file, data in graphs.items()}
     manifest = json.dumps({"version": packs.VERSION, "engine": engine, "files": digests}, indent=2) + "\n"
     files = (
-        graphs | {"card.md": card.encode(), packs.MANIFEST: manifest.encode()} | ({"loss.png": plot} if plot else {})
+        {packs.MANIFEST: manifest.encode()} | graphs | {"card.md": card.encode()} | ({"loss.png": plot} if plot else {})
     )
     pack.mkdir(parents=True, exist_ok=True)
     for file, data in files.items():

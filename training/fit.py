@@ -1,6 +1,7 @@
 """A training loop that runs for a set time, keeps the best weights, and resumes after being killed."""
 
 import json
+import math
 import os
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..motion.errors import FootfallError
 from . import team
 
 CHECKPOINT = "checkpoint.pt"
@@ -18,6 +20,7 @@ BEST = "best.pt"
 HISTORY = "history.json"  # a row for each report, with the minutes, the loss and the scores
 WARM_UP = 200  # steps
 REPORTS = 12
+SCORING_SHARE = 0.1  # of the time, at most; on a CPU, scoring a large network takes as long as many steps
 PROGRESS_EVERY = 10  # seconds
 
 
@@ -102,6 +105,7 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
     """Train, leaving the weights with the lowest validation "score" in best.pt."""
     optimisers, work, on_gpu = _optimisers(net, plan.rate), plan.work, next(net.parameters()).is_cuda
     progress: dict[str, Any] = {"seconds": 0.0, "steps": 0, "best": float("inf"), "history": []}
+    scoring = time.monotonic()
     if (work / CHECKPOINT).exists():
         saved = torch.load(work / CHECKPOINT, map_location="cpu", weights_only=True)
         net.load_state_dict(saved["weights"])
@@ -123,7 +127,8 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
 
     began, shown = time.monotonic() - progress["seconds"], progress["seconds"]
     while done() < 1:
-        until, latest, recent = min(done() + 1 / REPORTS, 1), progress["seconds"] + 300, []
+        rest = team.agreed(time.monotonic() - scoring) / SCORING_SHARE / 60 / plan.minutes * (not plan.steps)
+        until, latest, recent = min(done() + max(1 / REPORTS, rest), 1), progress["seconds"] + 300, []
         while done() < until and progress["seconds"] < latest:
             for optimiser in optimisers:
                 ramp = min((progress["steps"] + 1) / WARM_UP + 10 * done(), 1.0) * min((1 - done()) / 0.8, 1.0)
@@ -137,6 +142,7 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
             if progress["seconds"] > shown + PROGRESS_EVERY:
                 shown, (first, last) = progress["seconds"], plan.span
                 print(f"Training: {first + (last - first) * done():.0%}", flush=True)
+        scoring = time.monotonic()
         if team.RANK == 0:
             _report(
                 net, optimisers, progress, {"loss": float(torch.stack(recent).mean()), **_scored(net, validate)}, work
@@ -154,6 +160,8 @@ def _report(
     minutes = progress["seconds"] / 60
     shown = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
     print(f"{minutes:5.1f} min, step {progress['steps']}: {shown}", flush=True)
+    if not math.isfinite(scores["loss"]):  # before it can take the place of a sound checkpoint
+        raise FootfallError("The loss is no longer a number. Run again with a lower --rate.")
     progress["history"].append({"minutes": minutes, **scores})
     del scores["loss"]
     if scores["score"] < progress["best"]:
@@ -162,8 +170,8 @@ def _report(
         run = {"minutes": round(minutes, 1), "steps": progress["steps"], "device": device}
         weights = {name: value.half().cpu() for name, value in net.state_dict().items()}
         _save({"weights": weights, "run": run, "scores": scores, "before": progress.get("before", {})}, work / BEST)
+    (work / HISTORY).write_text(json.dumps(progress["history"]))
     _save(
         {"weights": net.state_dict(), "optimisers": [each.state_dict() for each in optimisers], "progress": progress},
         work / CHECKPOINT,
     )
-    (work / HISTORY).write_text(json.dumps(progress["history"]))

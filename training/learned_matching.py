@@ -1,7 +1,5 @@
 """Learned Motion Matching's four networks, and their training: first the pose code, then the stepper and projector."""
 
-import shutil
-
 import torch
 from torch import Tensor, nn
 
@@ -10,7 +8,7 @@ from ..inference.matching import database, features
 from . import locomotion, team
 from .corpus import Sample
 from .export import to_onnx
-from .fit import BEST, Plan, device_name, fit
+from .fit import BEST, CHECKPOINT, Plan, device_name, fit
 from .kinematics import Kinematics
 from .pose_vectors import Scaling, pose_loss
 
@@ -28,13 +26,13 @@ def _layers(inputs: int, width: int, hidden: int, outputs: int) -> nn.Sequential
 class LearnedMatching(nn.Module):
     """Inside, a state's features are scaled for matching and centred. In the exported graphs they are in metres."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: int) -> None:
         super().__init__()
         self.kinematics, self.pose, self.features = Kinematics(), Scaling(rootspace.WIDTH), Scaling(features.WIDTH)
-        self.compressor = _layers(rootspace.WIDTH, 192, 2, LATENT)
-        self.decompressor = _layers(STATE, 320, 2, rootspace.WIDTH)
-        self.stepper = _layers(STATE, 256, 2, STATE)
-        self.projector = _layers(features.WIDTH, 320, 3, STATE)
+        self.compressor = _layers(rootspace.WIDTH, 3 * unit, 2, LATENT)
+        self.decompressor = _layers(STATE, 5 * unit, 2, rootspace.WIDTH)
+        self.stepper = _layers(STATE, 4 * unit, 2, STATE)
+        self.projector = _layers(features.WIDTH, 5 * unit, 3, STATE)
 
     def compress(self, frames: Tensor) -> Tensor:
         return self.compressor(self.pose(frames))
@@ -50,7 +48,7 @@ class LearnedMatching(nn.Module):
 
 
 def build(weights: dict[str, Tensor] | None, small: bool) -> LearnedMatching:
-    return LearnedMatching()
+    return LearnedMatching(len(weights["stepper.0.bias"]) // 4 if weights else 8 if small else 64)
 
 
 def graphs(net: LearnedMatching) -> dict[str, bytes]:
@@ -105,6 +103,8 @@ def train(net: LearnedMatching, samples: list[Sample], plan: Plan) -> None:
         net.features.spread.copy_(torch.from_numpy(1 / library.scales).half())
     table, size = net.features(raw), 1024 if device == "cuda" else 128
     checks = starts[:: max(1, len(starts) // 1500)]
+    held = [each for each in locomotion.held_out(samples) if len(each) >= database.SHORTEST]
+    unseen = database.build(held) if held else None
 
     def draw(count: int) -> Tensor:
         return starts[torch.randint(len(starts), (count,), device=device)]
@@ -120,16 +120,16 @@ def train(net: LearnedMatching, samples: list[Sample], plan: Plan) -> None:
 
     def code_scores() -> dict[str, float]:
         loss, error = code_losses(checks)
-        return {"score": float(loss), "decompressor: joint error in cm": 100 * float(error)}
+        scores = {"score": float(loss), "decompressor: joint error in cm": 100 * float(error)}
+        return scores | ({"decompressor, on held-out clips": _unseen_error(net, unseen, device)} if unseen else {})
 
-    fit(net, lambda: code_losses(draw(size))[0], code_scores, coding := plan.stage("code", 0, 0.3))
-    net.load_state_dict(torch.load(coding.work / BEST, weights_only=True)["weights"])
+    coding, playing = plan.stage("code", 0, 0.3), plan.stage("play", 0.3, 1)
+    if not (playing.work / CHECKPOINT).exists():  # the code must not change under a stepper that has begun to learn it
+        fit(net, lambda: code_losses(draw(size))[0], code_scores, coding)
+    coded = torch.load(coding.work / BEST, weights_only=True)
+    net.load_state_dict(coded["weights"])
     with torch.no_grad():
         states = torch.cat([table, net.compress(frames)], -1)
-        net.eval()
-        first_scores = {name: value for name, value in code_scores().items() if name != "score"}
-        if unseen := [each for each in locomotion.held_out(samples) if len(each) >= database.SHORTEST]:
-            first_scores["decompressor, on held-out clips"] = _unseen_error(net, database.build(unseen), device)
     searched = starts[::3]  # neighbouring frames are near enough alike
     keys, lengths = table[searched], table[searched].square().sum(1)
 
@@ -148,9 +148,11 @@ def train(net: LearnedMatching, samples: list[Sample], plan: Plan) -> None:
 
     def play_scores() -> dict[str, float]:
         drift, miss = (float(each) for each in play_losses(checks, checks))
-        return {"score": drift + miss, **first_scores, "stepper: drift over ten frames": drift, "projector: miss": miss}
+        return {"score": drift + miss, "stepper: drift over ten frames": drift, "projector: miss": miss}
 
-    playing = plan.stage("play", 0.3, 1)
     fit(net, lambda: torch.stack(play_losses(draw(size // 4), draw(size))).sum(), play_scores, playing)
     if team.RANK == 0:
-        shutil.copy(playing.work / BEST, plan.work / BEST)
+        best = torch.load(playing.work / BEST, weights_only=True)
+        best |= {part: coded[part] | best[part] for part in ("scores", "before")}
+        best["run"] |= {name: round(coded["run"][name] + best["run"][name], 1) for name in ("minutes", "steps")}
+        torch.save(best, plan.work / BEST)

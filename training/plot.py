@@ -19,7 +19,7 @@ def losses(work: Path) -> bytes | None:
         return None
     figure, stream = Figure((5 * len(stages), 4.5), layout="constrained"), io.BytesIO()
     for (name, rows), column in zip(stages.items(), figure.subplots(2, len(stages), sharex="col", squeeze=False).T):
-        for axes, key, label in zip(column, ("loss", "score"), ("training loss", "held-out score")):
+        for axes, key, label in zip(column, ("loss", "score"), ("training loss", "score")):
             axes.plot([row["minutes"] for row in rows], [row[key] for row in rows], marker=".")
             axes.set(ylabel=label)
         column[0].set(title=name)

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, islice
 from pathlib import Path as FilePath
 
 import numpy as np
 
 from ...cleanup import feet, footprints
+from ...motion import bvh
 from ...motion.arrays import smooth
 from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
@@ -21,6 +23,8 @@ from . import database
 from .database import Database
 
 KEPT_CACHES = 6
+MAX_FILES = 20_000
+MAX_BYTES = 2_000_000_000  # of all of the clips
 # The default library: for each take, its speed in m/s and how far it faces from its direction of travel.
 DRILLS = [(speed, 0.0) for speed in (0.35, 0.55, 0.8, 1.1, 1.3, 1.55, 1.8, 2.05, 2.6, 3.2, 3.9, 4.6, 0.0)]
 DRILLS += [(speed, facing) for facing in (np.pi, np.pi / 2) for speed in (0.5, 1.1)]
@@ -43,6 +47,28 @@ def is_cached(folder: FilePath, identity: object) -> bool:
 
 def cache_file(folder: FilePath, identity: object) -> FilePath:
     return folder / f"{hashlib.sha256(repr((database.VERSION, identity)).encode()).hexdigest()[:20]}.npz"
+
+
+def files_in(folder: FilePath, suffixes: tuple[str, ...]) -> list[FilePath]:
+    """The clips at any depth. A library that is too large is refused here, before any of them is opened."""
+    found = (file for file in folder.rglob("*") if file.suffix.lower() in suffixes and file.is_file())
+    files = sorted(islice((file for file in found if not file.name.startswith(".")), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        excess = f"{MAX_FILES:,} clips"
+    elif sum(file.stat().st_size for file in files) > MAX_BYTES:
+        excess = f"{MAX_BYTES // 10**9} GB of clips"
+    else:
+        return files
+    raise FootfallError(f"The library {folder} holds over {excess}. Use fewer.")
+
+
+def refuse_if_too_long(files: list[FilePath]) -> None:
+    """By the headers of the BVH files. Other clips are counted as the database is built."""
+    seconds = accumulate(bvh.stated_seconds(file) for file in files if file.suffix.lower() == ".bvh")
+    if any(each * FPS > database.MAX_FRAMES for each in seconds):
+        raise FootfallError(
+            f"The library holds over {database.MAX_FRAMES // 108_000} hours of motion. Use fewer clips."
+        )
 
 
 def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Progress) -> Iterator[Clip]:
