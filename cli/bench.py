@@ -2,7 +2,21 @@
 
 from argparse import Namespace
 
-from ..benchmarks import animals, captured, gait_plot, handmade, networks, paths, proxies, ragdoll, rigs, scale, speed, styles
+from ..benchmarks import (
+    animals,
+    captured,
+    gait_plot,
+    handmade,
+    networks,
+    paths,
+    proxies,
+    ragdoll,
+    rigs,
+    scale,
+    speed,
+    styles,
+    training,
+)
 from . import session
 
 
@@ -25,6 +39,9 @@ def run(options: Namespace) -> None:
         "speed": (lambda: speed.report(options.character, library), []),
         "ragdoll": (lambda: ragdoll.report(options.data), []),
         "scale": (lambda: scale.report(options.data), []),
+        # These take a quarter of an hour each, so they must be asked for.
+        "training": (lambda: training.report(options.data, options.plot), ["data", "only"]),
+        "corpus": (lambda: training.report_costs(options.data), ["data", "only"]),
     }
     for name in options.only or parts:
         report, needs = parts[name]

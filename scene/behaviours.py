@@ -9,6 +9,8 @@ from ..motion.errors import FootfallError
 from ..motion.proxy import LIMBS
 
 VERSION = 1
+MAX_BYTES = 1_000_000
+MAX_CONTACTS = 200
 SOCKETS = ("TOP", "FACE", "SEAT", "RIDGE")
 APPROACHES = ("FIXED", "EITHER", "ANY", "FREE")
 
@@ -75,6 +77,10 @@ def save(behaviour: Behaviour, path: Path) -> None:
 
 def load(path: Path) -> Behaviour:
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise FootfallError(
+                f"{path.name} is over {MAX_BYTES // 10**6} MB, so it is not a smart object. Choose one."
+            )
         stored = json.loads(path.read_bytes())
         if stored["version"] > VERSION:
             raise FootfallError(f"{path.name} is from a newer Footfall. Update Footfall.")
@@ -85,17 +91,19 @@ def load(path: Path) -> Behaviour:
             tuple(Contact(**each) for each in stored["contacts"]),
         )
         sound = (
-            found.name
+            found.name.encode()
             and found.socket in SOCKETS
             and found.approach in APPROACHES
             and all(map(_is_sound, found.contacts))
         )
     except OSError as error:
         raise FootfallError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         sound = False
     if not (sound and found.contacts):
         raise FootfallError(f"{path.name} is not a smart object, or is damaged. Save it again from the Proxies panel.")
+    if len(found.contacts) > MAX_CONTACTS:
+        raise FootfallError(f"{path.name} has over {MAX_CONTACTS} contacts. Split it into several smart objects.")
     return found
 
 

@@ -46,7 +46,7 @@ def _loader(
             for number, file in enumerate(files):
                 progress(number / len(files))
                 try:
-                    takes[file.name] = source.from_bvh(bvh.read(file))
+                    takes[str(file.relative_to(where))] = source.from_bvh(bvh.read(file))
                 except FootfallError as error:
                     skipped.append(str(error).partition(". ")[0])
             return library.from_takes(takes, skipped, progress)
@@ -64,14 +64,16 @@ def _loader(
 
 
 def from_folder(path: Path, notes: list[str]) -> Loader:
-    files = sorted(file for file in path.rglob("*") if file.suffix.lower() in sources.SUFFIXES and file.is_file())
+    files = library.files_in(path, sources.SUFFIXES)
     identity = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    if not library.cache_file(cache_folder(), identity).exists():
+        library.refuse_if_too_long(files)
     takes, skipped = {}, []
     imported = [file for file in files if file.suffix.lower() != ".bvh"]  # only the main thread can read these
     if imported and not library.is_cached(cache_folder(), identity):
         for file in imported:
             try:
-                takes[file.name] = sources.from_file(file)
+                takes[str(file.relative_to(path))] = sources.from_file(file)
             except FootfallError as error:
                 skipped.append(str(error).partition(". ")[0])
     return _loader(
