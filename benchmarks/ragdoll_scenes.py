@@ -127,6 +127,20 @@ def hills(rig: bpy.types.Object) -> Set:
     return scene
 
 
+def _hills_then_stairs(x: Array, y: Array) -> Array:
+    humps = 0.25 * np.sin(y * np.pi / 3) ** 2 * (1 + 0.3 * np.sin(x)) * (-6 < y) * (y < 0)
+    return humps + 0.16 * np.clip(np.floor((-y - 6.9) / 0.3) + 1, 0, 6)
+
+
+def chase(rig: bpy.types.Object, hit: float = 3.9) -> Set:
+    """A run over one mesh of hills and stairs, and a heavy crate that meets it beyond them."""
+    scene = Set(rig, 5)
+    scene.walk(courses.straight(12.2), ground=scene.ground(_hills_then_stairs, "Ground").name)
+    scene.throw(hit, 40, (-4.0, 6.0))
+    scene.last = scene.frame(14)
+    return scene
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     source: Track
@@ -146,6 +160,18 @@ class Outcome:
     @property
     def sunk(self) -> float:
         return max(-100 * float(self.soles[..., 2].min()), 0.0)
+
+    @property
+    def jolts(self) -> Array:
+        """On each frame, the largest change of a joint's velocity, in cm a frame."""
+        return np.pad(100 * norm(np.diff(self.baked.joints, 2, axis=0)).max(1), 1)
+
+    @property
+    def rising_jolt(self) -> float:
+        """The largest from a second after the first fall until half a second after the body is up again."""
+        fell, rose = (self.arguments["events"][self.events.index(kind)]["frame"] for kind in ("fell", "rose"))
+        rate = keyposes.scene_rate(bpy.context.scene)
+        return float(self.jolts[round(fell * rate) + 30 : round(rose * rate) + 15].max())
 
     @property
     def events(self) -> list[str]:

@@ -27,7 +27,8 @@ LONGEST_DOWN = 4 * FPS
 REACH = 0.24  # metres: the furthest off that the body is shown its plan
 STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
-ASTRAY = 0.12
+ASTRAY = 0.12  # metres by which its stance may differ from the plan's once it has halted
+TOPPLED = 0.45  # metres that it leans out from its feet, more than its plan does
 
 
 class Director:
@@ -97,7 +98,7 @@ class Director:
             if frame % retakes.MARK_EVERY == 0 and self.mode <= Mode.HALTED:
                 self.retakes.mark(frame, (vars(self) | {"drive": copy(self.drive)}, self.world.save()))
             state = self.world.state()
-            fallen = self.mode <= Mode.HALTED and control.has_fallen(state, self.wanted[frame : frame + 1])[0]
+            fallen = self.mode <= Mode.HALTED and self._is_falling(frame, state)
             if (earlier := self._retake(frame, fallen)) is not None:
                 frame = earlier
                 continue
@@ -115,6 +116,15 @@ class Director:
             self.take.modes[frame] = self.mode
             frame += 1
         return replace(self.take, retakes=self.retakes.count)
+
+    def _is_falling(self, frame: int, state: State) -> bool:
+        """A body that a blow has toppled gives way at once, or it would go down as stiff as a plank."""
+        wanted = self.wanted[frame : frame + 1]
+        if frame - self.drive.struck_at < FLINCH:
+            lean = (state.centre - state.places[:, FEET].mean(1) - wanted.centre + wanted.feet.mean(1))[0, :2]
+            if norm(lean) > TOPPLED and lean @ (state.velocity - wanted.velocity)[0, :2] > 0.6 * norm(lean):
+                return True
+        return bool(control.has_fallen(state, wanted)[0])
 
     def _retake(self, frame: int, fallen: bool) -> int | None:
         """The frame that it has gone back to, if it was about to fall and need not have."""

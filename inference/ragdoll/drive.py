@@ -12,6 +12,7 @@ from .. import packs
 from . import anatomy, control, physics, reference
 from .control import State
 from .plans import STARTLED
+from .props import THROWN
 from .reference import Reference
 from .take import Controls, Mode
 from .world import World
@@ -63,7 +64,7 @@ class Drive:
         self._set(strength, limits, GLIDING if glides else physics.FRICTION)
         actions = None
         if self.controls.balance:
-            seen = control.observe(state, wanted, self._offsets, lambda points: self.world.ground(points, True))
+            seen = control.observe(state, wanted, self._offsets, lambda points: self.world.ground(points, THROWN))
             # It has learned nothing about lying, crawling or somersaults, and would only twitch.
             height = wanted.centre[0, 2] - wanted.feet[0, :, 2].min()
             actions = (self._policy({"seen": seen})[0] + variation) * smoothstep((height - 0.3) / 0.2)

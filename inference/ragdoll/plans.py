@@ -18,12 +18,13 @@ from ...motion.stances import Stance
 from ...retarget.figure import Figure
 from ...retarget.transfer import MODEL_FIGURE, transfer
 from . import getup
+from .props import ANIMATED
 from .world import World
 
 # Cleaned motion through keys, along a path if there is one, on the ground of a world.
 Generate = Callable[[Keys, Path | None, World], Clip]
 
-BRACED = Stance(sink=0.1, lean=14, feet_ahead=(0.14, -0.04), arms_forward=(75, 60), arms_out=(25, 35), elbows=(40, 55))
+BRACED = Stance(sink=0.25, lean=22, feet_ahead=(0.14, -0.04), arms_forward=(75, 60), arms_out=(25, 35), elbows=(40, 55))
 STARTLED = Stance(arms_forward=(35, 25), arms_out=(40, 48), elbows=(50, 40))
 RELAXED = Stance(sink=0.12, lean=10, feet_ahead=(0.1, 0.0), arms_forward=(5, 10), arms_out=(25, 20), elbows=(25, 35))
 GATHERING = 20  # frames in which a fallen body comes into a get-up's first pose
@@ -33,6 +34,7 @@ CONTEXT = 4  # frames of the source that a way back must arrive at
 LONGEST_CHASE = 4 * FPS  # to catch the source up; after that the body goes on behind it
 SIDESTEP = 1.2  # metres that it goes without turning to face the way
 TURNING = 3.0  # radians a second
+STRIDE = 0.2  # between the places where a way is tested for obstacles
 KNEE, ANKLE = 0.42, 0.1  # what is lower than the knee is stepped on or tripped over, and blocks nothing
 
 
@@ -76,11 +78,11 @@ class Planner:
     def _level(self, pose: Clip) -> float:
         """The ground's height under a pose."""
         soles = self.figure.body.soles(pose.poses)[0].reshape(-1, 3)
-        return float(np.median(self.world.ground(soles, moving=True)))
+        return float(np.median(self.world.ground(soles, ANIMATED)))
 
     def _posed(self, stance: Stance, like: Clip, point: Array) -> Clip:
         pose = transfer(stances.pose([stance]), MODEL_FIGURE, self.figure)
-        level = self.world.ground(np.append(point, self._level(like)), moving=True)
+        level = self.world.ground(np.append(point, self._level(like)), ANIMATED)
         return pose.moved(quat.yaw(heading(like)), np.append(point, level))
 
     def slump(self, pose: Clip, braced: bool) -> Plan:
@@ -93,7 +95,8 @@ class Planner:
         clip = clip[np.maximum(np.arange(len(clip) + GATHERING // 2) - GATHERING // 2, 0)]
         # It lies on what is under its hips, and ends on what is under its feet.
         ends = np.array([fallen.root[0], np.append(clip.root[-1, :2], fallen.root[0, 2])])
-        levels = interpolate(np.array([0, len(clip) * 0.7]), self.world.ground(ends), np.arange(len(clip)), ease=True)
+        levels = self.world.ground(ends, ANIMATED)
+        levels = interpolate(np.array([0, len(clip) * 0.7]), levels, np.arange(len(clip)), ease=True)
         clip = transfer(replace(clip, root=clip.root + levels[:, None] * Z), MODEL_FIGURE, self.figure)
         last = clip[-1:]
         standing = self._posed(stances.stand(), last, self.figure.body.soles(last.poses)[0, :, 0, :2].mean(0))
@@ -110,13 +113,18 @@ class Planner:
 
         A lower thing counts too once the body has fallen over it twice, or it would do so for ever.
         """
-        hips = np.array([start, end])
-        # The far end may be inside the obstacle, whose top must not be taken for the ground.
-        ground = hips - (start[2] - float(self.world.ground(start - KNEE * Z))) * Z
-        low = self.world.obstacle(*(ground + ANKLE * Z))
-        found = [self.world.obstacle(*ends) for ends in (ground + KNEE * Z, hips, hips + KNEE * Z)]
-        found += [low] * (self.tripped_by.count(low) > 1)
-        return next((each for each in found if each is not None and each >= 0), None)
+        level = float(self.world.ground(start - KNEE * Z))
+        tall = start[2] - level
+        way = np.linspace(start, end, 2 + int(norm(end - start) / STRIDE)) - tall * Z
+        for here, ahead in zip(way, way[1:]):
+            lift = max(level - here[2], 0.0)  # the way goes over stairs and hills, and not through them
+            heights = (ANKLE, KNEE, tall, tall + KNEE)
+            low, *found = (self.world.obstacle(here + (lift + up) * Z, ahead + (lift + up) * Z) for up in heights)
+            for each in found + [low] * (self.tripped_by.count(low) > 1):
+                if each is not None and each >= 0:
+                    return each
+            level = float(self.world.ground(np.append(ahead[:2], here[2] + lift)))
+        return None
 
     def way_back(self, frame: int, pose: Clip, speed: float, left_at: int) -> Plan | None:
         """From a pose on `frame` to the source, last followed on its frame `left_at`. None if the way is barred."""

@@ -17,7 +17,7 @@ from .control import State
 
 TIPPING = 3.2  # per second: how quickly a standing body's lean grows
 SUPPORT = np.array([[0.0, 0.03, 0.0], [0.0, -0.13, 0.0]])  # heel and ball, from the ankle
-FIRST, SECOND, REST = 8, 11, 10  # frames
+FIRST, SECOND, REST = 8, 11, 18  # frames
 FRAMES = FIRST + SECOND + REST
 LONGEST = 0.6
 NARROWEST, WIDTH = 0.14, 0.22
@@ -70,7 +70,11 @@ def steps(figure: Figure, actual: Clip, upright: Clip, state: State, ground: Gro
     resting += upright.root[0] - figure.body.centre(upright.poses)[0]
     ends[:, 0] = actual.root + smoothstep(share) * (resting - actual.root)
     ends[:, 0] += state.velocity * [1, 1, 0] * (FIRST + SECOND + 4) / FPS * share * (1 - share) ** 2
+    # Once it has caught itself, it straightens its knees again.
+    settled, joints = smoothstep((time - FIRST - SECOND) / (REST - 1)), upright.poses.positions[0]
+    ends[:, 0, 2] += settled * 0.03
+    longest = 0.99 * LEG + settled * (max(norm(joints[leg.joints[0]] - joints[leg.end]) for leg in legs) - 0.99 * LEG)
     spans = figure.skeleton.place(world, ends[:, 0])[:, [leg.joints[0] for leg in legs]] - ends[:, 1:]
-    too_high = spans[..., 2] - np.sqrt(np.maximum((0.99 * LEG) ** 2 - norm(spans[..., :2]) ** 2, 0.4))
+    too_high = spans[..., 2] - np.sqrt(np.maximum(longest[:, None] ** 2 - norm(spans[..., :2]) ** 2, 0.4))
     ends[:, 0, 2] -= smooth(np.maximum(too_high.max(1), 0), 2.0) * smoothstep(time / 4)
     return attachment.with_ankles(figure, world, ends)

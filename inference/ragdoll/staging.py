@@ -9,7 +9,7 @@ from ...motion import contacts
 from ...motion.arrays import Z, norm, smooth, widen
 from ...motion.skeleton import Clip
 from ...retarget.figure import Figure
-from .props import Collider
+from .props import THROWN, Collider
 from .world import World
 
 TALLEST_STEP = 0.3
@@ -24,7 +24,7 @@ def world_for(figure: Figure, source: Clip, colliders: list[Collider], level_flo
     fixed = [piece[:, 2].min() for each in colliders if each.places is None for piece in each.pieces]
     fixed += [tile.heights.min() for each in colliders for tile in each.tiles]
     world = World(colliders, min([lowest[:, 2].min(), *fixed]) - 0.01)
-    heights = world.ground(lowest[::3], moving=True)
+    heights = world.ground(lowest[::3], THROWN)
     carried = heights > world.floor + 0.005
     if not level_floor or (carried[0] and heights[0] < -0.03):  # it starts over ground that is lower
         return world

@@ -185,11 +185,11 @@ class World:
     def _ray(self, start: Array, direction: Array, groups: Array) -> float:
         return self._mujoco.mj_ray(self.model, self.data, start, direction, groups, 1, -1, self._hit)
 
-    def ground(self, points: Array, moving: bool = False) -> Array:
-        """The height of what is fixed under each point, or with `moving` of whatever is there now."""
+    def ground(self, points: Array, upto: int = FIXED) -> Array:
+        """The height of what is under each point now. Shapes count whose group is `upto` or an earlier one."""
         if not self.colliders:
             return np.full(points.shape[:-1], self.floor)
-        groups = np.array([1, moving, moving, 0, 0, 0], np.uint8)
+        groups = (np.arange(6) <= upto).astype(np.uint8)
         starts = points.reshape(-1, 3) + STEP_UP * Z
         drops = np.array([self._ray(start, -Z, groups) for start in starts])
         return np.where(drops < 0, self.floor, starts[:, 2] - drops).reshape(points.shape[:-1])
