@@ -36,29 +36,50 @@ def cleaned(
         prints.append(placed if norm(np.subtract(placed.place, each.place) * [4, 4, 1]) < ON_GROUND else each)
     pinned = np.tile((kept | ~upright)[:, None], (1, len(body.legs)))
     locked = feet.lock(clip, body, prints, pinned, feet.level_ground(world.floor - 1))  # and has cleared every edge
-    return _above_ground(figure, locked, world, kept, ~upright), prints
+    locked = _feet_above_ground(figure, locked, world, kept)
+    return (locked if upright.all() else _arms_above_ground(figure, locked, world, ~upright)), prints
 
 
-def _above_ground(figure: Figure, clip: Clip, world: World, kept: Array, down: Array) -> Clip:
-    """A rig's limbs are not quite the simulated body's, and its feet and hands may end up in the ground."""
-    deepest = max(DEEPEST, 2 * -float(np.asarray(figure.body.legs[0].soles)[0, 2]))  # a tall foot digs in further
+def _eased(depth: Array) -> Array:
+    return smooth(widen(np.maximum(depth, 0), 1), 0.8)
 
-    def lift(points: Array, frames: Array, margin: float) -> Array:
-        depth = np.zeros(len(clip))
-        depth[frames] = (world.ground(points[frames]) + margin - points[frames, :, 2]).max(1, initial=0)
-        return smooth(widen(np.where(depth < deepest, depth, 0.0), 1), 0.8)[:, None] * ~kept[:, None] * Z
 
+def _feet_above_ground(figure: Figure, clip: Clip, world: World, kept: Array) -> Clip:
+    """A rig's feet are not quite the simulated body's, and may end up in the ground."""
     rotations, positions = clip.poses.rotations.copy(), clip.poses.positions
     for leg in figure.body.legs:
-        raised = positions[:, leg.end] + lift(leg.sole_positions(clip.poses), ~kept, -0.005)
-        ik.reach(rotations, positions, leg.joints, leg.hinge, raised)
-    for arm in figure.body.arms if down.any() else ():
-        wrist = positions[:, arm.end] + lift(positions[:, arm.end, None], down, 0.03)
+        soles = leg.sole_positions(clip.poses)
+        depth = (world.ground(soles) - soles[..., 2]).max(1) - 0.005
+        deepest = max(DEEPEST, -2 * np.asarray(leg.soles)[0, 2])  # a tall foot digs in further
+        lift = _eased(depth * (depth < deepest)) * ~kept
+        ik.reach(rotations, positions, leg.joints, leg.hinge, positions[:, leg.end] + lift[:, None] * Z)
+    return clip.with_world(rotations)
+
+
+def _arms_above_ground(figure: Figure, clip: Clip, world: World, down: Array) -> Clip:
+    """On the frames that it is `down`. A rig's arms may be far longer than the simulated body's."""
+    rotations, positions, lying_on = clip.poses.rotations.copy(), clip.poses.positions, world.ground(clip.root[down])
+
+    def lift(points: Array, margin: float) -> Array:
+        depth, at = np.zeros(len(clip)), points[down]
+        levels = world.ground(np.column_stack([at[:, :2], np.maximum(at[:, 2], lying_on)]))
+        levels = np.where(levels - at[:, 2] < DEEPEST, levels, np.minimum(levels, lying_on))
+        depth[down] = levels + margin - at[:, 2]
+        return _eased(depth)
+
+    def fold(joint: int, head: Array, bone: Array, margin: float) -> None:
+        """Turn a bone up until its tip is clear. One that points straight down folds towards its back."""
+        bone, length = quat.rotate(rotations[:, joint], bone), norm(bone)
+        rise = np.minimum(bone[:, 2] + lift(head + bone, margin), length)
+        outward = unit((bone + 0.5 * quat.rotate(rotations[:, joint], Z) * (rise - bone[:, 2])[:, None]) * [1, 1, 0])
+        folded = outward * np.sqrt(length**2 - rise**2 + 1e-12)[:, None] + rise[:, None] * Z
+        rotations[:, joint] = quat.mul(quat.between(bone, folded), rotations[:, joint])
+
+    for arm in figure.body.arms:
+        (shoulder, elbow), offsets = arm.joints[:2], figure.skeleton.offsets
+        wrist = positions[:, arm.end] + lift(positions[:, arm.end], 0.03)[:, None] * Z
         ik.reach(rotations, positions, arm.joints, arm.hinge, wrist)
-        hand = quat.rotate(rotations[:, arm.end], HAND * unit(figure.skeleton.offsets[arm.end]))
-        rise = np.minimum(hand[:, 2] + lift((wrist + hand)[:, None], down, 0.01)[:, 2], HAND)
-        # A hand that points straight down folds towards its back.
-        outward = unit((hand + 0.5 * quat.rotate(rotations[:, arm.end], Z) * (rise - hand[:, 2])[:, None]) * [1, 1, 0])
-        folded = outward * np.sqrt(HAND**2 - rise**2 + 1e-12)[:, None] + rise[:, None] * Z
-        rotations[:, arm.end] = quat.mul(quat.between(hand, folded), rotations[:, arm.end])
+        fold(shoulder, positions[:, shoulder], offsets[elbow], 0.02)
+        wrist = figure.skeleton.place(rotations, clip.root)[:, arm.end]
+        fold(arm.end, wrist, HAND * unit(offsets[arm.end]), 0.01)
     return clip.with_world(rotations)
