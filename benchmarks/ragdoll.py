@@ -14,7 +14,6 @@ from ..inference.ragdoll import shot
 from ..inference.ragdoll.courses import wander
 from ..inference.ragdoll.take import Controls
 from ..motion import stances, timing
-from ..motion.arrays import norm
 from ..motion.path import Path
 from ..motion.request import Options
 from ..motion.skeleton import FPS, Clip
@@ -23,7 +22,7 @@ from ..scene import demo, mannequin, ragdoll
 from . import captured, courses, ragdoll_scenes
 from .ragdoll_scenes import Outcome, Set
 
-SEED = 1000  # training draws its paths from seeds 0 and 1
+SEED = 1000  # of the paths, none of which was trained or tuned on
 WALKS = 40  # for each engine
 IMPULSES = (0, 20, 40, 60, 80, 100, 120)  # N s
 PUSH_FRAMES = 6
@@ -37,6 +36,10 @@ SCENES: dict[str, tuple[Callable[[bpy.types.Object], Set], dict[str, Any]]] = {
     "Crate, 40 kg at 7 m/s": (ragdoll_scenes.heavy_crate, {}),
     "Wall": (ragdoll_scenes.wall, {}),
     "Strength 0": (ragdoll_scenes.walk, {"strength": 0}),
+    "Run, hills, stairs, crate": (ragdoll_scenes.chase, {"ground": "Ground"}),
+    "Walk, assist 0": (ragdoll_scenes.walk, {"assist": 0}),
+    "Hills, assist 0": (ragdoll_scenes.hills, {"assist": 0}),
+    "Stairs, assist 0": (ragdoll_scenes.stairs, {"assist": 0}),
 }
 
 
@@ -74,7 +77,7 @@ def _captured_walk(clip: Clip) -> Set:
 def _walks(data: FilePath | None) -> None:
     print("\nWith assist 0, on the baked mannequin. Errors are the joints' mean distance from the source, in cm.\n")
     print(
-        "| Source | No fall | No fall or retake | Error with no fall | Worst of those | Error of all |\n"
+        "| Source | No fall | Of those, with no retake | Error with no fall | Worst of those | Error of all |\n"
         + "|---" * 6
         + "|"
     )
@@ -124,7 +127,7 @@ def _scenes() -> None:
     print("\nWith the defaults, on the baked mannequin. Lengths are cm, and the assist is a share of its weight.\n")
     print(
         "| Scene | Events | Mean error | Largest error | Slide | Jitter | Source's jitter | Foot sunk | Largest jolt | "
-        "Mean assist | Times playback |\n" + "|---" * 11 + "|"
+        "Jolt in the get-up | Mean assist | Times playback |\n" + "|---" * 12 + "|"
     )
     for name, (build, arguments) in SCENES.items():
         scene = build(_fresh_rig())
@@ -132,12 +135,17 @@ def _scenes() -> None:
         times = []
         for _ in range(3):
             bpy.ops.footfall.clear()
-            began = time.perf_counter()
+            began = time.process_time()
             bpy.ops.footfall.ragdoll(frame_start=1, frame_end=scene.last, colliders=scene.collection.name, **arguments)
-            times.append(time.perf_counter() - began)
-        cells = [name, ", ".join(found.events) or "none", f"{found.errors.mean():.1f}", f"{found.errors.max():.1f}"]
+            times.append(time.process_time() - began)
+        cells = [name, ", ".join(found.events) or "none"]
+        cells += ["", ""] if found.events else [f"{found.errors.mean():.1f}", f"{found.errors.max():.1f}"]
         cells += [f"{found.measures.slide:.1f}", f"{found.measures.jitter:.2f}", f"{found.source.measures.jitter:.2f}"]
-        cells += [f"{found.sunk:.1f}", f"{100 * norm(np.diff(found.baked.joints, 2, axis=0)).max():.0f}"]
+        cells += [
+            f"{found.sunk:.1f}",
+            f"{found.jolts.max():.0f}",
+            f"{found.rising_jolt:.0f}" if "rose" in found.events else "",
+        ]
         cells += [f"{found.arguments['assist_used']['mean']:.0%}", f"{(scene.last - 1) / FPS / np.median(times):.0f}"]
         print("| " + " | ".join(cells) + " |", flush=True)
 

@@ -17,12 +17,7 @@ from footfall.motion.body import mirror
 from footfall.motion.stances import Stance, crouch, stand
 from footfall.scene import demo, mannequin
 
-HIPS, HEAD = 0, 1
-
-
-def jolt(found):
-    """The largest change of a joint's velocity between two frames, in metres a frame."""
-    return norm(np.diff(found.baked.joints, 2, axis=0)).max()
+HIPS, HEAD, WRISTS = 0, 1, slice(4, 6)
 
 
 def assert_walks_with_its_source(found):
@@ -36,7 +31,7 @@ def assert_falls_and_walks_again(found):
     joints = found.baked.joints
     assert joints[:, HEAD, 2].min() < 0.35 and joints[-60:, HIPS, 2].min() > 0.8 * joints[0, HIPS, 2]
     assert joints[-60, HIPS, 1] - joints[-1, HIPS, 1] > 1.2 and abs(joints[-1, HIPS, 0]) < 0.25
-    assert jolt(found) < 0.16 and found.sunk < 3
+    assert found.jolts.max() < 16 and found.rising_jolt < 7 and found.sunk < 3
     assert norm(np.diff(joints[:, HIPS], axis=0)).max() < 0.15  # it is never carried back
 
 
@@ -129,6 +124,20 @@ def test_a_hard_hit_fells_it_and_it_gets_up_and_returns_to_its_path(rig, velocit
     assert abs(bpy.data.objects["Crate"].matrix_world.translation.z - 0.2) < 0.02
 
 
+@pytest.mark.parametrize("hit", [3.0, 3.9])
+def test_a_runner_is_felled_on_or_beyond_the_stairs_and_still_arrives(rig, hit):
+    found = simulate(scenes.chase(rig, hit), ground="Ground")
+    assert found.events == ["fell", "rose"] and found.sunk < 3
+    assert found.soles[..., 2].min(1)[-150:].max() < 0.3 and found.errors[-1] < 15
+
+
+def test_a_range_that_ends_in_mid_stride_blends_into_the_source(rig):
+    scene = scenes.walk(rig)
+    scene.last = 130
+    found = simulate(scene)
+    assert found.errors[-1] < 0.05 < found.errors[-20] and found.jolts[-20:].max() < 7
+
+
 def test_hand_keyed_poses_that_glide_are_held_by_the_assist(rig):
     wave = Stance(y=-0.6, heading=60, arms_out=(10, 140), elbows=(12, 35))
     key(rig, {1: stand(), 30: crouch(), 55: stand(), 100: wave, 130: wave})
@@ -163,7 +172,7 @@ def test_rigify_falls_through_its_controls(scene, mode):
     assert norm(heads(rig, [1, shot.last], deforming) - before).max() < 1e-3
     bpy.ops.footfall.clear()
     found = simulate(shot, strength=0)
-    assert found.baked.joints[-1, :2, 2].max() < 0.35 and found.sunk < 3 and jolt(found) < 0.16
+    assert found.baked.joints[-1, :2, 2].max() < 0.35 and found.sunk < 3 and found.jolts.max() < 16
 
 
 @pytest.mark.parametrize("file", ["unreal_bot", "kaykit_rogue"])
@@ -174,6 +183,7 @@ def test_other_peoples_rigs_fall_and_get_up(scene, shared, file):
     rigs.drop_animation(rig)
     found = simulate(scenes.heavy_crate(rig))
     assert found.events == ["fell", "rose"] and found.errors[:55].max() < 10 and found.sunk < 3
+    assert found.baked.joints[:, WRISTS, 2].min() > -0.03
 
 
 def test_a_body_gets_up_from_the_side_that_it_lies_on():

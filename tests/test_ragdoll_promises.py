@@ -181,8 +181,9 @@ def cyclic(stage):
         (lambda stage: stage.box("Block", (0, 0, 1), (3, 3, 3)), {}, 'inside the collider "Block" on frame 1'),
         (lambda stage: stage.box("Post", (0.1, 0, 0.4), (0.3, 0.3, 0.2)), {}, 'inside the collider "Post" on frame 1'),
         (flat, {}, '"Sheet" has no volume on frame 1'),
-        (dense, {}, '"Dense" has 1,000,012 triangles'),
+        (dense, {}, '"Dense" has 1,000,012 triangles on frame 1'),
         (crushing, {}, r'diverged on frame \d+, at "Press"'),
+        (lambda stage: stage.throw(1, 5000, (0, 95)), {}, r'diverged on frame \d+, at "Crate"'),
         (lambda stage: stage.throw(1, 5, (0, 500)), {}, '"Crate" is thrown too fast'),
         (cyclic, {}, "has a modifier"),
         (lambda stage: None, {"colliders": "Nothing"}, 'no collection called "Nothing"'),
@@ -190,7 +191,8 @@ def cyclic(stage):
         (lambda stage: None, {"end": 30_000}, "over 10 minutes"),
     ],
 )
-def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message):
+def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     spoil(stage)
     keys, blocks = [all_keys(each) for each in bpy.data.objects], data_blocks()
     with pytest.raises(RuntimeError, match=message):
@@ -198,6 +200,7 @@ def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message
     for each, before in zip(bpy.data.objects, keys):
         assert_same_keys(all_keys(each), before)
     assert data_blocks() == blocks and not stage.rig.animation_data.action.keys()
+    assert not any(tmp_path.iterdir())
 
 
 def test_concave_meshes_are_cut_into_few_solids_that_fit(stage):

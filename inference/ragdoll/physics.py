@@ -1,5 +1,6 @@
 """The body as a MuJoCo model. Nothing in it has a name, and no XML is written."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ def library() -> Any:
         import mujoco  # here, so that only the ragdoll pays for it
     except ImportError as error:
         raise FootfallError(f"MuJoCo cannot be loaded ({error}). Install the zip made for this system.") from error
+    if mujoco.get_mju_user_warning() is None:  # its own handler leaves a log file in the current folder
+        mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
     return mujoco
 
 
