@@ -121,10 +121,8 @@ def preparing(data: Path, work: Path) -> None:
             unpack(wanted, work / name / str(copy))
         costs.append(train("pfnn", work / name, "--out", work / f"{name} pack", "--only", "prepare"))
     start, one, ten = (each.seconds for each in costs)
-    print(
-        f"\nPreparing {len(entries)} clips takes {one:.1f} s of processor time, and ten times as many "
-        f"{ten:.1f} s. Without the {start:.1f} s of starting, that is {(ten - start) / (one - start):.1f} times as long."
-    )
+    print(f"\nPreparing {len(entries)} clips takes {one:.1f} s of processor time, and ten times as many {ten:.1f} s.")
+    print(f"Without the {start:.1f} s of starting, that is {(ten - start) / (one - start):.1f} times as long.")
 
 
 def memory(data: Path, work: Path, trainers: tuple[str, ...] = TRAINERS) -> None:

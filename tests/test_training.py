@@ -22,7 +22,7 @@ from footfall.training import catalogue, corpus
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
-from footfall.training import direct, export, fit  # noqa: E402
+from footfall.training import direct, export, fit, muon  # noqa: E402
 from footfall.training.guide import make_guide  # noqa: E402
 from footfall.training.key_batches import Batches  # noqa: E402
 
@@ -139,6 +139,19 @@ def test_fbx_and_gltf_clips_in_subfolders_are_one_set_with_the_rest(rig, clips, 
     assert sorted(each.name for each in samples) == ["clips/day 2/walk.glb", "clips/day 2/wälk.FBX", "clips/walk.bvh"]
     for each in samples:
         assert np.linalg.norm(each.clip.root[-1] - each.clip.root[0]) == pytest.approx(3, abs=0.15)
+
+
+def test_muon_at_single_precision_takes_the_steps_of_torchs_own():
+    torch.manual_seed(0)
+    ours, theirs = ([torch.nn.Parameter(torch.ones(shape)) for shape in ((8, 24), (24, 8))] for _ in range(2))
+    optimisers = muon.Muon(ours, 0.1), torch.optim.Muon(theirs, 0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for one, other in zip(ours, theirs):
+            one.grad = other.grad = torch.randn_like(one)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (ours[0] - 1).abs().max() > 0.1
+    torch.testing.assert_close(ours, theirs, atol=0.005, rtol=0)
 
 
 def test_the_end_of_a_lone_take_is_held_out(clips):

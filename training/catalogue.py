@@ -9,6 +9,7 @@ import hashlib
 import json
 import lzma
 import os
+import re
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -114,7 +115,7 @@ def _manifest(path: Path) -> list[dict[str, str]]:
             ]
         except csv.Error:
             continue
-        for number, header in enumerate([cell.lower() for cell in row] for row in rows):
+        for number, header in enumerate([cell.lower().replace(" ", "_") for cell in row] for row in rows):
             if "file" in header:
                 return [found for row in rows[number + 1 :] if (found := dict(zip(header, row))).get("file")]
     raise FootfallError(f'{path} has no column called "file". Add one, or delete it to use every clip in its folder.')
@@ -125,7 +126,7 @@ def _entry(root: Path, folder: Path, row: dict[str, str]) -> Entry:
     home = folder if (folder / MANIFEST).exists() else root
     subject = row.get("subject") or ""
     weight = SET_WEIGHTS.get(folder.name, 3.0) * max((SCARCE.get(tag, 1.0) for tag in tags), default=1.0)
-    if (rate := row.get("sampled_hz", "")).isdigit() and int(rate) < 20:
+    if re.fullmatch(r"1?\d([.,]\d*)? *(hz|fps)?", row.get("sampled_hz", ""), re.IGNORECASE):  # under 20
         weight *= 0.4  # too smooth
     return Entry(
         folder,

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from ..motion.errors import FootfallError
 from . import team
+from .muon import Muon
 
 CHECKPOINT = "checkpoint.pt"
 BEST = "best.pt"
@@ -64,7 +65,7 @@ def _optimisers(net: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
     adam = torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     if not matrices:
         return [adam]
-    return [torch.optim.Muon(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"), adam]
+    return [Muon(matrices, rate), adam]
 
 
 def _recorded(net: nn.Module, loss: Callable[[], Tensor]) -> Callable[[int], Tensor]:
