@@ -16,6 +16,7 @@ from ..benchmarks import (
     speed,
     styles,
     training,
+    workflow,
 )
 from . import session
 
@@ -35,6 +36,7 @@ def run(options: Namespace) -> None:
         "proxies": (proxies.report, []),
         "animals": (lambda: animals.report(options.rigs, options.data), []),
         "gaits": (lambda: gait_plot.report(options.data, options.plot), ["data", "plot"]),
+        "workflow": (workflow.report, []),
         "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
         "ragdoll": (lambda: ragdoll.report(options.data), []),

@@ -28,13 +28,13 @@ JOIN_CONTEXT = 6
 @dataclass(frozen=True)
 class Engine:
     pack: str | None  # its folder among the shipped models; None if it takes a Database
-    honours: frozenset[str]  # of "keys", "path" and "ground"
+    honours: frozenset[str]  # of "keys", "path", "steps" and "ground"
     generate: Callable[[Request, Any, Progress], Clip]
 
 
 # Best in the benchmark first: AUTO takes the first that can do the work.
 ENGINES = {
-    "DIRECT": Engine("direct", frozenset({"keys", "path"}), direct.generate),
+    "DIRECT": Engine("direct", frozenset({"keys", "path", "steps"}), direct.generate),
     "BRICKS": Engine("bricks", frozenset({"keys", "path"}), bricks.generate),
     "PFNN": Engine("pfnn", frozenset({"path", "ground"}), pfnn.generate),
     "LEARNED_MATCHING": Engine("learned_matching", frozenset({"path"}), learned.generate),

@@ -1,12 +1,13 @@
 """What the animator asks an engine for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path as FilePath
 
 import numpy as np
 
 from .arrays import Array
+from .body import mirror, mirrored_joints
 from .path import Path
 from .skeleton import Clip, joined
 
@@ -28,6 +29,7 @@ class Options:
     library: FilePath | None = None
     seed: int = 0
     example: Clip | None = None  # on the model skeleton, for OWN_STYLE
+    lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,14 @@ class Request:
     path: Path | None = None  # with one, there need be no keys
     example: Clip | None = None  # for OWN_STYLE
     steps: Array | None = None  # (length, feet): 1 where a foot must be planted, 0 where it must be lifted, or OPEN
+
+    def mirrored(self) -> "Request":
+        keys = self.keys and Keys(
+            self.keys.frames,
+            mirror(self.keys.poses),
+            self.keys.known[:, [*mirrored_joints(self.keys.poses.skeleton), -1]],
+        )
+        return replace(self, keys=keys, path=self.path and self.path.mirrored())
 
 
 def model_times(frames: Array, rate: float) -> tuple[Array, Array]:

@@ -5,11 +5,12 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, drive, generate, mapping, paths, proxies, ragdoll, retarget, training
+from . import demo, drive, generate, live, mapping, paths, proxies, ragdoll, refine, retarget, training
 
 CLASSES = (
     *generate.CLASSES,
     *paths.CLASSES,
+    *refine.CLASSES,
     *proxies.CLASSES,
     *drive.CLASSES,
     *retarget.CLASSES,
@@ -23,9 +24,11 @@ CLASSES = (
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
+    live.register()
 
 
 def unregister() -> None:
     training.stop()
+    live.unregister()
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

@@ -14,7 +14,7 @@ NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRA
 
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
     obj = context.view_layer.objects.active if context.active_object is None else context.active_object
-    obj = obj and (obj.footfall.proxy.rig or obj)  # so that a proxy can be moved and the motion generated in turn
+    obj = obj and (obj.footfall.proxy.rig or obj.footfall.footprint.rig or obj)  # so that those can be moved in turn
     return obj if obj is not None and obj.type == "ARMATURE" else None
 
 
@@ -64,6 +64,9 @@ class RigOperator(bpy.types.Operator):
 
 class JobOperator(RigOperator):
     """From a script it runs to the end. From a button its heavy work runs in a thread."""
+
+    def draw(self, _context: bpy.types.Context) -> None:
+        """Its arguments default to the sidebar's settings, which Blender's redo panel would not show."""
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         raise NotImplementedError

@@ -8,8 +8,8 @@ import bpy
 from ..motion.errors import FootfallError
 from ..motion.request import STYLES
 from ..motion.skeleton import FPS
+from .arguments import GeneratorArguments, generator_recipe
 from .base import NAVIGATION, RigOperator, active_rig
-from .generate import GeneratorArguments, chosen_ground, engine_options
 
 STEERING = {"W": 1j, "S": -1j, "A": -1, "D": 1, "UP_ARROW": 1j, "DOWN_ARROW": -1j, "LEFT_ARROW": -1, "RIGHT_ARROW": 1}
 STYLE_KEYS = dict(zip("ONE TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE ZERO".split(), STYLES))
@@ -26,14 +26,16 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
         raise FootfallError("Drive needs a 3D viewport and a keyboard. From a script, use follow_path.")
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        from ..scene import ingredients
         from ..scene.drive import Driver
 
         if context.area is None or context.area.type != "VIEW_3D":
             return self.execute(context)
         try:
-            options = engine_options(self, context)
+            recipe = generator_recipe(self, context)
+            options = ingredients.options(recipe, active_rig(context), context.scene)
             live = replace(options, engine="BRICKS" if options.engine == "BRICKS" else "DIRECT")
-            self._driver = Driver(active_rig(context), context.scene, live, chosen_ground(self, context))
+            self._driver = Driver(active_rig(context), context.scene, live, ingredients.floor(recipe))
         except FootfallError as error:
             return self.fail(error)
         self._held, self._running, self._style = set[str](), False, options.style
@@ -82,7 +84,7 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
 
         try:
             return self.finish(
-                drive.bake_drive(self._driver, engine_options(self, context), chosen_ground(self, context))
+                drive.bake_drive(self._driver, replace(generator_recipe(self, context), keyed_styles=True))
             )
         except FootfallError as error:
             return self.fail(error)

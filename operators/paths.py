@@ -1,29 +1,15 @@
 """Follow Path, and the buttons that make and time a path."""
 
+from dataclasses import replace
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..motion.errors import FootfallError
 from ..scene.jobs import Job, Outcome
 from ..scene.settings import FACING_ITEMS
+from .arguments import OPTIONAL, GeneratorArguments, RangeArguments, generator_recipe, scene_range
 from .base import JobOperator, RigOperator
-from .generate import OPTIONAL, GeneratorArguments, chosen_ground, engine_options, frame_range
-
-
-def path_range(operator: RigOperator, context: bpy.types.Context) -> tuple[int, int]:
-    """The scene's own range, at an end that nothing else limits."""
-    start, end = frame_range(operator, context)
-    return int(context.scene.frame_start if start == -float("inf") else start), int(
-        context.scene.frame_end if end == float("inf") else end
-    )
-
-
-def named(name: str, what: str) -> bpy.types.Object:
-    if name not in bpy.data.objects:
-        raise FootfallError(f'There is no object called "{name}". Choose {what}.')
-    return bpy.data.objects[name]
 
 
 class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
@@ -40,38 +26,27 @@ class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
     action_filter: StringProperty(name="Containing", options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import follow, route, styles
+        from ..scene import follow
 
         others = [
             each for each in context.selected_objects if each.type == "ARMATURE" and each != rig and each.footfall.path
         ]
         actions = self.setting(context, "action_filter") if self.setting(context, "use_actions") else None
-        cast, span = [], path_range(self, context)
-        given = self.properties.is_property_set("style") or self.style_action
+        (start, end), given = scene_range(self, context), self.properties.is_property_set
+        shared, cast = replace(generator_recipe(self, context), start=start, end=end, actions=actions), []
         for obj in [rig] if self.curve else [rig, *others]:
-            guide = named(self.curve, "a curve or an animated object") if self.curve else obj.footfall.path
-            if guide is None or guide == obj:
-                raise FootfallError(
-                    f'"{obj.name}" has no path. Press Add Path, or choose a curve or an animated object.'
-                )
-            facing, standing = (
-                getattr(self if self.properties.is_property_set(name) else obj.footfall, name)
-                for name in ("facing", "standing_ends")
+            own = obj.footfall
+            recipe = replace(
+                shared,
+                curve=self.curve or (own.path.name if own.path else ""),
+                facing=self.facing if given("facing") else "TRACK" if self.look_at else own.facing,
+                look_at=self.look_at or (own.look_at.name if own.look_at else ""),
+                standing_ends=self.standing_ends
+                if given("standing_ends")
+                else own.standing_ends and not shared.delivery.loop,
             )
-            look_at = named(self.look_at, "the object to face") if self.look_at else obj.footfall.look_at
-            facing = "TRACK" if self.look_at and not self.properties.is_property_set("facing") else facing
-            cast.append(
-                follow.Orders(
-                    obj,
-                    route.Route(guide, facing, look_at, standing),
-                    actions,
-                    None if given else styles.keyed(guide, *span),
-                )
-            )
-        options = engine_options(
-            self, context, {name for each in cast if each.styles is not None for name in each.styles}
-        )
-        return follow.follow_path(cast, context.scene, *span, chosen_ground(self, context), options)
+            cast.append((obj, recipe))
+        return follow.follow_path(cast, context.scene)
 
 
 class FOOTFALL_OT_add_path(RigOperator):
@@ -137,14 +112,11 @@ class FOOTFALL_OT_leave_path(bpy.types.Operator):
         return {"FINISHED"}
 
 
-class FOOTFALL_OT_be_here(RigOperator):
+class FOOTFALL_OT_be_here(RigOperator, RangeArguments):
     """Key the timing, so that on this frame the character is at the point of its path nearest the 3D cursor"""
 
     bl_idname = "footfall.be_here"
     bl_label = "Be Here on This Frame"
-
-    frame_start: IntProperty(options=OPTIONAL)
-    frame_end: IntProperty(options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         import numpy as np
@@ -153,7 +125,7 @@ class FOOTFALL_OT_be_here(RigOperator):
 
         scene = context.scene
         share = paths.be_here(
-            rig.footfall.path, np.array(scene.cursor.location), scene.frame_current, *path_range(self, context)
+            rig.footfall.path, np.array(scene.cursor.location), scene.frame_current, *scene_range(self, context)
         )
         return Outcome(f"Keyed {share:.0f}% of the path on frame {scene.frame_current}")
 

@@ -9,10 +9,11 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..motion.errors import FootfallError
 from ..scene.jobs import Outcome
+from ..scene.names import named
 from ..scene.settings import PART_ITEMS, SMART_ITEMS
+from .arguments import OPTIONAL
 from .base import RigOperator
-from .generate import OPTIONAL
-from .paths import activate, named
+from .paths import activate
 
 
 class _Adding(RigOperator):

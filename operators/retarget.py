@@ -8,11 +8,13 @@ from bpy.props import CollectionProperty, StringProperty
 
 from ..motion.errors import FootfallError
 from ..scene.jobs import Job
+from ..scene.recipe import Recipe
+from ..scene.settings import DeliverySettings
+from .arguments import OPTIONAL, delivery
 from .base import JobOperator
-from .generate import OPTIONAL
 
 
-class FOOTFALL_OT_retarget(JobOperator):
+class FOOTFALL_OT_retarget(JobOperator, DeliverySettings):
     """Put the motion of another armature, or of a file, on this rig as a new action"""
 
     bl_idname = "footfall.retarget"
@@ -34,7 +36,9 @@ class FOOTFALL_OT_retarget(JobOperator):
             origins = [Path(bpy.path.abspath(self.filepath))]
         if origins and self.source:
             raise FootfallError("Both a source armature and a file were given. Give one of them.")
-        return retarget.retarget(rig, context.scene, origins or [self._armature(context)])
+        return retarget.retarget(
+            rig, context.scene, origins or [self._armature(context)], Recipe(delivery=delivery(self, context))
+        )
 
     def _armature(self, context: bpy.types.Context) -> bpy.types.Object:
         source = bpy.data.objects.get(self.source) if self.source else context.scene.footfall.source

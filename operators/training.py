@@ -10,7 +10,7 @@ from ..inference import packs
 from ..motion.errors import FootfallError
 from ..scene import preferences, trainer
 from ..scene.settings import TRAINER_ITEMS
-from .generate import OPTIONAL
+from .arguments import OPTIONAL
 
 
 def is_training() -> bool:

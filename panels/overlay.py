@@ -8,11 +8,10 @@ import numpy as np
 
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
+from ..operators.base import active_rig
+from . import preview
 
 GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
-FOOT_COLOURS = np.array([[0.25, 0.55, 1.0, 0.9], [1.0, 0.45, 0.75, 0.9]], np.float32)
-# The outline of a sole of length one, pointing along -Y.
-SOLE = np.array([[-0.12, 0.45], [0.12, 0.45], [0.19, -0.2], [0.1, -0.55], [-0.1, -0.55], [-0.19, -0.2]])
 MOST_LABELS = 60
 
 _handlers: list[Any] = []
@@ -29,32 +28,33 @@ class Drawing:
 def drawing(rig: bpy.types.Object, fps: float) -> Drawing:
     from ..motion.path import turned
     from ..scene import records
+    from ..scene.prints import COLOURS, SOLE
 
     lines, colours, labels = [np.zeros((0, 3))], [np.zeros((0, 4))], []
-    for bake in records.load(rig.animation_data.action).bakes:
-        if bake.slot != rig.animation_data.action_slot_handle:
-            continue
+    bakes = records.shown(rig)
+    for bake in bakes:
         if len(path := np.array(bake.path)) > 1:
             lines.append(np.repeat(path[:, 1:4], 2, 0)[1:-1])
             colours.append(np.repeat(GAIT_COLOURS[path[:-1, 4].astype(int)], 2, 0))
             every = round(fps) * (1 + int((bake.end - bake.start) / fps / MOST_LABELS))
             for frame in (*np.arange(bake.start, bake.end - every / 3, every), bake.end):
                 labels.append((f"{frame:g}", np.array([np.interp(frame, path[:, 0], axis) for axis in path[:, 1:4].T])))
-        for each in bake.footprints:
+        for each in bake.footprints if bake in records.uppermost(bakes) else ():
             outline = np.pad(turned(SOLE * each["length"], each["heading"]), ((0, 0), (0, 1))) + each["place"]
             lines.append(np.roll(np.repeat(outline, 2, 0), -1, 0))
-            colours.append(np.tile(FOOT_COLOURS[each["foot"] % 2], (2 * len(SOLE), 1)))
+            colours.append(np.tile(COLOURS[each["foot"] % len(COLOURS)], (2 * len(SOLE), 1)))
     return Drawing(np.concatenate(lines).astype(np.float32), np.concatenate(colours).astype(np.float32), labels)
 
 
 def _shown(context: bpy.types.Context) -> list[Drawing]:
     if not (context.scene.footfall.show_overlay and context.space_data.overlay.show_overlays):
         return []
+    from ..scene import records
+
     shown = {}
-    for rig in context.selected_objects:
-        action = rig.animation_data and rig.animation_data.action
-        if rig.type == "ARMATURE" and action and (stored := action.get("footfall_record")):
-            key = (str(stored), rig.animation_data.action_slot_handle, context.scene.render.fps)
+    for rig in {*context.selected_objects, active_rig(context)}:
+        if rig and rig.type == "ARMATURE" and (stored := records.identity(rig)):
+            key = (stored, context.scene.render.fps)
             try:
                 shown[key] = _cache.get(key) or drawing(rig, context.scene.render.fps)
             except FootfallError:
@@ -68,7 +68,7 @@ def _draw_lines() -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
 
-    for each in _shown(bpy.context):
+    for each in (*_shown(bpy.context), *(Drawing(*each, []) for each in preview.lines(bpy.context))):
         shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
         shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
         shader.uniform_float("lineWidth", 2.5 * bpy.context.preferences.system.ui_scale)
@@ -99,3 +99,4 @@ def unregister() -> None:
     while _handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
     _cache.clear()
+    preview.forget()

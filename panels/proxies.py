@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..operators.base import active_rig
-from .sidebar import Panel
+from .sidebar import Folded
 
 LISTED = 40
 
@@ -15,9 +15,9 @@ def _button(layout: Any, obj: bpy.types.Object, action: str, **look: Any) -> Non
     button.name, button.action = obj.name, action
 
 
-class FOOTFALL_PT_proxies(Panel):
+class FOOTFALL_PT_proxies(Folded):
     bl_label = "Proxies"
-    bl_options = {"DEFAULT_CLOSED"}
+    bl_order = 5
 
     def draw(self, context: bpy.types.Context) -> None:
         from ..scene import proxies

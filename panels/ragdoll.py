@@ -9,6 +9,7 @@ import numpy as np
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
+from .sidebar import Folded
 
 BODY_COLOUR, COLLIDER_COLOUR = (0.2, 0.9, 0.9, 0.8), (1.0, 0.6, 0.1, 0.8)
 
@@ -16,11 +17,9 @@ _handlers: list[Any] = []
 _cache: dict[str, Any] = {}
 
 
-class FOOTFALL_PT_ragdoll(bpy.types.Panel):
+class FOOTFALL_PT_ragdoll(Folded):
     bl_label = "Ragdoll"
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = "Footfall"
+    bl_order = 6
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings, obj = self.layout, context.scene.footfall_ragdoll, context.active_object

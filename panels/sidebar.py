@@ -5,10 +5,13 @@ from typing import Any
 
 import bpy
 
+from ..operators import live
 from ..operators.base import active_rig, why_disabled
 from ..operators.paths import owner_of
 from ..retarget.mapping import REQUIRED
-from ..scene import preferences
+from ..scene import nla, preferences
+
+TAKES = 4  # buttons
 
 
 def note(layout: Any, context: bpy.types.Context, text: str, icon: str) -> None:
@@ -42,113 +45,156 @@ class Panel(bpy.types.Panel):
     bl_category = "Footfall"
 
 
+class Folded(Panel):
+    bl_options = {"DEFAULT_CLOSED"}
+
+
+def big_button(layout: Any, operator: str, icon: str, **look: Any) -> None:
+    row = layout.row()
+    row.scale_y = 1.5
+    row.operator(operator, icon=icon, **look)
+
+
 class FOOTFALL_PT_main(Panel):
     bl_label = "Footfall"
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
+        layout, rig = self.layout, active_rig(context)
         box = layout.box()
         if (reason := why_disabled(context)) or rig is None:
             note(box, context, reason, "INFO")
-            if owner_of(context):
-                box.operator("footfall.leave_path", icon="LOOP_BACK")
+            box.operator("footfall.leave_path" if owner_of(context) else "footfall.add_demo")
         else:
             box.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
             note(box, context, *rig_status(rig))
+            if context.scene.footfall.live and rig.name in live.problems:
+                note(box, context, live.problems[rig.name][1], "ERROR")
+        layout.label(text="From your key poses:")
+        big_button(layout, "footfall.inbetween", "IPO_BEZIER")
+        layout.label(text="Along a curve:")
+        row = layout.row(align=True)
+        if rig is not None:
+            row.prop(rig.footfall, "path", text="")
+        row.operator("footfall.add_path", text="", icon="ADD")
+        row.operator("footfall.draw_path", text="", icon="GREASEPENCIL")
+        big_button(layout, "footfall.follow_path", "CON_FOLLOWPATH")
+        layout.label(text="From a clip, or from an armature:")
+        layout.prop(context.scene.footfall, "source", text="")
+        from_file = context.scene.footfall.source is None
+        big_button(
+            layout, "footfall.retarget" + "_files" * from_file, "ARMATURE_DATA", text="Retarget" + "..." * from_file
+        )
+        layout.separator()
+        layout.operator("footfall.clear", icon="X")
+
+
+class FOOTFALL_PT_refine(Folded):
+    bl_label = "Refine"
+    bl_order = 1
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, rig, obj = self.layout, context.scene.footfall, active_rig(context), context.active_object
+        row = layout.row(align=True)
+        row.operator("footfall.update", icon="FILE_REFRESH")
+        row.prop(settings, "live", text="Live", toggle=True)
+        out = bool(rig and rig.footfall.show_prints)
+        layout.operator("footfall.edit_footprints", icon="MOD_DYNAMICPAINT", depress=out).show = not out
+        if obj and obj.footfall.footprint.rig:
+            column = layout.box().column(align=True)
+            column.label(text=obj.name, translate=False)
+            for name in ("start", "end", "pinned"):
+                column.prop(obj.footfall.footprint, name)
+        shown, row = rig.footfall.take if rig else 1, layout.row(align=True)
+        row.label(text="Take")
+        for number in range(first := max(shown - TAKES + 2, 1), first + TAKES):
+            row.operator("footfall.take", text=str(number), depress=number == shown).number = number
+        row.operator("footfall.keep_take", text="", icon="CHECKMARK")
+        row = layout.row(align=True)
+        row.operator("footfall.soften_key", text="Soft Key", icon="KEYTYPE_JITTER_VEC")
+        row.operator("footfall.soften_key", text="Exact", icon="KEYTYPE_KEYFRAME_VEC").soft = False
+        row = layout.row(align=True)
+        row.operator("footfall.suggest_timing", icon="TIME")
+        row.operator("footfall.suggest_timing", text="", icon="CHECKMARK").apply = True
+        layout.operator("footfall.fix_feet", icon="SNAP_ON")
+        row = layout.row(align=True)
+        for name, text in (("show_overlay", "Steps"), ("show_ghosts", "Ghosts"), ("show_trails", "Trails")):
+            row.prop(settings, name, text=text, toggle=True)
+
+
+class FOOTFALL_PT_settings(Folded):
+    bl_label = "Motion"
+    bl_order = 2
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.footfall
         layout.prop(settings, "use_range")
         row = layout.row(align=True)
         row.active = settings.use_range
         row.prop(settings, "frame_start")
         row.prop(settings, "frame_end")
+        layout.use_property_split, layout.use_property_decorate = True, False
         layout.prop(settings, "ground")
         if settings.ground is None:
-            layout.prop(settings, "ground_collection", text="Or")
-        layout.prop(settings, "style")
-        if settings.style == "ACTION":
-            layout.prop(settings, "style_action")
-        row = layout.row()
-        row.scale_y = 1.5
-        row.operator("footfall.inbetween", icon="IPO_BEZIER")
+            layout.prop(settings, "ground_collection")
+        for name in ("style", *["style_action"] * (settings.style == "ACTION"), "lead", "seed", "engine"):
+            layout.prop(settings, name)
         row = layout.row(align=True)
-        row.operator("footfall.suggest_timing", icon="TIME")
-        row.operator("footfall.suggest_timing", text="", icon="CHECKMARK").apply = True
-        layout.operator("footfall.clear", icon="X")
-        layout.separator()
-        layout.operator("footfall.add_demo", icon="OUTLINER_OB_ARMATURE")
+        row.prop(settings, "library")
+        row.menu("FOOTFALL_MT_packs", text="", icon="DOWNARROW_HLT")
+        for name in ("use_actions", *["action_filter"] * settings.use_actions):
+            layout.prop(settings, name)
+        note(layout, context, preferences.provider_line(), "SYSTEM")
 
 
-class FOOTFALL_PT_advanced(Panel):
-    bl_label = "Advanced"
-    bl_parent_id = "FOOTFALL_PT_main"
-    bl_options = {"DEFAULT_CLOSED"}
-
-    def draw(self, context: bpy.types.Context) -> None:
-        self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in (
-            "seed",
-            "engine",
-            "library",
-            "use_actions",
-            *["action_filter"] * context.scene.footfall.use_actions,
-        ):
-            row = self.layout.row(align=True)
-            row.prop(context.scene.footfall, name)
-            if name == "library":
-                row.menu("FOOTFALL_MT_packs", text="", icon="DOWNARROW_HLT")
-        note(self.layout, context, preferences.provider_line(), "SYSTEM")
-
-
-class FOOTFALL_PT_path(Panel):
-    bl_label = "Path"
+class FOOTFALL_PT_output(Folded):
+    bl_label = "Output"
+    bl_order = 3
 
     def draw(self, context: bpy.types.Context) -> None:
-        layout, rig = self.layout, active_rig(context)
-        row = layout.row(align=True)
-        row.operator("footfall.add_path", icon="CURVE_BEZCURVE")
-        row.operator("footfall.draw_path", icon="GREASEPENCIL")
-        layout.operator("footfall.drive", icon="AUTO")
+        layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
+        layout.row(align=True).prop(settings, "parts")
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for name in ("output", "key_tolerance", "step", "root_motion", "loop"):
+            layout.prop(settings, name)
+        for strip in nla.own_strips(rig)[-1:] if rig else ():
+            layout.prop(strip, "influence", slider=True)
         if rig is not None:
-            own = rig.footfall
-            layout.prop(own, "path")
-            layout.prop(own, "facing")
-            if own.facing == "TRACK":
-                layout.prop(own, "look_at")
-            if own.path is not None and own.path.type == "CURVE":
-                layout.prop(own, "standing_ends")
-                row = layout.row(align=True)
-                row.prop(own.path.footfall, "progress")
-                row.prop_decorator(own.path.footfall, "progress")
-                layout.operator("footfall.be_here", icon="PIVOT_CURSOR")
-            if own.path is not None:
-                row = layout.row(align=True)
-                row.prop(own.path.footfall, "style", text="Style Here")
-                row.prop_decorator(own.path.footfall, "style")
-                if own.path.footfall.style == "ACTION":
-                    layout.prop(context.scene.footfall, "style_action")
-        row = layout.row()
-        row.scale_y = 1.5
-        row.operator("footfall.follow_path", icon="CON_FOLLOWPATH")
-        layout.prop(context.scene.footfall, "show_overlay")
-
-
-class FOOTFALL_PT_retarget(Panel):
-    bl_label = "Retarget"
-
-    def draw(self, context: bpy.types.Context) -> None:
-        layout, rig = self.layout, active_rig(context)
-        layout.prop(context.scene.footfall, "source")
-        layout.operator("footfall.retarget", text="From Source", icon="ARMATURE_DATA")
-        layout.operator("footfall.retarget_files", text="From Files...", icon="FILEBROWSER")
-        if rig is not None:
+            layout.label(text="Retargeting:")
             column = layout.column(align=True)
             column.prop(rig.footfall, "arm_spacing")
             column.prop(rig.footfall, "hip_height")
 
 
-class FOOTFALL_PT_mapping(Panel):
+class FOOTFALL_PT_path(Folded):
+    bl_label = "Path"
+    bl_order = 4
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, rig = self.layout, active_rig(context)
+        layout.operator("footfall.drive", icon="AUTO")
+        if rig is None:
+            return
+        own = rig.footfall
+        layout.prop(own, "facing")
+        if own.facing == "TRACK":
+            layout.prop(own, "look_at")
+        if own.path is not None and own.path.type == "CURVE":
+            layout.prop(own, "standing_ends")
+            row = layout.row(align=True)
+            row.prop(own.path.footfall, "progress")
+            row.prop_decorator(own.path.footfall, "progress")
+            layout.operator("footfall.be_here", icon="PIVOT_CURSOR")
+        if own.path is not None:
+            row = layout.row(align=True)
+            row.prop(own.path.footfall, "style", text="Style Here")
+            row.prop_decorator(own.path.footfall, "style")
+            if own.path.footfall.style == "ACTION":
+                layout.prop(context.scene.footfall, "style_action")
+
+
+class FOOTFALL_PT_mapping(Folded):
     bl_label = "Mapping"
     bl_order = 9
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig = self.layout, active_rig(context)
@@ -172,4 +218,11 @@ class FOOTFALL_PT_mapping(Panel):
             row.operator("footfall.pick_bone", text="", icon="RESTRICT_SELECT_OFF").role = role.name
 
 
-CLASSES = (FOOTFALL_PT_main, FOOTFALL_PT_advanced, FOOTFALL_PT_path, FOOTFALL_PT_retarget, FOOTFALL_PT_mapping)
+CLASSES = (
+    FOOTFALL_PT_main,
+    FOOTFALL_PT_refine,
+    FOOTFALL_PT_settings,
+    FOOTFALL_PT_output,
+    FOOTFALL_PT_path,
+    FOOTFALL_PT_mapping,
+)

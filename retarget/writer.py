@@ -79,13 +79,14 @@ class _Writer:
         if joint in self.controls.placed:
             self.move(bone, self.points[:, joint] - self.joint_place(joint).position)
 
-    def write_trunk(self, head_held: Array | None) -> list[int]:
+    def write_trunk(self, head_held: Array | None, skipped: set[int]) -> list[int]:
         figure, controls = self.figure, self.controls
         trunk = sorted(
             {joint for joint, _ in (*figure.spine, *figure.neck)}
             | {j for j, name in enumerate(figure.skeleton.names) if name == "pelvis"}
         )
-        if (lead := controls.carrier_turns_with) >= 0:
+        trunk = [joint for joint in trunk if joint not in skipped]
+        if (lead := controls.carrier_turns_with) >= 0 and 0 in trunk:
             self.turn(controls.carrier, self.joint_place(lead).rotation, self.goal(lead))
         # Controls that share the spine between them disturb each other a little, so they get a second pass.
         shared = any(controls.turns.get(joint) != figure.bones[joint] for joint in trunk)
@@ -99,7 +100,8 @@ class _Writer:
         miss, head = self.points[:, 0] - self.joint_place(0).position, figure.neck[-1][0]
         if head_held is not None:
             miss += (self.points[:, head] - self.joint_place(head).position - miss) * head_held[:, None]
-        self.move(controls.carrier, miss)
+        if 0 in trunk:
+            self.move(controls.carrier, miss)
         return trunk
 
     def write_limb(self, limb: Limb, holds_end: bool) -> None:
@@ -229,15 +231,15 @@ def write(
     skipped: set[int],
     held: dict[int, Array],
 ) -> Channels:
-    """`goal` is the figure's joints in the armature's space. The `skipped` fingers keep their pose.
+    """`goal` is the figure's joints in the armature's space. The controls of `skipped` joints are left alone.
 
     `held` has, for each joint that must be in its exact place, how much that matters on each frame. Ankles always are.
     """
     writer = _Writer(rig, figure, controls, base, pins, goal)
-    done = {*writer.write_trunk(held.get(figure.neck[-1][0])), *skipped}
+    done = {*writer.write_trunk(held.get(figure.neck[-1][0]), skipped), *skipped}
     limbs = {limb.joints[0]: limb for limb in (*figure.body.legs, *figure.body.arms)}
     for joint in range(len(figure.bones)):
-        if joint in limbs:
+        if joint in limbs and joint not in skipped:
             writer.write_limb(limbs[joint], limbs[joint] in figure.body.legs or limbs[joint].end in held)
             done |= set(limbs[joint].joints)
         elif joint not in done:

@@ -1,5 +1,8 @@
 """Try generated channels in Blender before they are baked, and name whatever spoils them."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 import bpy
 import numpy as np
 
@@ -12,7 +15,7 @@ from ..retarget.rig import Rig
 from ..retarget.writer import Channels
 from . import curves
 from .bake import one_value, properties
-from .standin import stand_in
+from .standin import StandIn
 
 CHECKED_FRAMES = 4
 NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
@@ -20,13 +23,13 @@ NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
 
 def check(
     obj: bpy.types.Object,
-    scene: bpy.types.Scene,
+    stand_in: Callable[[], AbstractContextManager[StandIn]],
     rig: Rig,
     figure: Figure,
     times: Array,
     channels: Channels,
     goal: Poses,
-    own_action: bool,
+    skipped: set[int],
 ) -> list[str]:
     """Try a few frames on a copy of the rig. What spoils them is named in a warning, or in an error if it is bad."""
     # An animal's rig bends its neck and folds its legs in its own way, so only its trunk and paws are checked.
@@ -35,32 +38,32 @@ def check(
         for limb in (*figure.body.legs, *figure.body.arms)
         for joint in limb.joints[:: len(limb.joints) - 1 if figure.body.is_animal else 1]
     ]
+    legs = {0, *(joint for leg in figure.body.legs for joint in leg.joints)}
+    trunk_skipped = any(joint in skipped for joint, _ in figure.spine)
     joints = [
         joint
         for joint in sorted({0, figure.neck[0 if figure.body.is_animal else -1][0], *limbs})
-        if figure.bones[joint] >= 0
+        if figure.bones[joint] >= 0 and joint not in skipped and (joint in legs or not trunk_skipped)
     ]
     involved = {source for joint in joints for source in rig.sources(figure.bones[joint])}
-    if not (obj.animation_data and obj.animation_data.drivers) and not any(rig.constraints[bone] for bone in involved):
+    driven = obj.animation_data and obj.animation_data.drivers
+    if not joints or not (driven or any(rig.constraints[bone] for bone in involved)):
         return []
     tops, middles = ([limb.joints[place] for limb in (*figure.body.legs, *figure.body.arms)] for place in (0, 1))
     bends = quat.angle(goal.rotations[:, tops], goal.rotations[:, middles])
     rows = np.unique([*bends.argmax(0)[[0, -1]], *np.linspace(0, len(times) - 1, CHECKED_FRAMES + 1)[1:-1].astype(int)])
-    with stand_in(obj, scene) as copy:
-        written_values = properties(copy.object, rig, channels)
-        if not own_action:
-            copy.without_action()
-        elif curves.channelbag(obj):
-            copy.own_action()
-            written = {bone.path_from_id(attribute) for bone, attribute, _ in written_values}
-            for (path, _), curve in curves.fcurves(copy.object).items():
-                curve.mute |= path in written
-        if copy.object.animation_data:
-            copy.object.animation_data.use_nla = False
+    with stand_in() as copy:
+        tried = [
+            (
+                bone,
+                attribute,
+                np.array([one_value(values[min(row, len(values) - 1)], attribute, bone.rotation_mode) for row in rows]),
+            )
+            for bone, attribute, values in properties(copy.object, rig, channels)
+        ]
+        copy.overlay(times[rows], tried)
         misses = []
         for row in rows:
-            for bone, attribute, values in written_values:
-                setattr(bone, attribute, one_value(values[row], attribute, bone.rotation_mode))
             got = copy.sample(times[row : row + 1]).rig.poses
             turn = quat.angle(
                 got.rotations[0, figure.bones[joints]], quat.mul(goal.rotations[row, joints], figure.align[joints])

@@ -15,7 +15,8 @@ Address = tuple[str, int]  # data path and array index
 
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 CONSTANT, LINEAR, BEZIER = range(3)
-GENERATED = 5
+JITTER, GENERATED = 4, 5
+SOFT = 99  # in the amplitude of a key of the type JITTER, which marks it as a guide
 SAME_FRAME = 0.01  # Blender takes keys closer than this for one key
 CUT = 2 * SAME_FRAME  # between two keys that make a jump
 
@@ -25,7 +26,7 @@ KEY = np.dtype(
     + [(name, np.float32) for name in ("back", "period", "amplitude")]
     + [(name, bool) for name in ("select_control_point", "select_left_handle", "select_right_handle")]
 )
-_FIELDS = {name: (KEY[name].shape, KEY[name].base) for name in KEY.names or ()}
+FIELDS = {name: (KEY[name].shape, KEY[name].base) for name in KEY.names or ()}
 # The settings that `keyframe_points.add` gives, which need not be written. Nor need automatic handles.
 FRESH = np.zeros(1, KEY)
 FRESH[["handle_left_type", "handle_right_type", "interpolation"]] = AUTO_CLAMPED, AUTO_CLAMPED, BEZIER
@@ -33,20 +34,20 @@ FRESH[["select_control_point", "select_left_handle", "select_right_handle"]] = T
 NO_KEYS = np.zeros(0, KEY)
 
 
-def channelbag(obj: bpy.types.Object, ensure: bool = False) -> Any:
-    """What holds the object's curves in its active action, or None."""
-    animation = obj.animation_data
-    if animation is None or animation.action is None:
+def bag_of(action: bpy.types.Action | None, slot: bpy.types.ActionSlot | None, ensure: bool = False) -> Any:
+    """What holds one slot's curves, or None."""
+    if action is None or slot is None:
         return None
-    action = animation.action
     if ensure:
-        animation.action_slot = animation.action_slot or action.slots.new("OBJECT", obj.name)
         layer = action.layers[0] if action.layers else action.layers.new("Layer")
         strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
-        return strip.channelbag(animation.action_slot, ensure=True)
-    if animation.action_slot is None or not action.layers or not action.layers[0].strips:
-        return None
-    return action.layers[0].strips[0].channelbag(animation.action_slot)
+        return strip.channelbag(slot, ensure=True)
+    return action.layers[0].strips[0].channelbag(slot) if action.layers and action.layers[0].strips else None
+
+
+def channelbag(obj: bpy.types.Object) -> Any:
+    animation = obj.animation_data
+    return animation and bag_of(animation.action, animation.action_slot)
 
 
 def fcurves(obj: bpy.types.Object) -> dict[Address, bpy.types.FCurve]:
@@ -65,20 +66,29 @@ def addresses(owner: Any, attribute: str) -> list[Address]:
     return [(path, index) for index in range(len(getattr(owner, attribute)))]
 
 
-def frames_of(curve: bpy.types.FCurve) -> Array:
-    points = gather(curve.keyframe_points, "co", 2).astype(float)
+def is_muted(curve: bpy.types.FCurve) -> bool:
+    return bool(curve.mute or (curve.group and curve.group.mute))
+
+
+def points_of(curve: bpy.types.FCurve) -> Array:
+    """Each key's frame and value."""
+    points = gather(curve.keyframe_points, "co", 2)
     if not np.isfinite(points).all():
         frame = points[~np.isfinite(points).all(1)][0, 0]
         raise FootfallError(
             f"The key on frame {frame:g} of {curve.data_path}[{curve.array_index}] is not a finite number. "
             "Correct or delete it."
         )
-    return points[:, 0]
+    return points
+
+
+def frames_of(curve: bpy.types.FCurve) -> Array:
+    return points_of(curve)[:, 0].astype(float)
 
 
 def read(curve: bpy.types.FCurve) -> Array:
     keys = np.empty(len(curve.keyframe_points), KEY)
-    for name, (shape, kind) in _FIELDS.items():
+    for name, (shape, kind) in FIELDS.items():
         keys[name] = gather(curve.keyframe_points, name, *shape, dtype=kind)  # type: ignore[arg-type]
     return keys
 
@@ -88,11 +98,8 @@ def write(curve: bpy.types.FCurve, keys: Array) -> None:
     points = curve.keyframe_points
     points.clear()
     points.add(len(keys))
-    automatic = all(
-        ((keys[side] == AUTO_CLAMPED) | (keys[side] == AUTO)).all()
-        for side in ("handle_left_type", "handle_right_type")
-    )
-    for name, (shape, kind) in _FIELDS.items():
+    automatic = is_automatic(keys).all()
+    for name, (shape, kind) in FIELDS.items():
         if name == "co" or (not automatic if shape else kind == np.float32 or (keys[name] != FRESH[name]).any()):
             points.foreach_set(name, np.ascontiguousarray(keys[name]).ravel())
     points.handles_recalc()
@@ -108,6 +115,12 @@ def pack(keys: Array) -> str:
 def unpack(text: str) -> Array:
     planes = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8).reshape(KEY.itemsize, -1)
     return planes.T.copy().view(KEY)[:, 0]
+
+
+def is_automatic(keys: Array) -> Array:
+    return np.isin(keys["handle_left_type"], (AUTO, AUTO_CLAMPED)) & np.isin(
+        keys["handle_right_type"], (AUTO, AUTO_CLAMPED)
+    )
 
 
 def in_order(*tables: Array) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 from ..motion import quat
 from ..motion.skeleton import Clip
 from ..motion.stances import Stance, crouch, in_air, pose, stand
-from ..pipeline import Result
 from ..retarget.transfer import model_for, transfer
 from . import analysis, bake, keyposes, mannequin
 from .puppet import no_pins, read_puppet
@@ -31,7 +30,7 @@ def key_poses(obj: bpy.types.Object, scene: bpy.types.Scene, frames: list[float]
     clip = transfer(poses, model_for(puppet.stage.figure), puppet.stage.figure).moved(
         quat.yaw(puppet.stage.facing), np.zeros(3)
     )
-    channels, _ = puppet.channels(Result(clip, []), np.arange(len(clip)), base, no_pins(base))
+    channels, _ = puppet.channels(clip, base, no_pins(base))
     for bone, attribute, values in bake.properties(obj, puppet.rig, channels):
         if attribute != "location":
             values = quat.unroll(values)

@@ -1,5 +1,7 @@
 """Drive: play generated motion on the rig as the animator steers, and keep the way taken as a path."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 
@@ -15,6 +17,7 @@ from ..motion.timing import lengths_along
 from . import analysis, bake, curves, follow, ground, jobs, keyposes, route, styles
 from .jobs import Outcome
 from .puppet import no_pins, read_puppet
+from .recipe import Recipe
 from .standin import stand_in
 
 AHEAD = 75  # frames generated at a time
@@ -54,7 +57,7 @@ class Driver:
         options = Options(self.options.engine, style, None, self.options.seed, self.options.example)
         result = pipeline.follow_path(self.puppet.stage.figure, path, keys, options, ground=self.terrain)
         self.clip = result.clip
-        channels = self.puppet.channels(result, np.arange(len(path)), self.base, no_pins(self.base))[0]
+        channels = self.puppet.channels(result.clip, self.base, no_pins(self.base))[0]
         self.values = bake.properties(self.obj, self.puppet.rig, channels)
 
     def advance(self, direction: Array, running: bool, style: str) -> None:
@@ -104,13 +107,12 @@ class Driver:
         return curve, round(frames[-1])
 
 
-def bake_drive(driver: Driver, options: Options, floor: bpy.types.ID | None) -> Outcome:
+def bake_drive(driver: Driver, recipe: Recipe) -> Outcome:
     """Keep the path, and follow it. If that fails, nothing is left behind."""
     curve, last = driver.keep()
-    way = route.Route(curve, "FORWARD", None, True)
-    orders = follow.Orders(driver.obj, way, None, styles.keyed(curve, driver.first, last))
+    recipe = replace(recipe, start=driver.first, end=last, curve=curve.name)
     try:
-        outcome = jobs.run(follow.follow_path([orders], driver.scene, driver.first, last, floor, options))
+        outcome = jobs.run(follow.follow_path([(driver.obj, recipe)], driver.scene))
     except FootfallError:
         bpy.data.batch_remove([curve, curve.data, curve.animation_data.action])
         raise

@@ -1,57 +1,50 @@
 """The In-between job: from the rig's curves to a request, and from the result back to keys."""
 
-from typing import Any
+from dataclasses import replace
 
 import bpy
 import numpy as np
 
 from .. import pipeline
 from ..inference.staging.timeline import FOLLOW_THROUGH
+from ..motion import quat
+from ..motion.arrays import Array, Z, norm
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, model_times
-from . import analysis, bake, curves, ground, keyposes, proxies, records
+from . import bake, curves, ground, ingredients, keyposes, proxies, wishes
+from .desk import Desk, Stretch
 from .jobs import Job, Outcome
 from .keyposes import distinct
-from .shot import Shot, ShotReader
-from .standin import stand_in
+from .reader import ShotReader
+from .recipe import Recipe
+from .shot import Shot
 
 
-def inbetween(
-    obj: bpy.types.Object,
-    scene: bpy.types.Scene,
-    start: float,
-    end: float,
-    options: pipeline.Options,
-    floor: Any = None,
-) -> Job:
-    """`start` and `end` may be infinite. The range shrinks to the keys that it holds or lies between."""
-    bake.refuse_if_uneditable(obj)
+def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, stretch: Stretch | None = None) -> Job:
+    """The range shrinks to the keys that it holds or lies between."""
+    start, end = (stretch.start, stretch.end) if stretch else recipe.span
     if start >= end:
         raise FootfallError(f"The range {start:g} to {end:g} is empty. Make the end later than the start.")
-    found = analysis.analyse(obj)
+    options, floor = ingredients.options(recipe, obj, scene), ingredients.floor(recipe)
+    options = replace(options, lead="AUTO") if stretch and start > stretch.bake.start else options
+    desk = Desk(obj, scene, "inbetween", recipe, stretch)
     markers = proxies.gather(obj, scene, start, end)
-    if not curves.fcurves(obj) and not markers:
+    if not desk.sheet.curves and not markers:
         raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
-    record = records.load(obj.animation_data and obj.animation_data.action)
-    undone = records.without(obj, record, records.GENERATORS, start, end, keep_edges=True)
-    with stand_in(obj, scene) as copy:
-        copy.undo(undone, record)
-        reader = ShotReader(copy, found, start)
-        shot, keys, length = _read(reader, start, end, scene, [edge for each in markers for edge in each.span])
-    stage = shot.puppet.stage
+    with desk.stand_in() as copy:
+        shot, keys, length = _read(
+            desk.reader(copy), start, end, scene, [edge for each in markers for edge in each.span]
+        )
+    stage, whole = shot.puppet.stage, keys[keys.whole]
     terrain = floor and ground.read(floor, obj, stage)
-    wanted, ghosts = proxies.read(markers, scene, shot, keys.poses.root[keys.whole], keys.frames[keys.whole], terrain)
-    wishes = pipeline.Wishes(length, None, wanted, ghosts)
-    made = yield lambda progress: shot.make(pipeline.inbetween(stage.figure, keys, options, progress, terrain, wishes))
-    warnings = made.notes + shot.check(obj, scene, made)
-    entry = shot.entry("inbetween", {"engine": options.engine, "style": options.style, "seed": options.seed}, made)
-    shot.prepare(obj, made, entry, record, undone)()
-    analysis.store(obj, found)
+    wanted = replace(wishes.read(desk, shot, markers, whole.poses.root, whole.frames, terrain), length=length)
+    made = yield lambda progress: shot.make(pipeline.inbetween(stage.figure, keys, options, progress, terrain, wanted))
+    desk.prepare(shot, made)()
     proxies.note_props(markers)
     return Outcome(
-        f"In-betweened frames {entry.start:g} to {entry.end:g} through {len(shot.pins.rows)} key poses"
+        f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key poses"
         + f" and {len(markers)} proxies" * bool(markers),
-        warnings,
+        desk.notes,
     )
 
 
@@ -59,7 +52,7 @@ def _read(
     reader: ShotReader, start: float, end: float, scene: bpy.types.Scene, marks: list[float]
 ) -> tuple[Shot, Keys, int]:
     """`marks` are the frames of the proxies. The motion goes on to them, and a little further. Gives its length too."""
-    puppet, rate = reader.puppet, keyposes.scene_rate(scene)
+    puppet, rate, loop = reader.puppet, keyposes.scene_rate(scene), reader.manner.delivery.loop
     body_keys = reader.keyed.of(reader.posing | keyposes.movers(puppet.rig, puppet.controls))
     if marks and not (body_keys < min(marks) + curves.SAME_FRAME).any():  # the pose before any key is the first pose
         body_keys = np.append(min(start if np.isfinite(start) else scene.frame_start, *marks), body_keys)
@@ -76,16 +69,35 @@ def _read(
             f"{body_keys[-1]:g}. Key at least two poses in it, or change the range."
         )
     start = max(start, body_keys[0])
-    if goes_on:
-        end = end if np.isfinite(end) else np.ceil(max(marks) + FOLLOW_THROUGH / rate)
-    else:
-        end = min(end, body_keys[-1])
+    last = np.ceil(max(marks) + FOLLOW_THROUGH / rate) if goes_on else body_keys[-1]
+    returns = loop and (goes_on or not _is_closed(reader, np.array([start, min(end, last)])))
+    if returns:  # the first pose comes again, after as long as the others take
+        if end <= last and not goes_on:
+            raise wishes.refuse_open_loop(end)
+        last += np.ceil((last - start) / max(np.sum(body_keys > start), 1))
+    goes_on |= returns
+    end = end if goes_on and np.isfinite(end) else min(end, last)
     bake.refuse_if_too_long(end - start, len(puppet.stage.figure.bones))
     frames = distinct(np.concatenate([[start, end], body_keys[(body_keys > start) & (body_keys < end)]]))
     fixed = slice(-1 if goes_on else None)
     poses = reader.key_poses(frames[fixed], whole=frames[[0, -1]])
     seen, rows = model_times(frames, rate)
     before, after = keyposes.context(body_keys, start, -1, rate)[::-1], keyposes.context(body_keys, end, 1, rate)
+    before, after = (before[:0], after[:0]) if loop else (before, after)
     known = poses.known[np.minimum(np.searchsorted(frames, seen[fixed] - curves.SAME_FRAME), len(poses.known) - 1)]
     keys = reader.keys(seen[fixed], rows[fixed], known, before, after)
+    keys = _returning(keys, int(rows[-1])) if returns else keys
     return reader.shot(poses, seen, rows + len(before)), keys, int(rows[-1]) + len(before) + 1
+
+
+def _is_closed(reader: ShotReader, ends: Array) -> bool:
+    stage = reader.puppet.stage
+    return wishes.repeats(Keys.whole_poses(np.arange(2), stage.read(reader.copy.sample(ends))), stage.figure.body)
+
+
+def _returning(keys: Keys, row: int) -> Keys:
+    """With the first pose again on `row`. If the keys travel, it is as much further on as their speed takes it."""
+    placed = keys[keys.known[:, -1]]
+    way = (placed.poses.root[-1] - placed.poses.root[0]) * (1 - Z)
+    shift = way * row / max(placed.frames[-1], 1) * (norm(way) > 0.4)
+    return keys.beside(Keys.whole_poses(np.array([row]), keys.poses[:1].moved(quat.IDENTITY, shift)))

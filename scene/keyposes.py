@@ -11,6 +11,7 @@ from ..retarget.controls import Controls
 from ..retarget.figure import Figure
 from ..retarget.rig import Rig
 from . import curves
+from .armature import gather
 from .curves import SAME_FRAME
 
 MOSTLY = 0.7  # a frame that keys this share of the animated controls is a whole pose
@@ -42,6 +43,7 @@ class KeyedFrames:
 
     rotations: dict[int, Array]
     locations: dict[int, Array]
+    soft: Array  # the frames of the keys that are marked as guides
 
     def of(self, bones: set[int]) -> Array:
         found = [table[bone] for table in (self.rotations, self.locations) for bone in bones if bone in table]
@@ -50,13 +52,17 @@ class KeyedFrames:
 
 def keyed_frames(obj: bpy.types.Object, names: tuple[str, ...]) -> KeyedFrames:
     by_path: dict[str, list[Array]] = {}
+    soft = [np.zeros(0)]
     for (path, _), curve in curves.fcurves(obj).items():
-        by_path.setdefault(path, []).append(curves.frames_of(curve))
-    found = KeyedFrames({}, {})
+        if not curves.is_muted(curve):
+            by_path.setdefault(path, []).append(frames := curves.frames_of(curve))
+            if (marked := gather(curve.keyframe_points, "amplitude") == curves.SOFT).any():
+                soft.append(frames[marked & (gather(curve.keyframe_points, "type", dtype=np.int32) == curves.JITTER)])
+    found = KeyedFrames({}, {}, distinct(np.concatenate(soft)))
     for bone, owner in [(OBJECT, obj), *((number, obj.pose.bones[name]) for number, name in enumerate(names))]:
         for table, attribute in ((found.rotations, curves.rotation_property(owner)), (found.locations, "location")):
-            if frames := by_path.get(owner.path_from_id(attribute)):
-                table[bone] = distinct(np.concatenate(frames))
+            if own := by_path.get(owner.path_from_id(attribute)):
+                table[bone] = distinct(np.concatenate(own))
     return found
 
 
@@ -73,17 +79,23 @@ def movers(rig: Rig, controls: Controls) -> set[int]:
     return {OBJECT, *rig.sources(controls.carrier)}
 
 
-def find(keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frames: Array, whole: Array) -> KeyPoses:
-    """What the keys on each of `frames` fix. Those flagged `whole` fix everything."""
+def find(
+    keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frames: Array, whole: Array, generated: set[int]
+) -> KeyPoses:
+    """What the keys on each of `frames` fix. Those flagged `whole` fix all, as do keys on most `generated` bones."""
     of_joint, moving = controls.of_joint(figure), movers(rig, controls)
     rotations, locations = np.zeros((2, len(frames), len(rig.bones) + 1), bool)
     for flags, table in ((rotations, keyed.rotations), (locations, keyed.locations)):
         for bone, keys in table.items():
             flags[:, bone] = among(frames, keys)
     touched = rotations | locations
-    posed = touched[:, list(set().union(*of_joint) | {controls.carrier})]
+    posed = touched[:, list((set().union(*of_joint) | {controls.carrier}) & generated)]
     animated = posed[:, posed.any(0)]
-    whole = whole | (animated.mean(1) >= MOSTLY if animated.size else touched[:, list(moving)].any(1))
+    whole = whole | (
+        animated.mean(1) >= MOSTLY
+        if animated.size
+        else touched[:, list(moving)].any(1) & (controls.carrier in generated)
+    )
 
     known = np.column_stack([touched[:, list(bones)].any(1) for bones in (*of_joint, moving)])
     known[:, 0] = rotations[:, list(of_joint[0] | moving)].any(1)

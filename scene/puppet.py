@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cleanup import feet, proxies
 from ..motion.arrays import Array
-from ..motion.skeleton import Poses
+from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
 from ..retarget import controls as control_finder
 from ..retarget import writer
@@ -34,14 +34,18 @@ class Puppet:
         turns = {joint: bone for joint, bone in self.controls.turns.items() if joint < len(figure.bones)}
         return Puppet(self.rig, replace(self.controls, turns=turns), replace(self.stage, figure=figure))
 
-    def channels(
-        self, result: Result, model_times: Array, base: Frames, pins: Pins, skipped: Iterable[int] = ()
-    ) -> tuple[Channels, Poses]:
-        """The controls' values at each of `model_times`, and the joints' poses that they are meant to give."""
+    def resampled(self, result: Result, model_times: Array) -> Clip:
         figure = self.stage.figure
-        clip = proxies.snap(feet.resampled(result.clip, figure.body, model_times), figure, result.proxies, model_times)
-        goal, held = self.stage.goal(clip, base.world), proxies.holds(figure, result.proxies, model_times)
-        return writer.write(self.rig, figure, self.controls, base.rig, pins, goal, set(skipped), held), goal
+        return proxies.snap(feet.resampled(result.clip, figure.body, model_times), figure, result.proxies, model_times)
+
+    def channels(
+        self, clip: Clip, base: Frames, pins: Pins, skipped: Iterable[int] = (), held: dict[int, Array] | None = None
+    ) -> tuple[Channels, Poses]:
+        """The controls' values on each frame, and the joints' poses that they are meant to give."""
+        goal = self.stage.goal(clip, base.world)
+        return writer.write(
+            self.rig, self.stage.figure, self.controls, base.rig, pins, goal, set(skipped), held or {}
+        ), goal
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
         """For the bake record: in scene frames and world space."""

@@ -1,5 +1,6 @@
 """The Ragdoll job: simulate a body that follows the rig's animation, and bake it in that animation's place."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,12 +21,14 @@ from ..motion.request import Keys, Options, Progress
 from ..motion.skeleton import FPS, Clip
 from ..retarget.figure import Figure
 from ..retarget.writer import Pins
-from . import analysis, bake, curves, keyposes, ragdoll_colliders, ragdoll_report, ragdoll_throws, records
+from . import bake, clear, curves, ingredients, keyposes, ragdoll_colliders, ragdoll_report, ragdoll_throws, records
+from .desk import Desk
 from .jobs import Job, Outcome
 from .ragdoll_colliders import Prop
 from .ragdoll_settings import STRONGEST
-from .shot import Made, Shot, ShotReader
-from .standin import StandIn, stand_in
+from .recipe import Recipe
+from .shot import Made, Shot
+from .standin import StandIn
 
 PACK = packs.SHIPPED / "ragdoll"
 LONGEST = 10 * 60 * FPS
@@ -33,13 +36,10 @@ LONGEST = 10 * 60 * FPS
 
 @dataclass(frozen=True)
 class Orders:
-    start: int
-    end: int
+    recipe: Recipe  # with a range
     colliders: bpy.types.Collection | None
-    floor: Any  # an object, a collection or None
     strength: float | None  # None takes the rig's own setting, which may be keyed
     assist: float | None
-    seed: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Reading:
 
 
 def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Job:
-    start, end = orders.start, orders.end
+    start, end = map(int, orders.recipe.span)
     length = (end - start) * keyposes.scene_rate(scene)
     if length < 4:
         raise FootfallError(f"The range {start} to {end} is too short to simulate. Make the end later.")
@@ -60,30 +60,25 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
         raise FootfallError(
             f"The range {start} to {end} is over {LONGEST // FPS // 60} minutes long. Simulate less at a time."
         )
-    bake.refuse_if_uneditable(obj)
-    found = analysis.analyse(obj)
+    desk = Desk(obj, scene, "ragdoll", orders.recipe)
+    found, notes = desk.found, desk.notes
     ragdoll_colliders.refuse_unless_biped(obj, found.figure)
     bake.refuse_if_too_long(end - start, found.figure.fingers.start)
-    record = records.load(obj.animation_data and obj.animation_data.action)
-    earlier = records.modifiers(obj, record)
-    undone = records.without(obj, record, records.MODIFIERS, start, end, keep_edges=True)
-    earlier = [each for each in earlier if each not in record.bakes]
-    with stand_in(obj, scene) as copy:
-        copy.undo(undone, record)
-        reading = _read(copy, found, obj, scene, orders)
-    notes: list[str] = []
+    earlier = [each for each in desk.replaced if each.kind == "ragdoll"]
+    with desk.stand_in() as copy:
+        reading = _read(desk, copy, orders)
     simulated, made = yield partial(_simulate, reading, notes)
-    notes += reading.shot.check(obj, scene, made)
 
     run, used = f"{obj.name} {start} {end}", ragdoll_report.assist_used(simulated)
-    arguments = {"colliders": orders.colliders.name if orders.colliders else "", "seed": orders.seed, "run": run}
+    arguments: dict[str, Any] = {
+        "colliders": orders.colliders.name if orders.colliders else "",
+        "seed": orders.recipe.seed,
+        "run": run,
+    }
     arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
     events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
-    entry = reading.shot.entry(
-        "ragdoll", arguments | {"assist_used": used, "events": events, "retakes": simulated.take.retakes}, made
-    )
-    entry.made_action = any(each.made_action for each in earlier)
-    writes = [reading.shot.prepare(obj, made, entry, record, undone)]
+    arguments |= {"assist_used": used, "events": events, "retakes": simulated.take.retakes}
+    writes: list[Callable[[], object]] = [desk.prepare(reading.shot, made, **arguments)]
     stage, thrown = reading.shot.puppet.stage, {reading.props[number].collider.name for number in simulated.thrown}
     throws = {number: prop.throw for number, prop in enumerate(reading.props) if prop.throw}
     for number, poses in simulated.thrown.items():
@@ -92,11 +87,10 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
                 reading.props[number].collider, throws[number], poses, scene, stage, reading.steps, run
             )
         )
-    for other in (each for each in bake.partners(obj, earlier) if each.name not in thrown):
-        bake.undo(other, records.MODIFIERS, min(each.start for each in earlier), max(each.end for each in earlier))
+    for other in (each for each in clear.partners(obj, earlier) if each.name not in thrown):
+        clear.undo(other, records.MODIFIERS, min(each.start for each in earlier), max(each.end for each in earlier))
     for write in writes:
         write()
-    analysis.store(obj, found)
     notes += ragdoll_report.warnings(obj, end, simulated, events)
     return Outcome(ragdoll_report.summary(obj.name, start, end, used, events), notes)
 
@@ -121,18 +115,17 @@ def _setting(copy: StandIn, name: str, given: float | None, steps: Array, most: 
     return np.clip(values, 0, most)
 
 
-def _read(
-    copy: StandIn, found: analysis.Analysis, obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders
-) -> Reading:
-    reader, ends = ShotReader(copy, found, orders.start), np.array([orders.start, orders.end], float)
-    steps = np.linspace(orders.start, orders.end, round(np.ptp(ends) * keyposes.scene_rate(scene)) + 1)
+def _read(desk: Desk, copy: StandIn, orders: Orders) -> Reading:
+    reader, ends = desk.reader(copy), np.array(orders.recipe.span, float)
+    obj, scene = desk.obj, desk.scene
+    steps = np.linspace(desk.start, desk.end, round(np.ptp(ends) * keyposes.scene_rate(scene)) + 1)
     stage = reader.puppet.stage
-    props = ragdoll_colliders.read(orders.colliders, orders.floor, obj, scene, stage, steps)
+    props = ragdoll_colliders.read(orders.colliders, ingredients.floor(orders.recipe), obj, scene, stage, steps)
     source = stage.read(copy.sample(steps))
     controls = Controls(
         _setting(copy, "strength", orders.strength, steps, STRONGEST),
         _setting(copy, "assist", orders.assist, steps, 1.0),
-        seed=orders.seed,
+        seed=orders.recipe.seed,
     )
     return Reading(
         reader.shot(reader.key_poses(ends, ends), ends, np.array([0, len(steps) - 1])), steps, source, controls, props

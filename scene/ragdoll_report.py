@@ -8,7 +8,7 @@ from ..inference.ragdoll import anatomy
 from ..inference.ragdoll.shot import Simulated
 from ..inference.ragdoll.take import Failed, Mode
 from ..motion.arrays import norm
-from . import curves
+from . import curves, nla
 
 MOST_EVENTS = 8  # that are named
 
@@ -63,7 +63,7 @@ def warnings(obj: bpy.types.Object, end: int, simulated: Simulated, events: list
         for each in events
         if each["kind"] == "fell" and not each["collider"]
     ][:1]
-    if not simulated.rejoined and obj.animation_data.action.curve_frame_range[1] > end + curves.SAME_FRAME:
+    if not simulated.rejoined and nla.animated(obj)[1] > end + curves.SAME_FRAME:
         warnings.append(
             f"The body is not back with its source on frame {end}, so the animation cuts there. "
             "Extend the range, or key what follows"

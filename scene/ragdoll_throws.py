@@ -11,9 +11,10 @@ from ..inference.ragdoll.props import Collider
 from ..motion import quat
 from ..motion.arrays import Array, spline, unit
 from ..motion.errors import FootfallError
-from . import bake, curves, records
-from .curves import AUTO_CLAMPED, Address
+from . import bake, clear, curves, records, unbake
+from .curves import Address
 from .records import Bake, Record
+from .sheet import Sheet
 from .stage import Stage
 from .standin import world_matrices
 
@@ -37,7 +38,7 @@ def read(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | 
     own, body = obj.footfall_ragdoll, obj.rigid_body
     record = records.load(obj.animation_data and obj.animation_data.action)
     earlier = records.modifiers(obj, record)
-    if earlier and (owners := bake.partners(obj, earlier)) and rig not in owners:
+    if earlier and (owners := clear.partners(obj, earlier)) and rig not in owners:
         return None
     active = bool(body and (body.type == "ACTIVE" or any(each.arguments["rigid_body"] for each in earlier)))
     if own.thrown:
@@ -58,7 +59,7 @@ def read(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | 
             "Apply or remove that."
         )
     return replace(
-        throw, record=record, undone=records.without(obj, record, records.MODIFIERS, steps[0], steps[-1], True)
+        throw, record=record, undone=unbake.without(Sheet(obj), record, records.MODIFIERS, steps[0], steps[-1], True)
     )
 
 
@@ -71,7 +72,7 @@ def unthrown(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, throw:
         copy.animation_data.action = action = obj.animation_data.action.copy()
         stack.callback(bpy.data.batch_remove, [copy, action])
         copy.animation_data.action_slot = action.slots[slot]
-        records.apply(copy, replace(throw.record, notes=dict(throw.record.notes)), throw.undone, {})
+        unbake.apply(Sheet(copy), replace(throw.record, notes=dict(throw.record.notes)), throw.undone, {})
         return world_matrices(copy, scene, steps)
 
 
@@ -106,10 +107,12 @@ def prepare(
         "ragdoll", 0, times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [], made_action=made_action
     )
     written = [(obj, "location", matrices[:, :3, 3]), (obj, curves.rotation_property(obj), turns)]
-    write = bake.prepare_properties(obj, written, times, entry, throw.record, throw.undone, AUTO_CLAMPED)
+    sheet = Sheet(obj)
+    write = bake.prepare(sheet, bake.Keying(times, written), entry, throw.record, throw.undone, [])
 
     def write_and_release() -> None:
         write()
+        records.save(sheet.action, throw.record)
         if throw.rigid_body:
             obj.rigid_body.type = "PASSIVE"
 

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from .. import pipeline
+from ..cleanup import loops
 from ..motion import bvh, quat
 from ..motion.body import LEG
 from ..motion.errors import FootfallError
@@ -15,38 +16,47 @@ from ..motion.request import Progress
 from ..motion.skeleton import FPS
 from ..retarget import source
 from ..retarget.transfer import Offsets
-from . import analysis, bake, keyposes, records, sources
+from . import bake, keyposes, sources
+from .desk import Desk
 from .jobs import Job, Outcome
-from .puppet import Puppet, no_pins, read_puppet
+from .puppet import no_pins, read_puppet
+from .recipe import Recipe
 from .shot import Made, Shot
-from .standin import Frames, stand_in
+
+SHORTEST_LOOP = 10  # frames
 
 
-def retarget(obj: bpy.types.Object, scene: bpy.types.Scene, origins: list[bpy.types.Object | Path]) -> Job:
+def retarget(
+    obj: bpy.types.Object, scene: bpy.types.Scene, origins: list[bpy.types.Object | Path], recipe: Recipe
+) -> Job:
     """With several sources, a bad one is reported and the rest go on."""
-    bake.refuse_if_uneditable(obj, into_active_action=False)
     if obj in origins:
         raise FootfallError(f'"{obj.name}" is both the source and the target. Choose another armature as the source.')
-    found = analysis.analyse(obj)
-    with stand_in(obj, scene) as copy:
-        copy.without_action()
-        puppet, base = read_puppet(copy, found, scene.frame_current, fingers=True)
+    desk = Desk(obj, scene, "retarget", recipe)
+    with desk.stand_in() as copy:
+        puppet, base = read_puppet(copy, desk.found, scene.frame_current, fingers=True)
     offsets = Offsets(obj.footfall.arm_spacing, obj.footfall.hip_height / 100 * LEG)
-    ready, warnings = [], []
+    ready, warnings = [], desk.notes
     for origin in origins:
         try:
             take, first = _read(origin, scene)
-            shot, made = yield partial(_carry, take, first, keyposes.scene_rate(scene), puppet, base, offsets)
-            warnings += shot.check(obj, scene, made, own_action=False)
-            ready.append((origin.stem if isinstance(origin, Path) else _action_name(origin), shot, made))
+            blank = Shot(puppet, np.array([first]), np.zeros(1), base, no_pins(base), desk.manner)
+            shot, result, skipped = yield partial(
+                _carry, take, keyposes.scene_rate(scene), blank, offsets, isinstance(origin, Path)
+            )
+            if not recipe.delivery.is_whole:
+                with desk.stand_in() as copy:
+                    shot = replace(shot, base=copy.sample(shot.times))
+            made = yield partial(_make, shot, result, skipped)
+            name = origin.stem if isinstance(origin, Path) else _action_name(origin)
+            ready.append(desk.prepare(shot, made, name, source=name))
         except FootfallError as error:
             if len(origins) == 1:
                 raise
             warnings.append(f"Skipped {origin.name}: {error}")
     if not ready:
         raise FootfallError(" ".join(warnings))
-    names = [_bake(obj, *each) for each in ready]
-    analysis.store(obj, found)
+    names = [f'"{write()}"' for write in ready]
     return Outcome(f"Retargeted to the action{'s' * (len(names) > 1)} {', '.join(names)}", warnings)
 
 
@@ -66,14 +76,10 @@ def _read(origin: bpy.types.Object | Path, scene: bpy.types.Scene) -> tuple[sour
 
 
 def _carry(
-    take: source.Take | Path,
-    first: float,
-    rate: float,
-    puppet: Puppet,
-    base: Frames,
-    offsets: Offsets,
-    progress: Progress,
-) -> tuple[Shot, Made]:
+    take: source.Take | Path, rate: float, blank: Shot, offsets: Offsets, from_file: bool, progress: Progress
+) -> tuple[Shot, pipeline.Result, tuple[int, ...]]:
+    """`blank` has the first frame only. Gives the fingers that the source lacks, too."""
+    puppet, first, loop, notes = blank.puppet, blank.times[0], blank.manner.delivery.loop, []
     name = take.name if isinstance(take, Path) else "The source"
     take = source.from_bvh(bvh.read(take)) if isinstance(take, Path) else take
     figure, length = puppet.stage.figure, (len(take.poses) - 1) * FPS / take.fps
@@ -91,29 +97,26 @@ def _carry(
         figure = puppet.stage.figure
     clip = performer.clip(take)
     progress(0.6)
+    if loop:
+        if len(clip) < SHORTEST_LOOP:
+            raise FootfallError(f"{name} is too short to loop. Use a clip of {SHORTEST_LOOP} frames or more.")
+        if (cycle := loops.best_cycle(clip, performer.figure.body)) != slice(0, len(clip)):
+            notes.append(f"The loop is the source from {cycle.start / FPS:.2f} to {(cycle.stop - 1) / FPS:.2f} seconds")
+        clip, length = clip[cycle], cycle.stop - cycle.start - 1
+        first += 0 if from_file else round(cycle.start / rate)
+        rate = length / round(length / rate)
     # The motion starts where the rig stands, and its forward is the rig's.
     turn = quat.yaw(puppet.stage.facing)
     clip = clip.moved(turn, -quat.rotate(turn, performer.figure.body.centre(clip[:1].poses)[0] * [1, 1, 0]))
-    result = pipeline.retarget(clip, performer.figure, figure, offsets)
+    result = pipeline.retarget(clip, performer.figure, figure, offsets, loop)
     progress(0.8)
     steps = np.arange(int(length / rate + 0.5) + 1)
     unmatched = [
         joint for joint in figure.fingers if figure.skeleton.names[joint] not in performer.figure.skeleton.names
     ]
-    shot = Shot(puppet, first + steps, steps * rate, base, no_pins(base))
-    return shot, shot.make(result, tuple(unmatched))
+    shot = replace(blank, puppet=puppet, times=first + steps, model_times=steps * rate)
+    return shot, replace(result, notes=notes), tuple(unmatched)
 
 
-def _bake(obj: bpy.types.Object, name: str, shot: Shot, made: Made) -> str:
-    animation = obj.animation_data or obj.animation_data_create()
-    previous = animation.action
-    if previous and previous.is_editable and previous.users == 1:
-        previous.use_fake_user = True  # or Blender would drop it on saving
-    animation.action = action = bpy.data.actions.new(name)
-    entry = replace(
-        shot.entry("retarget", {"source": name}, made),
-        made_action=True,
-        previous_action=previous.name if previous else "",
-    )
-    shot.prepare(obj, made, entry, records.Record(), {})()
-    return f'"{action.name}"'
+def _make(shot: Shot, result: pipeline.Result, skipped: tuple[int, ...], _progress: Progress) -> Made:
+    return shot.make(result, skipped)

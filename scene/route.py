@@ -27,12 +27,13 @@ class FarKey(FootfallError):
         self.frame = frame
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Route:
     guide: bpy.types.Object  # a curve, or any animated object
     facing: str
     look_at: bpy.types.Object | None
     standing_ends: bool
+    shares: Array | None = None  # of a curve, on each scene frame, in place of its own timing
 
 
 def curve_points(obj: bpy.types.Object) -> Array:
@@ -89,7 +90,7 @@ def read(
     """
     if route.guide.type == "CURVE":
         ends = [end for end, under_way in zip((0, len(times) - 1), moving) if route.standing_ends and not under_way]
-        points = _along_curve(route.guide, stage, times, placed, ends + stands)
+        points = _along_curve(route, stage, times, placed, ends + stands)
         headings = timing.along_travel(points, stage.facing)
     else:
         matrices = world_matrices(route.guide, scene, times)
@@ -115,9 +116,8 @@ def read(
     return Path(points, headings + FACINGS.get(route.facing, 0.0) * stage.mirror[0], np.zeros(len(points)))
 
 
-def _along_curve(
-    obj: bpy.types.Object, stage: Stage, times: Array, placed: dict[int, Array], rests: list[int]
-) -> Array:
+def _along_curve(route: Route, stage: Stage, times: Array, placed: dict[int, Array], rests: list[int]) -> Array:
+    obj = route.guide
     curve = stage.from_world(curve_points(obj))[:, :2]
     curve = curve[np.concatenate([[True], norm(np.diff(curve, axis=0)) > 1e-7])[: len(curve)]]
     if len(curve) < 2 or (length := timing.lengths_along(curve)[-1]) < SHORTEST:
@@ -126,11 +126,13 @@ def _along_curve(
         )
     frames, last = np.arange(len(times)), len(times) - 1
     keyed = curves.fcurves(obj).get(PROGRESS)
-    marks = curves.frames_of(keyed) if keyed and not keyed.mute else np.zeros(0)
+    marks = curves.frames_of(keyed) if keyed and not keyed.mute and route.shares is None else np.zeros(0)
     pins = np.unique(
         np.interp(marks[(marks > times[0] - 0.5) & (marks < times[-1] + 0.5)], times, frames).round().astype(int)
     )
     shares = frames / last
+    if route.shares is not None:
+        shares = np.interp(shares, np.linspace(0, 1, len(route.shares)), route.shares)
     if len(pins) or (len(marks) and marks[0] < times[0] and marks[-1] > times[-1]):
         # Outside its keys, the timing runs from the curve's first point and to its last.
         known = frames[(times > marks[0] - 0.5) & (times < marks[-1] + 0.5)]

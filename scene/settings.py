@@ -8,6 +8,7 @@ from bpy.props import (
     CollectionProperty,
     EnumProperty,
     FloatProperty,
+    FloatVectorProperty,
     IntProperty,
     PointerProperty,
     StringProperty,
@@ -82,11 +83,62 @@ SMART_ITEMS = [
 ]
 
 
+OUTPUT_ITEMS = [
+    ("KEYS", "Keys", "Into the active action", 0),
+    ("NLA", "NLA Strip", "Push the active action down unchanged, and add a strip with an influence slider", 1),
+]
+PARTS_ITEMS = [
+    ("LEGS", "Legs", "And the hips", 1),
+    ("SPINE", "Spine", "", 2),
+    ("ARMS", "Arms", "", 4),
+    ("HEAD", "Head", "And the neck", 8),
+]
+ROOT_ITEMS = [
+    ("HIPS", "Hips", "The hips travel, and the root stays", 0),
+    ("ROOT", "Root", "The root bone travels, or the object if there is none", 1),
+    ("IN_PLACE", "In Place", "Nothing travels", 2),
+]
+LEAD_ITEMS = [("AUTO", "Either", "", 0), ("LEFT", "Left", "", 1), ("RIGHT", "Right", "", 2)]
+
+
+class DeliverySettings:
+    """The panel has these, and so does every operator that bakes."""
+
+    output: EnumProperty(name="Output", items=OUTPUT_ITEMS, options={"SKIP_SAVE"})
+    parts: EnumProperty(
+        name="Parts",
+        description="What to generate. The other parts keep the curves that they have",
+        items=PARTS_ITEMS,
+        default={name for name, *_ in PARTS_ITEMS},
+        options={"ENUM_FLAG", "SKIP_SAVE"},
+    )
+    key_tolerance: FloatProperty(
+        name="Tolerance (m)",
+        description="0 keys every frame. More makes the fewest keys that keep each joint within this many metres",
+        min=0,
+        soft_max=0.05,
+        max=1,
+        step=0.1,
+        precision=3,
+        options={"SKIP_SAVE"},
+    )
+    step: IntProperty(
+        name="Step",
+        description="Hold each pose for this many frames: 2 is on twos. Over 1, it wins over the tolerance",
+        default=1,
+        min=1,
+        max=12,
+        options={"SKIP_SAVE"},
+    )
+    root_motion: EnumProperty(name="Root Motion", items=ROOT_ITEMS, options={"SKIP_SAVE"})
+    loop: BoolProperty(name="Loop", description="Make the last frame repeat the first", options={"SKIP_SAVE"})
+
+
 def _is_other_armature(_self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
     return obj.type == "ARMATURE" and obj != bpy.context.object
 
 
-class FootfallSettings(bpy.types.PropertyGroup):
+class FootfallSettings(bpy.types.PropertyGroup, DeliverySettings):
     version: IntProperty(default=VERSION, options={"HIDDEN"})
     use_range: BoolProperty(name="Limit Range", description="Work on these frames only, and not on all of the keys")
     frame_start: IntProperty(name="Start", default=1, min=-LAST_FRAME, max=LAST_FRAME)
@@ -101,6 +153,14 @@ class FootfallSettings(bpy.types.PropertyGroup):
     )
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS)
     seed: IntProperty(name="Seed", description="Another seed plans other steps", min=0)
+    lead: EnumProperty(name="Leading Foot", description="The foot to set off with", items=LEAD_ITEMS, options=set())
+    live: BoolProperty(
+        name="Live Update",
+        description="When a key pose, proxy, footprint or curve changes, make the frames that it affects again",
+        options=set(),
+    )
+    show_ghosts: BoolProperty(name="Ghosts", description="Draw the poses round this frame", options=set())
+    show_trails: BoolProperty(name="Trails", description="Draw where the head, hands and feet go", options=set())
     library: StringProperty(
         name="Library",
         description="A model pack to use in place of a shipped one, or a folder of clips to match",
@@ -187,6 +247,21 @@ class FootfallProxy(bpy.types.PropertyGroup):
     )
 
 
+class FootfallFootprint(bpy.types.PropertyGroup):
+    """On an object that has a rig here."""
+
+    version: IntProperty(options={"HIDDEN"})
+    rig: PointerProperty(name="Character", type=bpy.types.Object)
+    number: IntProperty(options={"HIDDEN"})
+    foot: IntProperty(options={"HIDDEN"})
+    start: FloatProperty(name="Lands", description="The frame", step=100, precision=0, options=set())
+    end: FloatProperty(name="Leaves", description="The frame", step=100, precision=0, options=set())
+    pinned: BoolProperty(
+        name="Pinned", description="Keep it when the motion is generated again. Editing one pins it", options=set()
+    )
+    laid: FloatVectorProperty(size=6, description="Its place, heading and frames at the last bake", options={"HIDDEN"})
+
+
 class FootfallRig(bpy.types.PropertyGroup):
     version: IntProperty(options={"HIDDEN"})
     fingerprint: StringProperty(options={"HIDDEN"})
@@ -210,6 +285,11 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
     style: EnumProperty(name="Style", description="On a path: key this to change style along it", items=STYLE_ITEMS)
     proxy: PointerProperty(type=FootfallProxy)
+    footprint: PointerProperty(type=FootfallFootprint)
+    show_prints: BoolProperty(description="Its footprints are laid out as objects", options={"HIDDEN"})
+    take: IntProperty(default=1, description="The take that is shown", options={"HIDDEN"})
+    first_seed: IntProperty(description="That of the first take", options={"HIDDEN"})
+    first_engine: EnumProperty(items=ENGINE_ITEMS, description="That of the first take", options={"HIDDEN"})
     arm_spacing: FloatProperty(
         name="Arm Spacing",
         description="Hold retargeted arms further from the body",
@@ -226,7 +306,7 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (*preferences.CLASSES, FootfallSettings, FootfallRole, FootfallProxy, FootfallRig)
+CLASSES = (*preferences.CLASSES, FootfallSettings, FootfallRole, FootfallProxy, FootfallFootprint, FootfallRig)
 
 
 def register() -> None:

@@ -1,33 +1,48 @@
 """A Shot is a range of a rig's frames that is ready to be generated: what to bake, and what the bake must meet."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..motion.arrays import Array
-from ..motion.errors import FootfallError
-from ..motion.request import Keys
-from ..motion.skeleton import Poses
+from ..cleanup import proxies
+from ..motion import quat
+from ..motion.arrays import Array, norm, spline
+from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
-from ..retarget.rig import Rig
+from ..retarget import parts, thinning
+from ..retarget.thinning import Property
 from ..retarget.writer import Channels, Pins
-from . import armature, bake, check, keyposes
-from .analysis import Analysis
-from .curves import AUTO, AUTO_CLAMPED, SAME_FRAME, Address
-from .keyposes import KeyPoses, among, distinct
-from .puppet import Puppet, no_pins, read_puppet
-from .records import Bake, Record
-from .standin import Frames, StandIn
+from . import bake, travel
+from .curves import AUTO, AUTO_CLAMPED
+from .puppet import Puppet
+from .recipe import Delivery
+from .splice import Shape
+from .standin import Frames
+
+OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
+LEFT_BEHIND = 0.4  # standard metres
+
+
+@dataclass(frozen=True)
+class Manner:
+    """A delivery, with what it needs to know of the scene."""
+
+    delivery: Delivery = Delivery()
+    modes: tuple[str, ...] = ()  # each bone's rotation mode, and then the object's
+    unit: float = 1.0  # metres to a unit of the world
 
 
 @dataclass(frozen=True, eq=False)
 class Made:
     channels: Channels
-    goal: Poses
+    goal: Poses  # what the channels are meant to give
+    skipped: set[int]  # the joints that they do not move
     footprints: list[dict[str, Any]]
+    delivered: Channels  # with the root motion that was asked for
+    carriage: Array | None  # the object's matrices, if it travels
+    kept: dict[Property, Array] | None  # the frames to key, unless that is all
     notes: list[str] = field(default_factory=list)  # for the animator
 
 
@@ -38,121 +53,97 @@ class Shot:
     model_times: Array  # the same, among the result's frames
     base: Frames  # one frame, or all if something that is not baked moves
     pins: Pins
+    manner: Manner = Manner()
+    soft: Array = field(default_factory=lambda: np.zeros(0))  # the scene frames of keys that are only guides
 
     def make(self, result: Result, skipped: tuple[int, ...] = ()) -> Made:
         """Touches no Blender data."""
-        channels, goal = self.puppet.channels(result, self.model_times, self.base, self.pins, skipped)
-        return Made(channels, goal, self.puppet.footprints(result, self.model_times, self.times), result.notes)
+        puppet, delivery, figure = self.puppet, self.manner.delivery, self.puppet.stage.figure
+        clip, notes = puppet.resampled(result, self.model_times), list(result.notes)
+        left = set(range(len(figure.bones))) - parts.joints(figure, frozenset(delivery.parts))
+        if left:
+            clip = self._keeping(clip, sorted(left), notes)
+        held, left = proxies.holds(figure, result.proxies, self.model_times), left | set(skipped)
+        channels, goal = puppet.channels(clip, self.base, self.pins, left, held)
+        delivered, carriage, shown = channels, None, goal
+        if delivery.root_motion != "HIPS":
+            course = travel.track(result, figure.body, puppet.stage.facing, delivery.loop)
+            course = spline(np.arange(len(course)), course, self.model_times)
+            delivered, carriage = travel.separate(puppet, self.base, channels, course, delivery.root_motion)
+            if carriage is not None or delivery.root_motion == "IN_PLACE":
+                back = quat.yaw(-course[:, 3])
+                shown = puppet.stage.goal(clip.moved(back, -quat.rotate(back, course[:, :3])), self.base.world[:1])
+        stands = delivery.root_motion != "IN_PLACE" and "LEGS" in delivery.parts
+        prints = puppet.footprints(result, self.model_times, self.times) if stands else []
+        kept = self._kept(delivered, shown, result, carriage is not None)
+        return Made(channels, goal, left, prints, delivered, carriage, kept, notes)
 
-    def check(self, obj: bpy.types.Object, scene: bpy.types.Scene, made: Made, own_action: bool = True) -> list[str]:
-        return check.check(
-            obj, scene, self.puppet.rig, self.puppet.stage.figure, self.times, made.channels, made.goal, own_action
+    def _keeping(self, clip: Clip, joints: list[int], notes: list[str]) -> Clip:
+        """The clip with these joints as the rig already has them."""
+        own, rotations, figure = self.puppet.stage.read(self.base), clip.rotations.copy(), self.puppet.stage.figure
+        rotations[:, joints] = own.rotations[:, joints]
+        root = np.broadcast_to(own.root, clip.root.shape) if 0 in joints else clip.root
+        clip = replace(clip, rotations=rotations, root=root)
+        for arm in (
+            each for each in figure.body.arms if each.end in joints and each.joints[0] in self.puppet.controls.ik
+        ):
+            if norm(clip.poses.positions[:, arm.end] - own.poses.positions[:, arm.end]).max() > LEFT_BEHIND:
+                notes.append(
+                    "The arms were kept and are in IK, so the hands stay where they are keyed. Switch them to FK"
+                )
+        return clip
+
+    @property
+    def _tolerance(self) -> float:
+        """In standard metres. A small character is held to its own scale."""
+        return self.manner.delivery.key_tolerance * min(1 / (self.manner.unit * self.puppet.stage.metre), 1)
+
+    def _kept(self, channels: Channels, goal: Poses, result: Result, is_carried: bool) -> dict[Property, Array] | None:
+        puppet, delivery, pins = self.puppet, self.manner.delivery, self.pins
+        if delivery.step == 1 and (not delivery.key_tolerance or len(self.times) < 3):
+            return None
+        whole = Channels(
+            *(
+                {bone: np.broadcast_to(values, (len(self.times), values.shape[-1])) for bone, values in each.items()}
+                for each in (channels.rotations, channels.locations)
+            )
         )
+        keyed = {(bone, True): pins.rows[pins.rotations[:, bone]] for bone in whole.rotations}
+        keyed |= {(bone, False): pins.rows[pins.locations[:, bone]] for bone in whole.locations}
+        if delivery.step > 1:
+            return dict.fromkeys(keyed, _on_steps(self.times, np.concatenate([[0], *keyed.values()]), delivery.step))
+        planted = np.zeros((len(self.times), len(puppet.stage.figure.body.legs)), bool)
+        for each in result.footprints:
+            planted[(self.model_times > each.start - 1) & (self.model_times < each.stop), each.foot] = True
+        playback = thinning.Playback(puppet.rig, puppet.stage.figure, puppet.controls, self.base.rig, whole, goal)
+        tolerance = self._tolerance * (1 - 2 * OBJECT_SHARE * is_carried)
+        times = self.times * np.ptp(self.model_times) / np.ptp(self.times)
+        return thinning.thin(playback, self.manner.modes, times, keyed, planted, tolerance)
 
-    def entry(self, kind: str, arguments: dict[str, Any], made: Made) -> Bake:
-        return Bake(kind, 0, float(self.times[0]), float(self.times[-1]), arguments, made.footprints)
-
-    def prepare(
-        self, obj: bpy.types.Object, made: Made, entry: Bake, record: Record, undone: dict[Address, Array]
-    ) -> Callable[[], None]:
+    def keying(self, obj: bpy.types.Object, made: Made) -> bake.Keying:
+        written, stepped = bake.properties(obj, self.puppet.rig, made.delivered), self.manner.delivery.step > 1
+        order = [
+            *((bone, False) for bone in made.delivered.locations),
+            *((bone, True) for bone in made.delivered.rotations),
+        ]
+        kept = made.kept and [made.kept[each] for each in order]
+        if made.carriage is not None:
+            written += travel.on_object(obj, made.carriage)
+            if kept:
+                kept += [kept[0] if stepped else self._kept_on_object(made.carriage)] * 2
         # Clamping flattens some of a leg's curves and not others, which moves a planted foot between distant frames.
         sparse = np.ptp(self.model_times) > 1.05 * np.ptp(self.times)
-        return bake.prepare(
-            obj, self.puppet.rig, self.times, made.channels, entry, record, undone, AUTO if sparse else AUTO_CLAMPED
-        )
+        shapes = [Shape(each, stepped) for each in kept] if kept else None
+        return bake.Keying(self.times, written, AUTO if sparse else AUTO_CLAMPED, shapes, self.soft)
+
+    def _kept_on_object(self, matrices: Array) -> Array:
+        stage, ends = self.puppet.stage, np.isin(self.times, self.times[[0, -1]])
+        values = np.hstack([matrices[:, :3, 3] / stage.metre, matrices[:, :2, :3].reshape(-1, 6) / stage.object_scale])
+        return thinning.alone(self.times, values[None], np.array([1 / (OBJECT_SHARE * self._tolerance)]), ends[None])[0]
 
 
-class ShotReader:
-    """Reads a stand-in whose earlier bake has been undone. `frame` is where the shot starts, or near it."""
-
-    def __init__(self, copy: StandIn, found: Analysis, frame: float) -> None:
-        self.copy, self.found = copy, found
-        self.keyed = keyposes.keyed_frames(copy.object, found.bones.names)
-        every_key = self.keyed.of({*self.keyed.rotations, *self.keyed.locations})
-        self.puppet, _ = read_puppet(
-            copy, found, frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
-        )
-        self.posing: set[int] = set().union(*self.puppet.controls.of_joint(self.puppet.stage.figure))
-
-    def key_poses(self, frames: Array, whole: Array) -> KeyPoses:
-        """The poses on `frames`. Those also among `whole` fix everything."""
-        puppet = self.puppet
-        return keyposes.find(self.keyed, puppet.rig, puppet.stage.figure, puppet.controls, frames, among(frames, whole))
-
-    def poses(self, frames: Array) -> Poses:
-        return self.puppet.stage.read(self.copy.sample(frames)).poses
-
-    def keys(self, frames: Array, rows: Array, known: Array, before: Array, after: Array) -> Keys:
-        """For the engine: scene `frames` on model frames `rows`, between whole poses from outside the range."""
-        rows = np.concatenate([np.arange(-len(before), 0), rows, rows[-1] + 1 + np.arange(len(after))]) + len(before)
-        poses = self.puppet.stage.read(self.copy.sample(np.concatenate([before, frames, after])))
-        return Keys(rows, poses, np.pad(known, ((len(before), len(after)), (0, 0)), constant_values=True))
-
-    def shot(self, poses: KeyPoses, frames: Array, rows: Array) -> Shot:
-        """From the first of `frames` to the last. They fall on the model frames `rows`."""
-        times = distinct(np.concatenate([frames[[0, -1]], poses.frames, np.arange(np.ceil(frames[0]), frames[-1])]))
-        looked_at = distinct(np.concatenate([frames[[0, -1]], poses.frames]))
-        sampled = self.copy.sample(looked_at)
-        self._refuse_switch()
-        pins = no_pins(sampled[:1])
-        if len(poses.frames):
-            at_keys = sampled[among(looked_at, poses.frames)].rig
-            pins = Pins(np.searchsorted(times, poses.frames - SAME_FRAME), at_keys, poses.rotations, poses.locations)
-        base = self.copy.sample(times) if self._background_moves(sampled, times) else sampled[:1]
-        return Shot(self.puppet, times, np.interp(times, frames, rows), base, pins)
-
-    def _refuse_switch(self) -> None:
-        """The stand-in is on the last frame. A limb there must be driven as it was on the first."""
-        if not any(self.puppet.rig.constraints):
-            return
-        last, figure = armature.read_rig(self.copy.current(), self.found.bones), self.found.figure
-
-        def is_ik(rig: Rig, bone: int) -> bool:
-            return any(each.kind == "IK" for source in rig.sources(bone) for each in rig.constraints[source])
-
-        for bone in (figure.bones[limb.joints[1]] for limb in (*figure.body.legs, *figure.body.arms)):
-            if is_ik(self.puppet.rig, bone) != is_ik(last, bone):
-                raise FootfallError(
-                    f'The limb of the bone "{self.found.bones.names[bone]}" switches between IK and FK inside the '
-                    "range. "
-                    "Generate the frames before the switch and those after it separately."
-                )
-
-    def _background_moves(self, at_keys: Frames, times: Array) -> bool:
-        """Whether anything that carries the body, and that will not be written, moves within the range."""
-        rig, controls = self.puppet.rig, self.puppet.controls
-        solvers = [bone for each in controls.ik.values() for bone in (each.target, each.pole) if bone >= 0]
-        involved = sorted(
-            {
-                source
-                for bone in (*self.posing, *solvers, *self.puppet.stage.figure.bones)
-                if bone >= 0
-                for source in rig.sources(bone)
-            }
-        )
-        moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed)}
-        moved |= {bone for each in controls.ik.values() for bone in (each.control, each.pole_control)}
-        turned = [bone for bone in involved if bone not in self.posing]
-        placed = [bone for bone in involved if bone not in moved]
-        own_keys = distinct(
-            np.concatenate(
-                [
-                    [],
-                    *(self.keyed.rotations.get(bone, []) for bone in turned),
-                    *(self.keyed.locations.get(bone, []) for bone in placed),
-                ]
-            )
-        )
-        extra = own_keys[(own_keys > times[0]) & (own_keys < times[-1])]
-        for frames in (at_keys, self.copy.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2]))):
-            channels, first = frames.rig.channels, at_keys.rig.channels
-            changes = (
-                np.abs(frames.world - at_keys.world[0]).max() / self.puppet.stage.metre,
-                np.abs(np.abs((channels.rotations[:, turned] * first.rotations[0, turned]).sum(-1)) - 1).max(initial=0)
-                ** 0.5,
-                np.abs(channels.positions[:, placed] - first.positions[0, placed]).max(initial=0)
-                / self.puppet.stage.figure.scale,
-            )
-            if max(changes) > 1e-4:
-                return True
-        return False
+def _on_steps(times: Array, keyed: Array, step: int) -> Array:
+    """Every so many frames, counting again from each key pose."""
+    keyed = np.unique(np.append(keyed, len(times) - 1)).astype(int)
+    since = times - np.floor(times[keyed[np.searchsorted(keyed, np.arange(len(times)), "right") - 1]])
+    return (since % step == 0) | np.isin(np.arange(len(times)), keyed)

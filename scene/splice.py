@@ -1,14 +1,15 @@
 """Fit generated values in among the keys that a property already has, so that subframes stay smooth."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from ..motion import quat
-from ..motion.arrays import Array, norm, unit
+from ..motion import hermite
+from ..motion.arrays import Array, norm
+from ..motion.spelling import spellings
 from . import curves, records
-from .curves import AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, CUT, FREE, NO_KEYS, SAME_FRAME, VECTOR
+from .curves import ALIGNED, AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, CUT, FREE, NO_KEYS, SAME_FRAME, VECTOR
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +17,33 @@ class Spliced:
     keys: Array
     displaced: list[dict[str, Any]]
     covered: Array = field(default_factory=lambda: NO_KEYS)  # the keys that a modifier took out
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Keys on only some frames: held until the next, or with handles that are fitted to the frames between."""
+
+    kept: Array
+    stepped: bool
+
+    def slopes(self, times: Array, values: Array) -> Array:
+        return hermite.fit(times, values[None], self.kept[None])[0][0, self.kept]
+
+
+def _reshape(keys: Array, times: Array, slopes: Array | None, stepped: bool) -> None:
+    """The keys on `times`, in place. Handles that face outwards from the first and the last are left alone."""
+    places, rows = _rows_with_keys(keys, times)
+    keys["interpolation"][places[rows < len(times) - 1]] = CONSTANT if stepped else BEZIER
+    if stepped or slopes is None:
+        return
+    for name, side, inner in (("handle_left", -1, rows > 0), ("handle_right", 1, rows < len(times) - 1)):
+        at, row = places[inner], rows[inner]
+        reach = (times[row + side] - times[row]) / 3
+        keys[name][at] = keys["co"][at] + np.column_stack([reach, reach * slopes[row]])
+        keys[f"{name}_type"][places] = np.where((rows > 0) & (rows < len(times) - 1), ALIGNED, FREE)
+    for place, name, other in ((0, "handle_left", "handle_right"), (len(keys) - 1, "handle_right", "handle_left")):
+        if place in places:
+            keys[name][place] = 2 * keys["co"][place] - keys[other][place]
 
 
 def _rows_with_keys(keys: Array, times: Array) -> tuple[Array, Array]:
@@ -26,32 +54,18 @@ def _rows_with_keys(keys: Array, times: Array) -> tuple[Array, Array]:
     return places, rows[places]
 
 
-def _spellings(rotations: Array, mode: str) -> tuple[Array, Array]:
-    """The two continuous ways to write the rotations in this mode, and which channels repeat every full turn."""
-    if mode == "QUATERNION":
-        q = quat.unroll(rotations)
-        return np.array([q, -q]), np.zeros(4)
-    if mode == "AXIS_ANGLE":
-        q = quat.unroll(rotations)
-        axes = quat.unroll(unit(q[:, 1:] + [0, 1e-9, 0]))
-        values = np.column_stack([np.unwrap(2 * np.arctan2((q[:, 1:] * axes).sum(1), q[:, 0])), axes])
-        return np.array([values, -values]), np.array([1, 0, 0, 0])
-    angles = quat.to_euler_curves(rotations, mode)
-    return np.array([angles, quat.other_euler(angles, mode)]), np.ones(3)
-
-
 def _spell(rotations: Array, mode: str, rows: Array, held: Array, fixed_end: bool) -> tuple[Array, dict[int, Array]]:
     """Channel values that agree with the values `held` on `rows`.
 
     Where a stretch arrives at a key by another spelling of the same rotation (350 degrees for -10), the value it
     arrives with is returned too. Quaternion keys change sign instead, unless later animation relies on them.
     """
-    spellings, repeats = _spellings(rotations, mode)
+    ways, repeats = spellings(rotations, mode)
 
     def nearest(row: int, value: Array) -> Array:
-        turns = np.round((value - spellings[:, row]) / (2 * np.pi)) * 2 * np.pi * repeats
-        best = np.argmin(norm(spellings[:, row] + turns - value))
-        return spellings[best] + turns[best]
+        turns = np.round((value - ways[:, row]) / (2 * np.pi)) * 2 * np.pi * repeats
+        best = np.argmin(norm(ways[:, row] + turns - value))
+        return ways[best] + turns[best]
 
     values, cuts = nearest(rows[0], held[0]), {}
     if mode == "QUATERNION":
@@ -80,6 +94,7 @@ def splice(
     values: Array,
     mode: str,
     like: records.Stamp,
+    shape: Shape | None,
 ) -> list[Spliced | None]:
     """New keys for each channel of one property, or None for a channel that needs none.
 
@@ -115,6 +130,14 @@ def splice(
     ]
     if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
         still = [False] * 4  # their four curves only make sense together
+    slopes = None
+    if shape is not None and (shape.stepped or not cuts):  # a fitted curve cannot cross a jump
+        keyed = np.concatenate([list(cuts), *(each[3] for each in cut_up)])
+        shape = replace(shape, kept=shape.kept | np.isin(np.arange(len(times)), keyed))
+        slopes, moved = shape.slopes(times, values), np.cumsum(shape.kept) - 1
+        times, values, flipped = times[shape.kept], values[shape.kept], flipped[shape.kept]
+        cut_up = [(keys, added, places, moved[rows]) for keys, added, places, rows in cut_up]
+        cuts = {} if shape.stepped else cuts
     return [
         None
         if still[i]
@@ -127,6 +150,8 @@ def splice(
             flipped,
             like,
             notes[i],
+            None if slopes is None else slopes[:, i],
+            bool(shape and shape.stepped),
         )
         for i in range(len(tables))
     ]
@@ -144,12 +169,14 @@ def _merge(
     flipped: Array,
     like: records.Stamp,
     note: int,
+    slopes: Array | None,
+    stepped: bool,
 ) -> Spliced:
     start, end = float(times[0]), float(times[-1])
     fresh = records.new_keys(times, values, like, note)
     plain = keys["interpolation"] == BEZIER
     plain &= (keys["handle_left_type"] == AUTO_CLAMPED) & (keys["handle_right_type"] == AUTO_CLAMPED)
-    if len(rows) == len(keys) and plain.all() and not cuts and not flipped[rows].any():  # nothing has to give way
+    if slopes is None and len(rows) == len(keys) and plain.all() and not cuts and not flipped[rows].any():
         fresh[rows] = keys
         return Spliced(fresh, [])
     fresh = np.delete(fresh, rows)
@@ -180,12 +207,13 @@ def _merge(
         place = int(np.argmin(np.abs(merged["co"][:, 0] - frame)))
         merged["handle_left_type"][place] = merged["handle_right_type"][place] = FREE
         merged[handle][place] = (2 * merged["co"][place] + merged["co"][place + towards]) / 3
+    if slopes is not None:
+        _reshape(merged, times, slopes, stepped)
 
     now = merged[where[: len(keys)][~added]]
-    changed = np.flatnonzero(now != original)
+    changed = np.flatnonzero((now != original) & ~records.made_by(original, records.family(like.kind)))
     displaced = [
-        records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end))) | {"kind": like.kind}
-        for i in changed
+        records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end)), like) for i in changed
     ]
     return Spliced(merged, displaced)
 
@@ -198,6 +226,7 @@ def cover(
     values: Array,
     mode: str,
     like: records.Stamp,
+    shape: Shape | None,
     goes_on: bool,
 ) -> list[Spliced | None]:
     """As `splice`, but the new keys take the place of all that the range had. Frames outside it keep their values.
@@ -213,10 +242,15 @@ def cover(
     ]
     if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
         still = [False] * 4
-    return [
-        None if still[i] else _cover(tables[i], resting[i], times, values[:, i], like, notes[i], goes_on)
+    slopes, kept = (shape.slopes(times, values), shape.kept) if shape else (None, slice(None))
+    results = [
+        None if still[i] else _cover(tables[i], resting[i], times[kept], values[kept, i], like, notes[i], goes_on)
         for i in range(len(tables))
     ]
+    for i, result in enumerate(results):
+        if result and shape and slopes is not None:
+            _reshape(result.keys, times[kept], slopes[:, i], shape.stepped)
+    return results
 
 
 def _key_on(keys: Array, frame: float, resting: float) -> tuple[Array, Array]:
@@ -224,7 +258,7 @@ def _key_on(keys: Array, frame: float, resting: float) -> tuple[Array, Array]:
     keys, _ = curves.split(keys, frame) if len(keys) else (keys, None)
     if len(found := np.flatnonzero(np.abs(keys["co"][:, 0] - frame) < SAME_FRAME)):
         return keys, keys[found[:1]]
-    key = curves.FRESH.copy()
+    key: Array = curves.FRESH.copy()
     key["co"] = frame, np.interp(frame, *keys["co"].T) if len(keys) else resting
     key["handle_left"], key["handle_right"] = key["co"] - (0.3, 0), key["co"] + (0.3, 0)
     return keys, key
@@ -256,7 +290,7 @@ def _cover(
     was, now = original[~inside], keys[np.isin(keys["co"][:, 0], frames[~inside])]
     guards = [each for each in guards if not (np.abs(was["co"][:, 0] - each["co"][0, 0]) < SAME_FRAME).any()]
     displaced = [
-        records.displacement(was[i], now[i], float(np.clip(now["co"][i, 0], start, end))) | {"kind": like.kind}
+        records.displacement(was[i], now[i], float(np.clip(now["co"][i, 0], start, end)), like)
         for i in np.flatnonzero(now != was)
     ]
     return Spliced(curves.in_order(now, fresh, *guards), displaced, original[inside])

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 import bpy
 import numpy as np
@@ -12,10 +13,11 @@ from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
 from ..retarget.rig import Sampled
-from . import records
+from . import curves, nla, records, unbake
 from .armature import matrices, pose_order
-from .curves import Address
 from .records import Record
+from .sheet import Sheet
+from .unbake import Tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +45,65 @@ class StandIn:
         self.scene.collection.objects.link(self.object)
         self._order = pose_order(original)
 
-    def own_action(self) -> None:
-        """Give the copy an action that can be edited freely."""
-        animation = self.object.animation_data
-        slot, action = animation.action_slot.identifier, animation.action.copy()
+    def _animation(self) -> bpy.types.AnimData:
+        animation = self.object.animation_data or self.object.animation_data_create()
+        animation.use_tweak_mode = False
+        return animation
+
+    def take(self, sheet: Sheet, tables: Tables, record: Record, hidden: list[bpy.types.NlaStrip]) -> None:
+        """Play the sheet as the active action, with these curves as they were before a bake, and these strips off."""
+        if not (tables or hidden or sheet.strip or sheet.stretch):
+            return
+        animation, under = self._animation(), True
+        for own, track in zip(nla.tracks(sheet.obj), animation.nla_tracks):
+            for original, strip in zip(own.strips, track.strips):
+                under &= original != sheet.strip
+                strip.mute |= original in hidden or not under
+        if sheet.strip:
+            animation.action_blend_type, animation.action_influence = nla.blending(sheet.obj, sheet.strip)
+            animation.action_extrapolation = "HOLD"
+        if sheet.action is None or sheet.slot is None:
+            animation.action = None
+            return
+        # Copying an action is quick, but not as quick as writing a short stretch of a long one.
+        action = bpy.data.actions.new(".Footfall") if sheet.stretch else sheet.action.copy()
         self._stack.callback(bpy.data.actions.remove, action)
         animation.action = action
-        animation.action_slot = action.slots[slot]
+        animation.action_slot = (
+            action.slots.new("OBJECT", "Copy") if sheet.stretch else action.slots[sheet.slot.identifier]
+        )
+        copy = Sheet(self.object)
+        if sheet.stretch or sheet.is_retimed:
+            playing = [each for each, curve in sheet.curves.items() if not (sheet.stretch and curves.is_muted(curve))]
+            tables = {each: tables[each] if each in tables else sheet.read(each) for each in playing}
+        unbake.apply(copy, replace(record, notes=dict(record.notes)), tables, {})
+        for address, curve in copy.curves.items():
+            curve.extrapolation = sheet.curves[address].extrapolation
 
-    def undo(self, tables: dict[Address, Array], record: Record) -> None:
-        """Make the copy's curves these, as they were before a bake."""
-        if tables:
-            self.own_action()
-            records.apply(self.object, replace(record, notes=dict(record.notes)), tables, {})
+    def overlay(self, frames: Array, written: list[tuple[Any, str, Array]]) -> None:
+        """Give properties of the copy these values on these frames, whatever animates them."""
+        animation = self._animation()
+        if animation.action and animation.action_slot:
+            strip = animation.nla_tracks.new().strips.new(
+                "Under", int(animation.action.frame_range[0]), animation.action
+            )
+            strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
+            strip.frame_start_ui = strip.action_frame_start
+        animation.action, animation.action_blend_type, animation.action_influence = None, "REPLACE", 1
+        sheet = Sheet(self.object)
+        sheet.own(".Footfall")
+        self._stack.callback(bpy.data.actions.remove, sheet.action)
+        for owner, attribute, values in written:
+            for address, column in zip(curves.addresses(owner, attribute), values.T):
+                sheet.write(address, records.new_keys(frames, column, records.Stamp("inbetween", curves.VECTOR), 0))
 
     def play(self, action: bpy.types.Action, slot: bpy.types.ActionSlot) -> None:
         """Another action, alone."""
-        animation = self.object.animation_data or self.object.animation_data_create()
+        animation = self._animation()
         animation.action, animation.action_slot, animation.use_nla = action, slot, False
 
     def without_action(self) -> None:
-        if self.object.animation_data:
-            self.object.animation_data.action = None
+        self._animation().action = None
 
     def current(self) -> bpy.types.Object:
         """The evaluated copy, on the last frame that was asked for."""

@@ -8,10 +8,11 @@ from ..inference.bricks.timing import durations
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..retarget.transfer import MODEL_FIGURE, transfer
-from . import analysis, bake, curves, keyposes, proxies, records
+from . import analysis, clear, keyposes, proxies, records
+from .desk import Desk
 from .jobs import Outcome
-from .shot import ShotReader
-from .standin import stand_in
+from .recipe import Recipe
+from .sheet import Sheet
 
 HOLD = 0.01  # standard metres; two poses nearer than this are a hold, and keep their timing
 LISTED = 6
@@ -19,13 +20,10 @@ LISTED = 6
 
 def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float, apply: bool) -> Outcome:
     """With no range, it is the move that the present frame is in."""
-    bake.refuse_if_uneditable(obj)
     analysis.require_two_legs(obj, "Suggest Timing is")
-    record = records.load(obj.animation_data and obj.animation_data.action)
-    undone = records.without(obj, record, records.GENERATORS, -np.inf, np.inf, keep_edges=False)
-    with stand_in(obj, scene) as copy:
-        copy.undo(undone, record)
-        reader = ShotReader(copy, analysis.analyse(obj), start)
+    desk = Desk(obj, scene, "inbetween", Recipe())
+    with desk.stand_in() as copy:
+        reader = desk.reader(copy)
         frames = reader.keyed.of(reader.posing | keyposes.movers(reader.puppet.rig, reader.puppet.controls))
         frames = frames[(frames >= start) & (frames <= end)]
         if len(frames) < 2:
@@ -44,20 +42,23 @@ def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: fl
     message = "The move from " + "; ".join(said[:LISTED]) + f"; and {len(said) - LISTED} more" * (len(said) > LISTED)
     if not apply:
         return Outcome(message)
-    if undone:
-        bake.clear(obj, -np.inf, np.inf)
+    undone = desk.undone or desk.strips
+    while undone and any(each.kind != "retarget" for each in records.shown(obj)) and clear.clear(obj, -np.inf, np.inf):
+        pass
     _move(obj, scene, frames, np.concatenate([[0], np.cumsum(needed - np.diff(frames))]))
     return Outcome(f"{message}. Moved the keys" + ", and cleared the generated ones" * bool(undone))
 
 
 def _move(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array, shifts: Array) -> None:
     """Keys and proxies between and after `frames` go along with them."""
-    for curve in curves.fcurves(obj).values():
-        keys = curves.read(curve)
+    sheet = Sheet(obj)
+    sheet.own()
+    for address in list(sheet.curves):
+        keys = sheet.read(address).copy()
         for name in ("co", "handle_left", "handle_right"):
             keys[name][:, 0] += np.interp(keys[name][:, 0], frames, shifts)
-        curves.write(curve, keys)
+        sheet.write(address, keys)
     for each in proxies.owned(obj, scene):
         if proxies.socket_of(each) is None:
             each.footfall.proxy.frame += round(float(np.interp(each.footfall.proxy.frame, frames, shifts)))
-    obj.animation_data.action.update_tag()
+    sheet.action.update_tag()

@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 
+from footfall.benchmarks import courses
 from footfall.benchmarks.gauge import track
 from footfall.benchmarks.rigs import compare
 from footfall.motion import quat
@@ -15,6 +16,21 @@ WALK = {1: stand(), 91: stand(y=-3)}
 
 def key(rig, shot):
     demo.key_poses(rig, bpy.context.scene, list(shot), pose(list(shot.values())))
+
+
+def walk(last=200, points=None, **arguments):
+    """The active rig along an S-curve, at 1.2 m/s."""
+    if "Course" not in bpy.data.objects:
+        courses.add_curve(courses.s_curve(1.2 * last / 30) if points is None else points)
+    return bpy.ops.footfall.follow_path(curve="Course", frame_start=1, frame_end=last, **arguments)
+
+
+def joints(rig, first, last):
+    return track(rig, first, last).clip.poses.positions
+
+
+def key_count(rig):
+    return sum(len(curve.keyframe_points) for curve in curves.fcurves(rig).values())
 
 
 def heads(rig, frames, names=None):

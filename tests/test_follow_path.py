@@ -245,7 +245,7 @@ def test_bad_input_is_named_and_changes_nothing(scene, rig, tmp_path):
         ({"curve": island.name}, "is not a curve, and does not move"),
         ({"curve": far.name}, "no one can run that. Give it 36[01] frames"),
         ({"ground": island.name}, r"no ground .* above or below it on frame \d+"),
-        ({"ground": good.name}, "no faces to walk on"),
+        ({"ground": good.name}, "has no faces"),
         ({"ground": "Nothing"}, "no object or collection"),
         ({"library": str(tmp_path)}, "no usable clip.*broken.bvh, line 1"),
         ({"library": str(tmp_path / "absent")}, "is not a folder"),

@@ -12,8 +12,8 @@ from footfall.inference import packs
 from footfall.motion.arrays import norm
 from footfall.motion.errors import Cancelled
 from footfall.motion.stances import crouch, stand
-from footfall.pipeline import Options
 from footfall.scene import curves, inbetween, records
+from footfall.scene.recipe import Recipe
 
 SHOT = {1: stand(), 30: crouch(), 60: stand(), 120: stand(y=-2, heading=120)}
 
@@ -145,7 +145,7 @@ def test_a_cancelled_run_changes_nothing(scene, rig):
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        next(inbetween.inbetween(rig, scene, 1, 91, Options(seed=9)))(escape)
+        next(inbetween.inbetween(rig, scene, Recipe(seed=9)))(escape)
     assert_same_keys(all_keys(rig), before)
     assert data_blocks() == blocks
 
@@ -203,15 +203,11 @@ def test_a_bad_model_pack(rig, tmp_path, damage):
     refused(rig, "newer Footfall" if damage == "newer" else f"body.onnx is {damage}", library=str(pack))
 
 
-@pytest.mark.parametrize("what", ["objects", "actions"])
-def test_linked_data(rig, tmp_path, what):
+def test_a_linked_rig(rig, tmp_path):
     key(rig, WALK)
     bpy.data.libraries.write(str(tmp_path / "library.blend"), {rig})
     with bpy.data.libraries.load(str(tmp_path / "library.blend"), link=True) as (inside, linked):
-        setattr(linked, what, getattr(inside, what))
-    if what == "objects":
-        bpy.context.scene.collection.objects.link(linked.objects[0])
-        bpy.context.view_layer.objects.active = rig = linked.objects[0]
-    else:
-        rig.animation_data.action = linked.actions[0]
+        linked.objects = inside.objects
+    bpy.context.scene.collection.objects.link(linked.objects[0])
+    bpy.context.view_layer.objects.active = rig = linked.objects[0]
     refused(rig, "linked from a library and cannot be edited. Make")

@@ -34,9 +34,7 @@ def standing() -> Array:
 def generate(request: Request, pack: FilePath, progress: Progress) -> Clip:
     """An odd seed leads with the other side."""
     if request.seed % 2:
-        keys = request.keys and replace(request.keys, poses=mirror(request.keys.poses))
-        path = request.path and request.path.mirrored()
-        return mirror(generate(replace(request, keys=keys, path=path, seed=0), pack, progress))
+        return mirror(generate(replace(request.mirrored(), seed=0), pack, progress))
     network = packs.network(pack, "mann_animal", "mann.onnx")
     keys = request.keys and request.keys[request.keys.whole]
     path, root = (request.path, request.path) if request.path is not None else _route(keys, request.length)

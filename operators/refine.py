@@ -1,0 +1,93 @@
+"""Work on motion that has been generated: footprints, updates, takes and soft keys."""
+
+import bpy
+from bpy.props import BoolProperty, FloatProperty, IntProperty
+
+from ..motion.errors import FootfallError
+from ..scene.jobs import Job, Outcome
+from .base import JobOperator, RigOperator
+
+
+class FOOTFALL_OT_update(JobOperator):
+    """Make again only the frames that a changed key pose, proxy, footprint or curve affects"""
+
+    bl_idname = "footfall.update"
+    bl_label = "Update"
+
+    def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
+        from ..scene import update
+
+        return update.update(rig, context.scene)
+
+
+class FOOTFALL_OT_edit_footprints(RigOperator):
+    """Lay the footprints out as objects to move, turn, retime, pin or delete. Pinned ones stay when you are done"""
+
+    bl_idname = "footfall.edit_footprints"
+    bl_label = "Edit Footprints"
+
+    show: BoolProperty(name="Show", default=True, options={"SKIP_SAVE", "HIDDEN"})
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import prints, records
+
+        editable = [each for each in records.uppermost(records.shown(rig)) if each.kind != "ragdoll"]
+        if self.show and not any(each.footprints for each in editable):
+            raise FootfallError(f'"{rig.name}" has no footprints to edit. Generate motion, or press Fix Feet, first.')
+        count = prints.show(rig, context.scene, self.show)
+        if context.view_layer.objects.active is None:
+            context.view_layer.objects.active = rig
+        return Outcome(f"Laid out {count} footprints" if self.show else f"{count} pinned footprints stay")
+
+
+class FOOTFALL_OT_take(JobOperator):
+    """Show another take of the generated motion, in its place"""
+
+    bl_idname = "footfall.take"
+    bl_label = "Take"
+
+    number: IntProperty(name="Take", description="By default the next", min=1, options={"SKIP_SAVE", "HIDDEN"})
+
+    def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
+        from ..scene import takes
+
+        given = self.properties.is_property_set("number")
+        return takes.show(rig, context.scene, self.number if given else rig.footfall.take + 1)
+
+
+class FOOTFALL_OT_keep_take(RigOperator):
+    """Keep the take that is shown, so that generating again starts from it"""
+
+    bl_idname = "footfall.keep_take"
+    bl_label = "Keep"
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import takes
+
+        return takes.keep(rig, context.scene)
+
+
+class FOOTFALL_OT_soften_key(RigOperator):
+    """Make the key pose on this frame a guide, which the motion passes near, or make it exact again"""
+
+    bl_idname = "footfall.soften_key"
+    bl_label = "Soften Key"
+
+    frame: FloatProperty(name="Frame", options={"SKIP_SAVE", "HIDDEN"})
+    soft: BoolProperty(name="Soft", default=True, options={"SKIP_SAVE", "HIDDEN"})
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import soft
+
+        frame = self.frame if self.properties.is_property_set("frame") else context.scene.frame_float
+        soft.mark(rig, frame, self.soft)
+        return Outcome(f"The key on frame {frame:g} is {'a guide' if self.soft else 'exact'}")
+
+
+CLASSES = (
+    FOOTFALL_OT_update,
+    FOOTFALL_OT_edit_footprints,
+    FOOTFALL_OT_take,
+    FOOTFALL_OT_keep_take,
+    FOOTFALL_OT_soften_key,
+)
