@@ -121,9 +121,8 @@ def report() -> None:
         _footprint(rig, 240)(distance)
         moved = next(filter(prints.is_edited, prints.owned(rig, bpy.context.scene)))
         bpy.ops.footfall.update()
-        print(
-            f"| {100 * distance:g} | {100 * footprint_miss(rig, moved)[0]:.2f} | {track(rig, 1, 240).measures.cells()} |"
-        )
+        miss = footprint_miss(rig, moved)[0]
+        print(f"| {100 * distance:g} | {100 * miss:.2f} | {track(rig, 1, 240).measures.cells()} |")
 
     print("\n| Loop | Jitter at the seam | Elsewhere | Slide |\n|---|---|---|---|")
     for name, frames, points in (

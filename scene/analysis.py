@@ -177,7 +177,7 @@ def store(obj: bpy.types.Object, found: Analysis | None, picked: bool | None = N
     fresh = picked is not None or stored.fingerprint != mark
     stored.is_animal = found.mapping.is_animal if found else is_animal
     names = ANIMAL_ROLES if stored.is_animal else ROLES
-    for name in set(stored.roles.keys()) - set(names):
+    for name in () if obj.override_library else set(stored.roles.keys()) - set(names):  # it cannot lose linked ones
         stored.roles.remove(stored.roles.find(name))
     for name in names:
         role = stored.roles.get(name) or stored.roles.add()

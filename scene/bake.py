@@ -89,7 +89,8 @@ def prepare(
     }
     merge: Callable[..., list[Spliced | None]] = splice
     if covering:
-        merge = partial(cover, goes_on=any((keys["co"][:, 0] > times[-1] + SAME_FRAME).any() for keys in had.values()))
+        frames = np.concatenate([[], *(keys["co"][:, 0] for keys in had.values())])
+        merge = partial(cover, beyond=((frames < times[0] - SAME_FRAME).any(), (frames > times[-1] + SAME_FRAME).any()))
     for number, (owner, attribute, values) in enumerate(keying.written):
         addresses = curves.addresses(owner, attribute)
         existing = [sheet.curves[address] for address in addresses if address in sheet.curves]

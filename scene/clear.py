@@ -32,7 +32,9 @@ def undo(obj: bpy.types.Object, kinds: tuple[str, ...], start: float, end: float
     if was_active and obj.rigid_body and not records.modifiers(obj, record):
         obj.rigid_body.type = "ACTIVE"
     if maker and not sheet.curves and len(sheet.action.slots) == 1 and not sheet.strip:
-        obj.animation_data.action = bpy.data.actions.get(maker.previous_action)
+        obj.animation_data.action = previous = bpy.data.actions.get(maker.previous_action)
+        if previous and maker.previous_slot in previous.slots:
+            obj.animation_data.action_slot = previous.slots[maker.previous_slot]
         if sheet.action.users == sheet.action.use_fake_user:
             bpy.data.actions.remove(sheet.action)
     return True

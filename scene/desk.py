@@ -153,7 +153,7 @@ class Desk:
             if self.recipe.delivery.output == "NLA" or (sheet.is_blank and nla.tweaked(obj)):
                 nla.push(obj, sheet.action, sheet.slot, nla.source(obj) or nla.tweaked(obj), tweaking)
             elif sheet.is_blank:
-                entry.previous_action = _assign(obj, sheet)
+                entry.previous_action, entry.previous_slot = _assign(obj, sheet)
             prints.follow(obj, self.scene, kept, entry.start, entry.end)
             records.save(sheet.action, record)
             analysis.store(obj, self.found)
@@ -185,12 +185,12 @@ class Desk:
         return whole
 
 
-def _assign(obj: bpy.types.Object, sheet: Sheet) -> str:
-    """Make the sheet's action the active one, and give the name of the one before."""
+def _assign(obj: bpy.types.Object, sheet: Sheet) -> tuple[str, str]:
+    """Make the sheet's action the active one, and name the one before and its slot."""
     animation = obj.animation_data or obj.animation_data_create()
-    previous = animation.action
+    previous, slot = animation.action, animation.action_slot
     if previous and previous.is_editable and previous.users == 1:
         previous.use_fake_user = True  # or Blender would drop it on saving
     animation.action = sheet.action
     animation.action_slot = sheet.slot
-    return previous.name if previous else ""
+    return previous.name if previous else "", slot.identifier if slot else ""

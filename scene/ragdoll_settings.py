@@ -3,6 +3,8 @@
 import bpy
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, IntProperty, PointerProperty
 
+from .settings import overridable
+
 STRONGEST = 2.0
 ASSIST = 0.5
 
@@ -47,10 +49,11 @@ CLASSES = (FootfallRagdollScene, FootfallRagdollObject)
 
 
 def register() -> None:
+    overridable(FootfallRagdollObject)
     for each in CLASSES:
         bpy.utils.register_class(each)
     bpy.types.Scene.footfall_ragdoll = PointerProperty(type=FootfallRagdollScene)
-    bpy.types.Object.footfall_ragdoll = PointerProperty(type=FootfallRagdollObject)
+    bpy.types.Object.footfall_ragdoll = PointerProperty(type=FootfallRagdollObject, override={"LIBRARY_OVERRIDABLE"})
 
 
 def unregister() -> None:

@@ -39,6 +39,7 @@ class Bake:
     arguments: dict[str, Any]
     footprints: list[dict[str, Any]]  # foot, first and last frame, and place in the world
     previous_action: str = ""  # the one that a new action took the place of
+    previous_slot: str = ""
     made_action: bool = False  # so Clear may remove the action once it is empty
     path: list[list[float]] = field(default_factory=list)  # frame, x, y, z and gait
     layer: int = 0  # a modifier's place in the stack, from one

@@ -28,7 +28,7 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
     first, last = nla.animated(obj)
     if first > last:
         raise FootfallError(f'"{obj.name}" has no animation to fix. Key it, or retarget a clip to it.')
-    ends = np.array([max(recipe.span[0], first), min(recipe.span[1], last)])
+    ends = np.array([max(recipe.span[0], first), min(recipe.span[1], last)], float)
     if np.diff(ends)[0] * keyposes.scene_rate(scene) < 4:
         raise FootfallError(f"The range holds too little of the animation, which is on frames {first:g} to {last:g}.")
     delivery = (

@@ -306,14 +306,22 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
 
 
+def overridable(group: type) -> None:
+    """Let a library override change a group's properties, and add to its collections. Call it before registering."""
+    for own in group.__annotations__.values():
+        own.keywords["override"] = {"LIBRARY_OVERRIDABLE", *["USE_INSERTION"] * (own.function is CollectionProperty)}
+
+
 CLASSES = (*preferences.CLASSES, FootfallSettings, FootfallRole, FootfallProxy, FootfallFootprint, FootfallRig)
 
 
 def register() -> None:
+    for group in (FootfallRole, FootfallRig):
+        overridable(group)
     for each in CLASSES:
         bpy.utils.register_class(each)
     bpy.types.Scene.footfall = PointerProperty(type=FootfallSettings)
-    bpy.types.Object.footfall = PointerProperty(type=FootfallRig)
+    bpy.types.Object.footfall = PointerProperty(type=FootfallRig, override={"LIBRARY_OVERRIDABLE"})
 
 
 def unregister() -> None:

@@ -1,6 +1,7 @@
 """Fit generated values in among the keys that a property already has, so that subframes stay smooth."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -227,11 +228,11 @@ def cover(
     mode: str,
     like: records.Stamp,
     shape: Shape | None,
-    goes_on: bool,
+    beyond: tuple[bool, bool],
 ) -> list[Spliced | None]:
     """As `splice`, but the new keys take the place of all that the range had. Frames outside it keep their values.
 
-    Unless the animation `goes_on` after the range, the new motion's last pose is held there.
+    `beyond` says whether there is animation before the range, and after it. If not, the new motion's end is held.
     """
     if mode:
         held = np.array([[_key_on(keys, times[0], rest)[1]["co"][0, 1] for keys, rest in zip(tables, resting)]])
@@ -244,7 +245,7 @@ def cover(
         still = [False] * 4
     slopes, kept = (shape.slopes(times, values), shape.kept) if shape else (None, slice(None))
     results = [
-        None if still[i] else _cover(tables[i], resting[i], times[kept], values[kept, i], like, notes[i], goes_on)
+        None if still[i] else _cover(tables[i], resting[i], times[kept], values[kept, i], like, notes[i], beyond)
         for i in range(len(tables))
     ]
     for i, result in enumerate(results):
@@ -265,11 +266,17 @@ def _key_on(keys: Array, frame: float, resting: float) -> tuple[Array, Array]:
 
 
 def _cover(
-    original: Array, resting: float, times: Array, values: Array, like: records.Stamp, note: int, goes_on: bool
+    original: Array,
+    resting: float,
+    times: Array,
+    values: Array,
+    like: records.Stamp,
+    note: int,
+    beyond: tuple[bool, bool],
 ) -> Spliced:
     start, end = float(times[0]), float(times[-1])
     keys, fresh, guards = original, records.new_keys(times, values, like, note), []
-    for row, outward, inner in ((0, -1, "handle_right"), (-1, 1, "handle_left"))[: 1 + goes_on]:
+    for row, outward, inner in compress(((0, -1, "handle_right"), (-1, 1, "handle_left")), beyond):
         split, edge = _key_on(keys, times[row], resting)
         joins = abs(edge["co"][0, 1] - values[row]) < 1e-4
         keys, edge = (split, edge) if joins else _key_on(keys, times[row] + outward * CUT, resting)
@@ -287,6 +294,7 @@ def _cover(
 
     frames = original["co"][:, 0]
     inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
+    inside |= records.ours(original) & (frames > start - 2 * CUT) & (frames < end + 2 * CUT)  # an earlier bake's jump
     was, now = original[~inside], keys[np.isin(keys["co"][:, 0], frames[~inside])]
     guards = [each for each in guards if not (np.abs(was["co"][:, 0] - each["co"][0, 0]) < SAME_FRAME).any()]
     displaced = [

@@ -28,11 +28,13 @@ class Stage:
 
     def placed(self, world: Array) -> Place:
         """The armature's space in the stage's, before scaling to the standard size."""
-        world = self.mirror[:, None] * world[:, None, :3]
+        world = self.mirror[:, None] * world[..., :3, :]
         return Place(quat.from_matrix(world), world[..., 3] / self.object_scale - self.origin)
 
     def poses(self, frames: Frames) -> Poses:
-        return Poses(*self.placed(frames.world).carry(Place(frames.rig.poses.rotations, frames.rig.poses.positions)))
+        return Poses(
+            *self.placed(frames.world[:, None]).carry(Place(frames.rig.poses.rotations, frames.rig.poses.positions))
+        )
 
     def read(self, frames: Frames) -> Clip:
         return self.figure.read(self.poses(frames))
@@ -40,7 +42,7 @@ class Stage:
     def goal(self, clip: Clip, world: Array) -> Poses:
         """The figure's joints in the armature's space, given the object's matrix on one frame or on all."""
         joints = Place(clip.poses.rotations, clip.poses.positions * self.figure.scale)
-        return Poses(*self.placed(world).inverse().carry(joints))
+        return Poses(*self.placed(world[:, None]).inverse().carry(joints))
 
     def from_world(self, points: Array) -> Array:
         return (points * self.mirror / self.object_scale - self.origin) / self.figure.scale

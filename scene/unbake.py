@@ -35,6 +35,7 @@ def without(
         for path, index in sheet.curves
         if ((keys := sheet.outline((path, index)))["back"] == keys["co"][:, 1]).any()
     }
+    stamped |= {note.path for note in record.notes.values() if note.displaced}
     found = {address: sheet.read(address) for address in sheet.curves if address[0] in stamped}
     if kinds[0] in MODIFIERS:
         return _uncover(sheet, record, found, kinds, start, end, keep_edges)
@@ -64,15 +65,14 @@ def without(
         low, high = start + SAME_FRAME * (1 if before else -1), end - SAME_FRAME * (1 if after else -1)
         first, last = (low, high) if keep_edges else (start - SAME_FRAME, end + SAME_FRAME)
         kept = keys[~(mine & (frames > first) & (frames < last))]
-        if len(kept) == len(keys) and not cut:
+        note = record.notes[number] if number is not None else None
+        undone = [each for each in note.displaced if low < each["at"] < high and each["kind"] in kinds] if note else []
+        if len(kept) == len(keys) and not (cut or undone):
             continue
-        if number is not None:
-            note = record.notes[number]
+        if note is not None and number is not None:
             note.path, note.index = address
             kept = _with_covered(kept, record, (0, number), first, last)
-            _put_back(
-                kept, note, [each for each in note.displaced if low < each["at"] < high and each["kind"] in kinds]
-            )
+            _put_back(kept, note, undone)
         result[address] = kept
     gone = not (result or record.covered or sheet.stretch) and not any(
         made_by(each, kinds).any() for each in found.values()

@@ -185,6 +185,16 @@ def test_the_same_motion_in_any_scene(scene, walk_file, tmp_path, job, name):
     assert misses.mean() < (0.03 if job == "ragdoll" else 0.005 if resampled else 0.001)
 
 
+def test_an_override_keeps_its_map_and_path(rig, tmp_path):
+    overridden(rig, tmp_path)
+    bpy.ops.footfall.add_path()
+    bpy.ops.footfall.follow_path(frame_start=1, frame_end=150)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    rig = bpy.context.view_layer.objects.active
+    assert rig.footfall.path and rig.footfall.roles["hips"].bone == "hips" and track(rig, 1, 150).measures.good_walk
+
+
 def test_a_muted_curve_is_left_as_it_is(rig):
     key(rig, WALK)
     muted = [curve for (path, _), curve in curves.fcurves(rig).items() if '"head"' in path]

@@ -175,13 +175,16 @@ def test_a_soft_key_guides_and_is_not_lost(rig):
 
 
 def slippery(rig):
-    """A walk whose hips go a quarter too far, and 3 cm too high, as plain keys."""
+    """A walk whose hips go a quarter too far, as plain keys."""
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones["hips"].use_local_location = False
+    bpy.ops.object.mode_set(mode="OBJECT")
     walk(150, courses.straight(5))
-    for (path, index), curve in curves.fcurves(rig).items():
+    for (path, _), curve in curves.fcurves(rig).items():
         keys = curves.read(curve)
         keys["type"], keys["back"] = 0, 1.7
         if path.endswith("location"):
-            keys["co"][:, 1] += keys["co"][:, 1] * 0.25 if np.ptp(keys["co"][:, 1]) > 1 else 0.03 * (index == 1)
+            keys["co"][:, 1] += keys["co"][:, 1] * 0.25 * (np.ptp(keys["co"][:, 1]) > 1)
         curves.write(curve, keys)
     del rig.animation_data.action[records.PROPERTY]
 
