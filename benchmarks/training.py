@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -114,22 +115,23 @@ def report(data: Path, plot: Path | None) -> None:
 
 
 def preparing(data: Path, work: Path) -> None:
-    """One performer's takes, once and then ten times over. An empty run gives the cost of starting."""
-    entries, costs = catalogue.entries(data / "accad"), []
-    for name, wanted, copies in (("start", entries[:1], 1), ("one", entries, 1), ("ten", entries, 10)):
+    """One performer's takes, once and then ten times over."""
+    entries, seconds = catalogue.entries(data / "accad"), {}
+    for copies in (1, 1, 10):  # the first only warms up
         for copy in range(copies):
-            unpack(wanted, work / name / str(copy))
-        costs.append(train("pfnn", work / name, "--out", work / f"{name} pack", "--only", "prepare"))
-    start, one, ten = (each.seconds for each in costs)
-    print(f"\nPreparing {len(entries)} clips takes {one:.1f} s of processor time, and ten times as many {ten:.1f} s.")
-    print(f"Without the {start:.1f} s of starting, that is {(ten - start) / (one - start):.1f} times as long.")
+            unpack(entries, work / "clips" / str(copy))
+        began = time.process_time()
+        corpus.save(corpus.prepare(catalogue.entries(work / "clips")), work / "corpus.xz")
+        seconds[copies] = time.process_time() - began
+    print(f"\nPreparing {len(entries)} clips takes {seconds[1]:.2f} s of processor time.")
+    print(f"Ten times as many take {seconds[10]:.1f} s, which is {seconds[10] / seconds[1]:.1f} times as long.")
 
 
 def memory(data: Path, work: Path, trainers: tuple[str, ...] = TRAINERS) -> None:
+    """The first trainer also prepares the corpus, and the rest use that."""
     print("\n| On the whole corpus | Processor time (s) | Peak memory (GB) |\n|---|---|---|")
-    for engine in ("prepare", *trainers):
-        what = ("pfnn", "--only", "prepare") if engine == "prepare" else (engine, "--steps", 2)
-        cost = train(what[0], data, "--out", work / engine, "--work", work / "whole", *what[1:])
+    for engine in trainers:
+        cost = train(engine, data, "--out", work / engine, "--work", work / "whole", "--minutes", 0.2)
         print(f"| {engine} | {cost.seconds:.0f} | {cost.gigabytes:.2f} |", flush=True)
 
 

@@ -155,8 +155,9 @@ def load(path: Path) -> list[Sample]:
         raise FootfallError(f"{path} is not a prepared corpus ({error}). Give a folder of clips instead.") from error
     if index["version"] != VERSION:
         raise FootfallError(f"{path} was prepared by another version of Footfall. Delete it, and prepare it again.")
-    folded = np.ascontiguousarray(stored["planes"].transpose(2, 1, 0)).view("<u4")[..., 0].astype(np.int64)
-    channels = ((folded >> 1) ^ -(folded & 1)).cumsum(0).cumsum(0)
+    folded = np.ascontiguousarray(stored["planes"].transpose(2, 1, 0)).view("<i4")[..., 0]
+    channels = ((folded >> 1) ^ -(folded & 1)).cumsum(0, np.int32).cumsum(0, np.int32)
+    del folded
     contacts, samples, start = stored["contacts"], [], 0
     skeleton = (ANIMAL if contacts.shape[1] > 2 else HUMAN).skeleton
     for row in index["samples"]:

@@ -22,7 +22,7 @@ HISTORY = "history.json"  # a row for each report, with the minutes, the loss an
 WARM_UP = 200  # steps
 REPORTS = 12
 SCORING_SHARE = 0.1  # of the time, at most; on a CPU, scoring a large network takes as long as many steps
-PROGRESS_EVERY = 10  # seconds
+PROGRESS_EVERY, SAVE_EVERY = 10, 60  # seconds
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,9 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
             nn.utils.clip_grad_norm_(net.parameters(), 1.0)
             for optimiser in optimisers:
                 optimiser.step()
-            progress["seconds"] = team.agreed(time.monotonic() - began)
+            earlier, progress["seconds"] = progress["seconds"], team.agreed(time.monotonic() - began)
+            if progress["seconds"] // SAVE_EVERY > earlier // SAVE_EVERY and done() < until and team.RANK == 0:
+                _checkpoint(net, optimisers, progress, work, float(recent[-1]))
             if progress["seconds"] > shown + PROGRESS_EVERY:
                 shown, (first, last) = progress["seconds"], plan.span
                 print(f"Training: {first + (last - first) * done():.0%}", flush=True)
@@ -161,16 +163,22 @@ def _report(
     minutes = progress["seconds"] / 60
     shown = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
     print(f"{minutes:5.1f} min, step {progress['steps']}: {shown}", flush=True)
-    if not math.isfinite(scores["loss"]):  # before it can take the place of a sound checkpoint
-        raise FootfallError("The loss is no longer a number. Run again with a lower --rate.")
     progress["history"].append({"minutes": minutes, **scores})
-    del scores["loss"]
+    loss = scores.pop("loss")
     if scores["score"] < progress["best"]:
         progress["best"] = scores["score"]
         device = torch.cuda.get_device_name() if next(net.parameters()).is_cuda else "CPU"
         run = {"minutes": round(minutes, 1), "steps": progress["steps"], "device": device}
         weights = {name: value.half().cpu() for name, value in net.state_dict().items()}
         _save({"weights": weights, "run": run, "scores": scores, "before": progress.get("before", {})}, work / BEST)
+    _checkpoint(net, optimisers, progress, work, loss)
+
+
+def _checkpoint(
+    net: nn.Module, optimisers: list[torch.optim.Optimizer], progress: dict[str, Any], work: Path, loss: float
+) -> None:
+    if not math.isfinite(loss):  # before it can take the place of a sound one
+        raise FootfallError("The loss is no longer a number. Run again with a lower --rate.")
     (work / HISTORY).write_text(json.dumps(progress["history"]))
     _save(
         {"weights": net.state_dict(), "optimisers": [each.state_dict() for each in optimisers], "progress": progress},

@@ -23,7 +23,7 @@ class Muon(torch.optim.Muon):
         super().__init__(matrices, rate, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
         if group["params"][0].is_cuda:
             return super().step()
