@@ -32,6 +32,7 @@ FRESH = np.zeros(1, KEY)
 FRESH[["handle_left_type", "handle_right_type", "interpolation"]] = AUTO_CLAMPED, AUTO_CLAMPED, BEZIER
 FRESH[["select_control_point", "select_left_handle", "select_right_handle"]] = True
 NO_KEYS = np.zeros(0, KEY)
+_AUTOMATIC = np.isin(range(5), (AUTO, AUTO_CLAMPED))
 
 
 def bag_of(action: bpy.types.Action | None, slot: bpy.types.ActionSlot | None, ensure: bool = False) -> Any:
@@ -118,13 +119,16 @@ def unpack(text: str) -> Array:
 
 
 def is_automatic(keys: Array) -> Array:
-    return np.isin(keys["handle_left_type"], (AUTO, AUTO_CLAMPED)) & np.isin(
-        keys["handle_right_type"], (AUTO, AUTO_CLAMPED)
-    )
+    return _AUTOMATIC[keys["handle_left_type"]] & _AUTOMATIC[keys["handle_right_type"]]
+
+
+def differ(a: Array, b: Array) -> Array:
+    """Which keys are not the same. Comparing their bytes is many times quicker than comparing their fields."""
+    return (a.view(np.uint8) != b.view(np.uint8)).reshape(len(a), KEY.itemsize).any(1)
 
 
 def in_order(*tables: Array) -> Array:
-    keys = np.concatenate(tables)
+    keys = np.concatenate(tables, dtype=KEY)
     return keys[np.argsort(keys["co"][:, 0], kind="stable")]
 
 

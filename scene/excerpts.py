@@ -9,6 +9,7 @@ from ..motion.arrays import Array
 from .curves import FIELDS, FRESH, GENERATED, KEY, is_automatic
 
 STAMP = ("back", "period", "amplitude")
+UNCHANGED = 2e-6
 OUTLINE = np.dtype([(name, KEY[name]) for name in ("co", *STAMP)])
 _SLOW = [name for name in FIELDS if name not in (OUTLINE.names or ())]
 
@@ -37,16 +38,17 @@ def patch(curve: bpy.types.FCurve, outline: Array, rows: slice, old: Array, new:
     """Change the `old` keys on `rows`, and the outline, to the `new`. It does nothing unless they are as many."""
     if len(old) != len(new):
         return False
-    points = curve.keyframe_points
+    points, shaped = curve.keyframe_points, ~is_automatic(new)
+    alike = all(np.array_equal(old[name], new[name]) for name in ("period", "amplitude", "type", "interpolation"))
+    if alike and np.abs(old["co"] - new["co"]).max() < UNCHANGED and not shaped.any() and is_automatic(old).all():
+        return True
     for name in OUTLINE.names or ():
         if (old[name] != new[name]).any():
             outline[name][rows] = new[name]
             points.foreach_set(name, np.ascontiguousarray(outline[name]).ravel())
-    shaped = ~is_automatic(new)
     for name in sorted(_SLOW, key=lambda each: each in ("handle_left", "handle_right")):
-        names = {number: item for item, number in _items(name).items()}
         for row in np.flatnonzero(shaped if FIELDS[name][0] else old[name] != new[name]).tolist():
             value = new[name][row].tolist()
-            setattr(points[rows.start + row], name, names[value] if names else value)
+            setattr(points[rows.start + row], name, next((item for item, number in _items(name).items() if number == value), value))
     points.handles_recalc()
     return True

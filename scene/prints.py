@@ -3,6 +3,7 @@
 Each remembers how it was laid, so that an edit shows. The record keeps its number, so that a deletion shows.
 """
 
+import math
 from typing import Any
 
 import bpy
@@ -33,11 +34,11 @@ def owned(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.Objec
 
 def state(obj: bpy.types.Object) -> list[float]:
     own = obj.footfall.footprint
-    return [*obj.location, obj.rotation_euler.z, own.start, own.end]
+    return [*obj.location[:], obj.rotation_euler.z, own.start, own.end]
 
 
 def is_edited(obj: bpy.types.Object) -> bool:
-    return not np.allclose(state(obj), obj.footfall.footprint.laid, rtol=0, atol=1e-4 * min(obj.scale.y, 1))
+    return not math.dist(state(obj), obj.footfall.footprint.laid[:]) < 1e-4 * min(obj.scale.y, 1)
 
 
 def is_pinned(obj: bpy.types.Object) -> bool:

@@ -181,6 +181,7 @@ def _merge(
         fresh[rows] = keys
         return Spliced(fresh, [])
     fresh = np.delete(fresh, rows)
+    joins = plain & records.made_by(keys, records.family(like.kind))  # more of the same needs no fixed handle
 
     opposite = places[flipped[rows]]
     for name in ("co", "handle_left", "handle_right"):
@@ -190,16 +191,16 @@ def _merge(
     inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
     keys["interpolation"][inside & (frames < end - SAME_FRAME) & (keys["interpolation"] != curves.LINEAR)] = BEZIER
     edges = {}  # keys that have animation beyond them keep their outer handle as it is
-    if len(keys) and frames[0] < start - SAME_FRAME and 0 in rows:
+    if len(keys) and frames[0] < start - SAME_FRAME and 0 in rows and not (slopes is None and joins[places[0]]):
         edges[start] = "handle_right", 1
-    if len(keys) and frames[-1] > end + SAME_FRAME and len(times) - 1 in rows:
+    if len(keys) and frames[-1] > end + SAME_FRAME and len(times) - 1 in rows and not (slopes is None and joins[places[-1]]):
         edges[end] = "handle_left", -1
     for name in ("handle_left_type", "handle_right_type"):
         keys[name][inside & (keys[name] != AUTO)] = AUTO_CLAMPED
 
     jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), like, note)
     jumps["interpolation"] = CONSTANT
-    merged = np.concatenate([keys, fresh, jumps])
+    merged = np.concatenate([keys, fresh, jumps], dtype=curves.KEY)
     order = np.argsort(merged["co"][:, 0], kind="stable")
     merged, where = merged[order], np.argsort(order)
     for place in where[len(keys) + len(fresh) :]:
@@ -212,7 +213,7 @@ def _merge(
         _reshape(merged, times, slopes, stepped)
 
     now = merged[where[: len(keys)][~added]]
-    changed = np.flatnonzero((now != original) & ~records.made_by(original, records.family(like.kind)))
+    changed = np.flatnonzero(curves.differ(now, original) & ~records.made_by(original, records.family(like.kind)))
     displaced = [
         records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end)), like) for i in changed
     ]
