@@ -132,12 +132,12 @@ def _hills_then_stairs(x: Array, y: Array) -> Array:
     return humps + 0.16 * np.clip(np.floor((-y - 6.9) / 0.3) + 1, 0, 6)
 
 
-def chase(rig: bpy.types.Object, hit: float = 3.9) -> Set:
+def chase(rig: bpy.types.Object, hit: float = 4.3) -> Set:
     """A run over one mesh of hills and stairs, and a heavy crate that meets it beyond them."""
-    scene = Set(rig, 5)
+    scene = Set(rig, 5.5)
     scene.walk(courses.straight(12.2), ground=scene.ground(_hills_then_stairs, "Ground").name)
-    scene.throw(hit, 40, (-4.0, 6.0))
-    scene.last = scene.frame(14)
+    scene.throw(hit, 40, (-1.0, 6.0))
+    scene.last = scene.frame(16)
     return scene
 
 

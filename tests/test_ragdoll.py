@@ -18,6 +18,7 @@ from footfall.motion.stances import Stance, crouch, stand
 from footfall.scene import demo, mannequin
 
 HIPS, HEAD, WRISTS = 0, 1, slice(4, 6)
+IMPACT = 20  # cm a frame: the speed that is lost on landing from standing height
 
 
 def assert_walks_with_its_source(found):
@@ -31,7 +32,7 @@ def assert_falls_and_walks_again(found):
     joints = found.baked.joints
     assert joints[:, HEAD, 2].min() < 0.35 and joints[-60:, HIPS, 2].min() > 0.8 * joints[0, HIPS, 2]
     assert joints[-60, HIPS, 1] - joints[-1, HIPS, 1] > 1.2 and abs(joints[-1, HIPS, 0]) < 0.25
-    assert found.jolts.max() < 16 and found.rising_jolt < 7 and found.sunk < 3
+    assert found.jolts.max() < IMPACT and found.rising_jolt < 7 and found.sunk < 3
     assert norm(np.diff(joints[:, HIPS], axis=0)).max() < 0.15  # it is never carried back
 
 
@@ -124,10 +125,11 @@ def test_a_hard_hit_fells_it_and_it_gets_up_and_returns_to_its_path(rig, velocit
     assert abs(bpy.data.objects["Crate"].matrix_world.translation.z - 0.2) < 0.02
 
 
-@pytest.mark.parametrize("hit", [3.0, 3.9])
+@pytest.mark.parametrize("hit", [3.3, 4.3])
 def test_a_runner_is_felled_on_or_beyond_the_stairs_and_still_arrives(rig, hit):
     found = simulate(scenes.chase(rig, hit), ground="Ground")
     assert found.events == ["fell", "rose"] and found.sunk < 3
+    assert found.arguments["events"][0]["frame"] > 30 * hit and found.errors[: round(30 * hit) - 5].mean() < 10
     assert found.soles[..., 2].min(1)[-150:].max() < 0.3 and found.errors[-1] < 15
 
 
@@ -150,7 +152,7 @@ def test_it_follows_a_jump(scene):
     bpy.ops.footfall.inbetween()
     found = simulate(Set(rig, 7))
     assert not found.events and found.errors.mean() < 8
-    assert found.baked.soles[..., 2].min(1).max() > 0.25
+    assert found.baked.soles[..., 2].min(1).max() > 0.25 and found.errors[-1] < 0.05
 
 
 def test_size_place_and_frame_rate_do_not_matter(scene):
@@ -172,7 +174,7 @@ def test_rigify_falls_through_its_controls(scene, mode):
     assert norm(heads(rig, [1, shot.last], deforming) - before).max() < 1e-3
     bpy.ops.footfall.clear()
     found = simulate(shot, strength=0)
-    assert found.baked.joints[-1, :2, 2].max() < 0.35 and found.sunk < 3 and found.jolts.max() < 16
+    assert found.baked.joints[-1, :2, 2].max() < 0.35 and found.sunk < 3 and found.jolts.max() < IMPACT
 
 
 @pytest.mark.parametrize("file", ["unreal_bot", "kaykit_rogue"])

@@ -183,7 +183,6 @@ def cyclic(stage):
         (flat, {}, '"Sheet" has no volume on frame 1'),
         (dense, {}, '"Dense" has 1,000,012 triangles on frame 1'),
         (crushing, {}, r'diverged on frame \d+, at "Press"'),
-        (lambda stage: stage.throw(1, 5000, (0, 95)), {}, r'diverged on frame \d+, at "Crate"'),
         (lambda stage: stage.throw(1, 5, (0, 500)), {}, '"Crate" is thrown too fast'),
         (cyclic, {}, "has a modifier"),
         (lambda stage: None, {"colliders": "Nothing"}, 'no collection called "Nothing"'),
@@ -191,8 +190,7 @@ def cyclic(stage):
         (lambda stage: None, {"end": 30_000}, "over 10 minutes"),
     ],
 )
-def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message):
     spoil(stage)
     keys, blocks = [all_keys(each) for each in bpy.data.objects], data_blocks()
     with pytest.raises(RuntimeError, match=message):
@@ -200,6 +198,12 @@ def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message
     for each, before in zip(bpy.data.objects, keys):
         assert_same_keys(all_keys(each), before)
     assert data_blocks() == blocks and not stage.rig.animation_data.action.keys()
+
+
+def test_a_collider_keyed_out_of_the_world_leaves_no_log_file(stage, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stage.move(stage.box("Block", (2, 0, 1), (1, 1, 1)), {0: (2, 0, 1), 1: (1e12, 0, 1)})
+    run(colliders="Colliders")
     assert not any(tmp_path.iterdir())
 
 

@@ -28,6 +28,7 @@ REACH = 0.24  # metres: the furthest off that the body is shown its plan
 STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
 ASTRAY = 0.12  # metres by which its stance may differ from the plan's once it has halted
+STEADIED = 0.3  # the assist that holds a landing or a sudden stop
 TOPPLED = 0.45  # metres that it leans out from its feet, more than its plan does
 
 
@@ -204,8 +205,9 @@ class Director:
         soon = self.wanted[frame : frame + 8]
         if frame < self.staggering_until or not self.controls.balance or norm(soon.feet - soon.feet[0]).max() > 0.05:
             return False
-        if frame + stagger.FRAMES > len(self.plan) and frame - self.drive.struck_at > FLINCH:
-            return False  # the range ends before it could tip over, and is to blend into the source
+        unharmed = self.mode == Mode.FOLLOWING and frame - self.drive.struck_at > FLINCH
+        if unharmed and (self.controls.assist[frame] >= STEADIED or frame + stagger.FRAMES > len(self.plan)):
+            return False  # the assist will catch it or the range will end, and steps would displace the animation
         standing = soon.centre[0, 2] - soon.feet[0, :, 2].max() > 0.7
         upset = norm((state.velocity - soon.velocity[:1])[0, :2]) > UPSET
         astray = norm(np.diff(state.places[0, FEET] - soon.feet[0], axis=0))[0] > ASTRAY
