@@ -14,6 +14,7 @@ from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.path import smooth_track
 from ..motion.skeleton import Clip
+from . import terrain
 from .finish import Cleaner
 from .footprints import Footprint
 
@@ -50,7 +51,14 @@ def fit(clip: Clip, cleaner: Cleaner, pins: list[Pin]) -> tuple[Clip, list[Footp
     prints = cleaner.footprints(clip)
     places = [prints.index(each) for each in _matched(prints, pins)]
     for pin, place in zip(pins, places):
-        prints[place] = replace(prints[place], place=pin.wanted.place, heading=pin.wanted.heading)
+        plant = prints[place] = replace(prints[place], place=pin.wanted.place, heading=pin.wanted.heading)
+        if cleaner.ground is not None:
+            prints[place] = terrain.under(plant, cleaner.ground)
+            heights = body.soles(clip.poses)[plant.start : plant.stop, plant.foot, :, 2]
+            slopes = np.diff(heights)[:, 0]
+            np.asarray(clip.contacts)[plant.start : plant.stop, plant.foot][
+                np.abs(slopes - np.median(slopes)) < 0.004
+            ] = 1
     clip = cleaner.locked(clip, prints)
     soles = body.soles(clip.poses)
     for pin, plant in ((pin, prints[place]) for pin, place in zip(pins, places)):

@@ -16,8 +16,13 @@ STEEPEST = 0.7
 EVEN = 0.006
 
 
-def set_down(prints: list[Footprint], ground: Ground, levels: Array) -> list[Footprint]:
-    """Each footprint on the ground and tilted to it. One that straddles a step's edge moves onto the tread.
+def under(plant: Footprint, ground: Ground) -> Footprint:
+    """The footprint on the ground, exactly where it is."""
+    return set_down([plant], ground, np.full(plant.stop, plant.place[2]), SHIFTS[:1])[0]
+
+
+def set_down(prints: list[Footprint], ground: Ground, levels: Array, moves: Array = SHIFTS) -> list[Footprint]:
+    """Each footprint on the ground and tilted to it. One that straddles a step's edge `moves` onto the tread.
 
     `levels` is the ground's height under the body on each frame.
     """
@@ -27,7 +32,7 @@ def set_down(prints: list[Footprint], ground: Ground, levels: Array) -> list[Foo
         turn = quat.yaw(each.heading)
         forward, left = quat.rotate(turn, -Y), quat.rotate(turn, X)
         middle = np.array([*each.place[:2], levels[frames].mean()])
-        for shifts in (SHIFTS[:1], SHIFTS):
+        for shifts in (moves[:1], moves):
             heights = ground(middle + (shifts[:, None] + ALONG)[..., None] * forward)
             slopes, levels_here = np.polyfit(ALONG, heights.T, 1)
             uneven = np.abs(heights - levels_here[:, None] - slopes[:, None] * ALONG).max(1) + (

@@ -29,11 +29,6 @@ def tidy(flags: Array, shortest_gap: int = 3, shortest_run: int = 2) -> Array:
     return flags
 
 
-def touching(soles: Array) -> Array:
-    """Which of its heel and ball a foot would stand on."""
-    return np.asarray(soles[..., 2] < soles[..., 2].min(-1, keepdims=True) + ROLL)
-
-
 def detect(body: Body, poses: Poses, slip: float = 0.16) -> Array:
     """(frames, feet, 2) flags for heel and ball. Height over the floor is not used, so stairs and boxes count.
 
@@ -42,7 +37,7 @@ def detect(body: Body, poses: Poses, slip: float = 0.16) -> Array:
     soles = body.soles(poses)
     travel = smooth(speeds(body.centre(poses) * [1, 1, 0]), 3.0)
     slow = speeds(soles) < (STILL + slip * travel)[:, None, None]
-    low = touching(soles)
+    low = soles[..., 2] < soles[..., 2].min(-1, keepdims=True) + ROLL
     contacts = np.zeros_like(low)
     for foot in range(len(body.legs)):
         planted = tidy((slow & low)[:, foot].any(-1))

@@ -58,8 +58,8 @@ class FOOTFALL_OT_clear(RigOperator, RangeArguments):
         from ..scene import clear, prints
 
         cleared = clear.clear(rig, *frame_range(self, context))
-        if cleared and rig.footfall.show_prints:
-            prints.show(rig, context.scene, True)
+        if cleared:
+            prints.forget_edits(rig, context.scene)
         return Outcome("Cleared the generated keys" if cleared else "There are no generated keys in the range")
 
 

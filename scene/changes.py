@@ -48,8 +48,13 @@ def find(rig: bpy.types.Object, scene: bpy.types.Scene, bake: Bake, now: dict[st
                 spans.append(_between_anchors(begin, end, now, second))
         spans += _along_curve(bake, now, second)
     objects = prints.owned(rig, scene)
-    own = [each.footfall.footprint for each in objects if prints.is_edited(each)]
-    moved = [(min(each.start, each.laid[4]), max(each.end, each.laid[5]), ROUND_PRINT) for each in own]
+    moved = []
+    for obj, laid in prints.strayed([bake, *others], objects).items():
+        own = obj.footfall.footprint
+        if laid:
+            moved.append((min(own.start, laid[4]), max(own.end, laid[5]), ROUND_PRINT))
+        elif bake.overlaps(own.start, own.end) and "keys" in was and not own.pinned:  # a deletion has been undone
+            spans.append((own.start - ROUND_DELETION * second, own.end + ROUND_DELETION * second))
     moved += [(each["start"], each["end"], ROUND_DELETION) for each in prints.deleted(bake, objects)]
     steps = [(begin - reach * second, end + reach * second) for begin, end, reach in moved if bake.overlaps(begin, end)]
     held = [each[:2] for each in now.get("proxies", {}).values() if each[0] is not None] + bake.arguments.get(

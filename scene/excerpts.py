@@ -49,6 +49,10 @@ def patch(curve: bpy.types.FCurve, outline: Array, rows: slice, old: Array, new:
     for name in sorted(_SLOW, key=lambda each: each in ("handle_left", "handle_right")):
         for row in np.flatnonzero(shaped if FIELDS[name][0] else old[name] != new[name]).tolist():
             value = new[name][row].tolist()
-            setattr(points[rows.start + row], name, next((item for item, number in _items(name).items() if number == value), value))
+            setattr(
+                points[rows.start + row],
+                name,
+                next((item for item, number in _items(name).items() if number == value), value),
+            )
     points.handles_recalc()
     return True

@@ -1,6 +1,7 @@
 """Footprints as objects that the animator can move, turn, retime, pin and delete.
 
-Each remembers how it was laid, so that an edit shows. The record keeps its number, so that a deletion shows.
+Each remembers how it was laid, so that an edit shows. The record keeps its number and the same, so that a deletion
+shows, and so does an undo, which can take an object back and leave the keys of a live update as they are.
 """
 
 import math
@@ -37,8 +38,12 @@ def state(obj: bpy.types.Object) -> list[float]:
     return [*obj.location[:], obj.rotation_euler.z, own.start, own.end]
 
 
+def _differ(obj: bpy.types.Object, laid: list[float]) -> bool:
+    return not math.dist(state(obj), laid) < 1e-4 * min(obj.scale.y, 1)
+
+
 def is_edited(obj: bpy.types.Object) -> bool:
-    return not math.dist(state(obj), obj.footfall.footprint.laid[:]) < 1e-4 * min(obj.scale.y, 1)
+    return _differ(obj, obj.footfall.footprint.laid[:])
 
 
 def is_pinned(obj: bpy.types.Object) -> bool:
@@ -51,13 +56,21 @@ def deleted(bake: Bake, objects: list[bpy.types.Object]) -> list[Print]:
     return [each for each in bake.footprints if numbers and "number" in each and each["number"] not in numbers]
 
 
+def strayed(bakes: list[Bake], objects: list[bpy.types.Object]) -> dict[bpy.types.Object, list[float] | None]:
+    """Those that are not as the keys have them, with how the keys do, or None if the keys have no such plant."""
+    baked = {each["number"]: each["laid"] for bake in bakes for each in bake.footprints if "number" in each}
+    found = {obj: baked.get(obj.footfall.footprint.number) for obj in objects}
+    return {obj: laid for obj, laid in found.items() if laid is None or _differ(obj, laid)}
+
+
 def foot_name(foot: int, rig: bpy.types.Object) -> str:
     return ("left", "right")[foot % 2] + (" hind", " fore")[foot // 2 % 2] * rig.footfall.is_animal
 
 
-def pins(rig: bpy.types.Object, scene: bpy.types.Scene, shot: Shot, gone: list[Print]) -> list[Pin]:
-    """Those of the pinned footprints, and of the `gone` ones, that lie in the shot."""
-    stage, found = shot.puppet.stage, []
+def pins(rig: bpy.types.Object, scene: bpy.types.Scene, shot: Shot, bakes: list[Bake]) -> list[Pin]:
+    """The footprints in the shot that are pinned, or that have been changed or deleted since these bakes."""
+    stage, found, objects = shot.puppet.stage, [], owned(rig, scene)
+    baked = strayed(bakes, objects)
 
     def pin(name: str, foot: int, now: Any, was: float, is_gone: bool) -> None:
         if not np.isfinite(now).all() or now[5] < now[4]:
@@ -69,12 +82,13 @@ def pins(rig: bpy.types.Object, scene: bpy.types.Scene, shot: Shot, gone: list[P
                 Pin(name, Footprint(foot, round(start), round(last) + 1, tuple(place), heading), middle, is_gone)
             )
 
-    for obj in filter(is_pinned, owned(rig, scene)):
+    for obj in (each for each in objects if baked.get(each) or is_pinned(each)):
         own = obj.footfall.footprint
         if own.version > VERSION:
             raise FootfallError(f'The footprint "{obj.name}" is from a newer Footfall. Update Footfall.')
-        pin(f'footprint "{obj.name}" on frame {own.start:g}', own.foot, state(obj), sum(own.laid[4:]) / 2, False)
-    for each in gone:
+        was = sum((baked.get(obj) or own.laid)[4:]) / 2
+        pin(f'footprint "{obj.name}" on frame {own.start:g}', own.foot, state(obj), was, False)
+    for each in (one for bake in bakes for one in deleted(bake, objects)):
         name = f"{foot_name(each['foot'], rig)} footprint on frame {each['start']:g}"
         pin(
             name, each["foot"], [*each["place"], 0, each["start"], each["end"]], (each["start"] + each["end"]) / 2, True
@@ -136,7 +150,7 @@ def _lay(obj: bpy.types.Object, plant: Print) -> None:
         obj.location, obj.rotation_euler.z = plant["place"], float(quat.wrap(np.array(plant["heading"])))
         obj.scale, obj.color, own.foot = [plant["length"]] * 3, COLOURS[plant["foot"] % len(COLOURS)], plant["foot"]
         own.start, own.end = plant["start"], plant["end"]
-    own.laid, plant["number"] = state(obj), own.number
+    own.laid, plant["laid"], plant["number"] = state(obj), state(obj), own.number
 
 
 def _remove(objects: list[bpy.types.Object]) -> None:
@@ -185,8 +199,9 @@ def follow(rig: bpy.types.Object, scene: bpy.types.Scene, bake: Bake, start: flo
 
 def show(rig: bpy.types.Object, scene: bpy.types.Scene, shown: bool) -> int:
     """Lay out the footprints of the uppermost bakes, or put away those that are not pinned. Gives how many are out."""
+    if any(map(is_edited, owned(rig, scene))):
+        raise FootfallError("A footprint has been edited since the last bake. Press Update first, or undo the edit.")
     _remove([each for each in owned(rig, scene) if not is_pinned(each)])
-    pending = {each: each.footfall.footprint.laid[:] for each in owned(rig, scene) if is_edited(each)}
     rig.footfall.show_prints = shown
     for action, slot in records.plays(rig):
         record = records.load(action)
@@ -196,6 +211,12 @@ def show(rig: bpy.types.Object, scene: bpy.types.Scene, shown: bool) -> int:
         for bake in records.uppermost([each for each in record.bakes if each.slot == slot]):
             follow(rig, scene, bake, bake.start, bake.end)
         records.save(action, record)
-    for obj, laid in pending.items():
-        obj.footfall.footprint.laid = laid
     return len(owned(rig, scene))
+
+
+def forget_edits(rig: bpy.types.Object, scene: bpy.types.Scene) -> None:
+    """After Clear. Pinned footprints wait for the next bake, and the others follow what is left."""
+    for obj in filter(is_edited, owned(rig, scene)):
+        obj.footfall.footprint.pinned, obj.footfall.footprint.laid = True, state(obj)
+    if rig.footfall.show_prints:
+        show(rig, scene, True)

@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..motion import contacts
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.request import Keys
@@ -69,7 +68,9 @@ def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Stretch) -> J
         shot = reader.shot(poses, ends, np.array([0, len(steps) - 1]))
     stage, floor = shot.puppet.stage, ingredients.floor(old.recipe)
     source, body = stage.read(sampled), stage.figure.body
-    touching = contacts.touching(body.soles(source.poses)) & prints.planted(old, steps, len(body.legs))[..., None]
+    # Only a sole's lower end counts, or clean-up would lay flat, a little more each time, a heel that it has raised.
+    heights = body.soles(source.poses)[..., 2]
+    touching = (heights.argmin(-1)[..., None] == [0, 1]) & prints.planted(old, steps, len(body.legs))[..., None]
     source, hard = replace(source, contacts=touching * 1.0), ~keyposes.among(poses.frames, shot.soft)
     rows, chosen = np.unique(np.interp(poses.frames[hard], steps, np.arange(len(steps))).round().astype(int), True)
     keys = Keys(rows, source[rows], poses.known[hard][chosen]) if len(rows) else None

@@ -193,7 +193,12 @@ def _merge(
     edges = {}  # keys that have animation beyond them keep their outer handle as it is
     if len(keys) and frames[0] < start - SAME_FRAME and 0 in rows and not (slopes is None and joins[places[0]]):
         edges[start] = "handle_right", 1
-    if len(keys) and frames[-1] > end + SAME_FRAME and len(times) - 1 in rows and not (slopes is None and joins[places[-1]]):
+    if (
+        len(keys)
+        and frames[-1] > end + SAME_FRAME
+        and len(times) - 1 in rows
+        and not (slopes is None and joins[places[-1]])
+    ):
         edges[end] = "handle_left", -1
     for name in ("handle_left_type", "handle_right_type"):
         keys[name][inside & (keys[name] != AUTO)] = AUTO_CLAMPED

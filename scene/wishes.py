@@ -19,9 +19,7 @@ def read(
 ) -> pipeline.Wishes:
     """The body is at `places` on the model frames `rows`."""
     wanted, ghosts = proxies.read(markers, desk.scene, shot, places, rows, ground)
-    objects = prints.owned(desk.obj, desk.scene)
-    gone = [each for bake in desk.replaced for each in prints.deleted(bake, objects)]
-    pins = prints.pins(desk.obj, desk.scene, shot, gone) if "LEGS" in desk.recipe.delivery.parts else []
+    pins = prints.pins(desk.obj, desk.scene, shot, desk.replaced) if "LEGS" in desk.recipe.delivery.parts else []
     soft = np.interp(shot.soft, shot.times, shot.model_times).round().astype(int)
     return pipeline.Wishes(0, None, wanted, ghosts, pins, tuple(soft.tolist()), desk.recipe.delivery.loop)
 

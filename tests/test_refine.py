@@ -53,6 +53,32 @@ def test_a_moved_footprint_is_met_by_the_whole_body(scene, kind, shift):
     assert kind == "dog" or track(rig, 1, 200).measures.good_walk
 
 
+def test_keys_follow_a_footprint_that_an_undo_took_back(rig):
+    walk()
+    before = joints(rig, 1, 200)
+    bpy.ops.footfall.edit_footprints()
+    own = (moved := footprint(rig, 90)).footfall.footprint
+    laid = own.laid[:]
+    for shift in (0.1, -0.05, 0.1, 0.05):
+        moved.location.x += shift
+        bpy.ops.footfall.update()
+    moved.location, own.laid, own.pinned = laid[:3], laid, False
+    bpy.ops.footfall.update()
+    assert norm(joints(rig, 1, 200) - before)[:, 0].max() < 0.015 and not own.pinned
+    assert footprint_miss(rig, moved)[0] < 0.001
+
+
+def test_a_footprint_moved_over_hills_stands_on_them(rig):
+    walk(ground=courses.add_ground(courses.hills).name)
+    bpy.ops.footfall.edit_footprints()
+    (moved := footprint(rig, 120)).location.y -= 0.25
+    bpy.ops.footfall.update()
+    own = moved.footfall.footprint
+    soles = track(rig, own.start + 4, own.start + 8).soles[:, :2]
+    assert np.abs(soles[..., 2] - courses.hills(soles[..., 0], soles[..., 1])).max() < 0.015
+    assert footprint_miss(rig, moved)[0] < 0.01
+
+
 def test_a_footprint_is_retimed_or_deleted(rig):
     walk(260)
     bpy.ops.footfall.edit_footprints()
