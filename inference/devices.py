@@ -18,6 +18,8 @@ def runtime() -> Any:
         import onnxruntime  # here, so that enabling the add-on stays quick
     except ImportError as error:
         raise FootfallError(f"onnxruntime cannot be loaded ({error}). Install the zip made for this system.") from error
+    if not hasattr(onnxruntime, "InferenceSession"):  # its CPU and GPU packages share files, and one was uninstalled
+        raise FootfallError(f"onnxruntime is partly removed. Install Footfall again, or with pip run {REINSTALL}.")
     return onnxruntime
 
 
@@ -32,7 +34,6 @@ def providers(device: str) -> list[str]:
     if device == "CPU":
         return [CPU]
     if CUDA in runtime().get_available_providers():
-        runtime().preload_dlls()
         return [CUDA, CPU]
     if {"onnxruntime", "onnxruntime-gpu"} <= {
         each.lower().replace("_", "-") for each in metadata.packages_distributions().get("onnxruntime", [])

@@ -81,6 +81,8 @@ class Network:
         options, providers = onnxruntime.SessionOptions(), devices.providers(device)
         options.log_severity_level = 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to Blender afterwards
+        if device == "CUDA":
+            onnxruntime.preload_dlls()  # finds NVIDIA's libraries where pip put them
         if not threads:
             options.intra_op_num_threads = 1
         try:

@@ -93,6 +93,12 @@ def test_training_goes_on_from_the_shipped_pack_in_stages(clips, walk_file, tmp_
     assert main(["inbetween", str(walk_file), str(tmp_path / "out.bvh"), "--library", str(tmp_path / "pack")]) == 0
 
 
+def test_the_manual_gives_the_call_on_each_shipped_card():
+    manual = (packs.SHIPPED.parent / "docs/training.md").read_text()
+    calls = [card.read_text().split("`")[1] for card in packs.SHIPPED.glob("*/card.md")]
+    assert calls and [call for call in calls if f"{call}\n" not in manual] == []
+
+
 def test_no_performer_is_on_both_sides_of_the_split(shared):
     entries = catalogue.entries(shared / "data")
     performers = {

@@ -49,20 +49,32 @@ class _Loss(nn.Module):
 def gradients(net: nn.Module, loss: Callable[[], Tensor], batches: int) -> Callable[[int], Tensor]:
     """A function that fills the gradients for a step, from `batches` batches that the processes share out.
 
-    Each batch is drawn from a seed of its own, so the sum is the same however many processes there are.
+    Each batch is drawn from a seed of its own, so the sum is the same however many processes there are. What follows
+    the data and not the gradient, such as a codebook, is the same for every batch of a step, and learns from the first.
     """
     model: nn.Module = _Loss(net, loss)
     if SIZE > 1:
         model = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True, broadcast_buffers=False)
     mine = range(RANK, batches, SIZE)
+    running = [
+        each.data
+        for each in (*net.parameters(), *net.buffers())
+        if batches > 1 and each.is_floating_point() and not each.requires_grad
+    ]
 
     def step(seed: int) -> Tensor:
         net.zero_grad()
+        before, after = [each.clone() for each in running], list[Tensor]()
         for batch in mine:
             with model.no_sync() if SIZE > 1 and batch != mine[-1] else nullcontext():  # type: ignore[operator]
                 ((value := model(seed * batches + batch)) / len(mine)).backward()
-        for running in (each for each in net.parameters() if SIZE > 1 and not each.requires_grad):
-            distributed.broadcast(running.data, 0)  # such as codebooks, which follow the data and not the gradient
+            after = after or [each.contiguous().clone() for each in running]
+            for each, old in zip(running, before):
+                each.copy_(old)
+        for each, new in zip(running, after):
+            if SIZE > 1:
+                distributed.broadcast(new, 0)
+            each.copy_(new)
         return value.detach()
 
     return step
