@@ -77,7 +77,8 @@ class Request:
             mirror(self.keys.poses),
             self.keys.known[:, [*mirrored_joints(self.keys.poses.skeleton), -1]],
         )
-        return replace(self, keys=keys, path=self.path and self.path.mirrored())
+        steps = None if self.steps is None else self.steps[:, ::-1]
+        return replace(self, keys=keys, path=self.path and self.path.mirrored(), steps=steps)
 
 
 def model_times(frames: Array, rate: float) -> tuple[Array, Array]:

@@ -61,7 +61,7 @@ def _shown(context: bpy.types.Context) -> list[Drawing]:
                 continue  # the operators say what is wrong with a record
     _cache.clear()
     _cache.update(shown)
-    return list(shown.values())
+    return [each for each in shown.values() if len(each.lines)]
 
 
 def _draw_lines() -> None:

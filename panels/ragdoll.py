@@ -70,7 +70,7 @@ def shapes(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
     elif outlines := _cache["outlines"]:
         with suppress(FootfallError):
             body, colliders = ragdoll_outlines.of_body(outlines, rig), ragdoll_outlines.of_colliders(outlines)
-            return [(body, BODY_COLOUR), (colliders, COLLIDER_COLOUR)]
+            return [(body, BODY_COLOUR), *[(colliders, COLLIDER_COLOUR)] * bool(len(colliders))]
     return []
 
 

@@ -205,7 +205,7 @@ def _merge(
 
     jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), like, note)
     jumps["interpolation"] = CONSTANT
-    merged = np.concatenate([keys, fresh, jumps], dtype=curves.KEY)
+    merged: Array = np.concatenate([keys, fresh, jumps], dtype=curves.KEY)
     order = np.argsort(merged["co"][:, 0], kind="stable")
     merged, where = merged[order], np.argsort(order)
     for place in where[len(keys) + len(fresh) :]:

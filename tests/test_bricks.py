@@ -12,6 +12,7 @@ from footfall.motion.arrays import norm
 from footfall.motion.request import Options
 from footfall.motion.stances import crouch, stand
 from footfall.scene import curves, drive
+from footfall.scene.recipe import Recipe
 from footfall.training import catalogue, corpus
 
 
@@ -79,7 +80,7 @@ def test_a_drive_is_shown_live_and_kept_as_a_path_and_keys(rig, scene):
     assert live[-1, 0, 0] > 1.5 and live[-1, 0, 2] < 0.8 and norm(np.diff(live, axis=0)).max() < 0.25
     driver.restore()
     assert_same_keys(all_keys(rig), before)
-    drive.bake_drive(driver, Options(), None)
+    drive.bake_drive(driver, Recipe())
     found = track(rig, 2, 161)
     assert rig.footfall.path.type == "CURVE" and found.measures.slide <= 8
     assert norm(found.joints[:, 0] - live[:, 0])[::20].max() < 0.25

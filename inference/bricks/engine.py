@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...motion import quat, spring
-from ...motion.arrays import Array, norm, smooth, widen
+from ...motion.arrays import Array, norm, runs, smooth, widen
 from ...motion.body import HUMAN
 from ...motion.path import GAIT_SPEEDS
 from ...motion.request import OPEN, Progress, Request
@@ -15,25 +15,32 @@ from ...motion.skeleton import FPS, Clip, Poses
 from .. import packs
 from ..keyed import windows
 from ..keyed.gaps import SURE
+from ..keyed.layout import LABELS
 from .layout import CODES, HEADS, STRIDE, TOKENS
 
 HALF_LIFE = 0.1  # seconds
 FRONT = 2  # tokens by which each pass moves on
 RAGGED = 3  # passes that it takes to choose all of a token's heads
 TEMPERATURE = 0.6
-TRIES = 4  # takes of a window, at most
+PLAIN = 6  # times its trained weight. With less of the label, a walk between two stands turns into a row of jumps
+MOODS, DASH = ("proud", "happy", "sad", "angry"), 1.5
+TRIES = 5  # takes of a window, at most
 SOUND = 0.17  # the strain under which a take is kept at once
+BOB = 0.04  # metres that a plain walk's hips rise or sink by
+LUNGE = 0.48  # metres from its hips to a planted foot
 VARIED = 12  # with a seed above zero, gaps from this many frames are sampled too
 ROUTED = ("context", "conditions", "axes", "root", "heading", "freedom")
 
 
 def generate(request: Request, pack: Path, progress: Progress) -> Clip:
     root, pose, decoder = (packs.network(pack, "bricks", f"{name}.onnx", True) for name in ("root", "pose", "decoder"))
+    manner = _manner(request.seed)
 
     def filler(window: windows.Window) -> tuple[Array, Array, Array]:
         if window.inputs["path_given"][0]:
             window.inputs["path"] = spring.follow(window.inputs["path"], HALF_LIFE)
         inputs = window.padded()
+        inputs["style"] = inputs["style"].any(-1, keepdims=True) * manner
         routed = dict(zip(ROUTED, root(inputs)))
         free, takes = _open_tokens(window, request.seed), []
         for _ in range(TRIES if len(free) else 1):
@@ -49,8 +56,16 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
     return windows.fill(request, filler, progress)
 
 
+def _manner(seed: int) -> Array:
+    """The labels of a plain walk. Each seed adds a dash of other moods, which sets its take apart."""
+    labels = np.zeros(len(LABELS), np.float32)
+    labels[LABELS.index("neutral")] = PLAIN
+    labels[[LABELS.index(name) for name in MOODS]] = DASH * np.random.default_rng(seed).dirichlet([0.3] * len(MOODS))
+    return labels
+
+
 def _strain(window: windows.Window, axes: Array, root: Array, contacts: Array) -> float:
-    """How far a take is from one that feet could follow: in m/s of slip, with a price on hopping at a walk's pace."""
+    """How far a take is from a walk that feet could follow: in m/s of slip, with a price on hops, dips and lunges."""
     world = quat.from_matrix(axes.swapaxes(-1, -2))
     soles = HUMAN.soles(Poses(world, HUMAN.skeleton.place(world, root)))
     planted, pace = contacts[1:].max(-1) > 0.5, smooth(norm(np.diff(root[:, :2], axis=0)), 6.0) * FPS
@@ -58,7 +73,15 @@ def _strain(window: windows.Window, axes: Array, root: Array, contacts: Array) -
     walking = ~widen(pace > GAIT_SPEEDS[1], 15)
     for gap in (each for each in window.gaps if each.aloft):
         walking[gap.start : gap.end] = False
-    return float(np.sqrt(np.mean(slip**2)) + 3 * np.mean(walking & ~planted.any(1)))
+    plain = walking & window.inputs["style"][1:].any(1)
+    bobbing = np.abs(root[:, 2] - smooth(root[:, 2], 15.0))[1:][plain].max(initial=0)
+    spreads = [
+        norm(root[start:stop, :2] - soles[start + (stop - start) // 2 * (start > 0), foot, :, :2].mean(0)).max()
+        for foot, flags in enumerate((planted & plain[:, None]).T)
+        for start, stop in runs(flags)
+    ]
+    faults = np.mean(walking & ~planted.any(1)) + max(bobbing - BOB, 0) + max(max(spreads, default=0) - LUNGE, 0)
+    return float(np.sqrt(np.mean(slip**2)) + 3 * faults)
 
 
 def _open_tokens(window: windows.Window, seed: int) -> Array:

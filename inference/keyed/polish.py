@@ -17,6 +17,7 @@ from .gaps import SURE, WALKS_A_WHILE, Gap
 HOLD_SWAY = 0.006  # metres that a held pose may breathe
 ARM_SWING = 0.14  # radians, root mean square, for each m/s
 SPLINE_SHARE = 0.35
+GRAIN = 0.6  # frames of blur, which takes out the noise that a brisk walk has from one frame to the next
 
 
 def polish(clip: Clip, keys: Keys, gaps: list[Gap], path: Path | None) -> Clip:
@@ -25,6 +26,7 @@ def polish(clip: Clip, keys: Keys, gaps: list[Gap], path: Path | None) -> Clip:
     if path is None:
         _lean_on_spline(clip, keys, gaps)
     else:  # the network takes a path for a rough guide, and cuts or widens its bends
+        clip = replace(clip, rotations=unit(smooth(quat.unroll(clip.rotations), GRAIN)), root=smooth(clip.root, GRAIN))
         clip.root[:, :2] -= smooth(clip.root[:, :2] - path.points, 10.0) * freedom(keyed, 20)[:, None]
     for gap in gaps:
         if gap.holds and gap.end - gap.start > 1:
