@@ -9,7 +9,7 @@ from ..motion.arrays import Array, X, Y, Z, dot, interpolate, norm, runs, smooth
 from ..motion.body import Body, Limb
 from ..motion.path import Ground
 from ..motion.skeleton import FPS, Clip
-from . import reach
+from . import crossing, reach
 from .footprints import Footprint
 from .keys import freedom
 
@@ -49,6 +49,7 @@ def lock(clip: Clip, body: Body, prints: list[Footprint], pinned: Array, ground:
         world[:, leg.end] = rotation
         targets.append(ankle)
     body.lift(world, positions, -reach.hip_drop(body, positions, reaches, targets, standing, pinned))
+    targets = crossing.apart(body, targets, standing, [foot.free for foot in feet])
     for leg, foot, length, target in zip(body.legs, feet, reaches, targets):
         target = reach.within(positions[:, leg.joints[0]], _braked(target, foot, aloft), length, foot.planted)
         soles = target[:, None] + quat.rotate(world[:, leg.end, None], np.asarray(leg.soles))

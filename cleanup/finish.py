@@ -9,7 +9,7 @@ from ..motion.path import Ground
 from ..motion.request import Keys
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from . import feet, floor_work, footprints, terrain
+from . import crossing, feet, floor_work, footprints, terrain
 from .footprints import Footprint
 from .keys import meet
 
@@ -37,6 +37,7 @@ class Cleaner:
     def footprints(self, clip: Clip, levels: Array | None = None) -> list[Footprint]:
         """`levels` is the ground under the body. Without it, the feet show which level is meant."""
         prints = footprints.find(clip, self.figure.body, self.floors)
+        prints = crossing.spaced(self.figure.body, prints, self.pinned(len(clip)))
         if self.ground is None:
             return prints
         if levels is None:

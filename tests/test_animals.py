@@ -1,6 +1,7 @@
 """Four legs: mapping, gaits, in-betweening and retargeting."""
 
 import json
+import re
 import tarfile
 
 import bpy
@@ -17,6 +18,7 @@ from footfall.motion.animal import ANIMAL, HIP_HEIGHT
 from footfall.motion.arrays import X, norm
 from footfall.motion.skeleton import Clip, joined
 from footfall.scene import analysis, demo, mannequin
+from footfall.training import catalogue, corpus
 
 ops = bpy.ops.footfall
 
@@ -199,3 +201,31 @@ def test_a_leg_of_three_bones_reaches_any_point_in_range(seed):
         world = rest.poses.rotations.copy()
         ik.reach(world, rest.poses.positions, leg.joints, leg.hinge, target)
         assert norm(rest.with_world(world).poses.positions[:, leg.end] - target).max() < 1e-6
+
+
+def as_published(text):
+    """At 120 frames a second, with six channels on each joint, and with armour, a jaw and toes."""
+    head, _, motion = text.partition("MOTION")
+    rows = np.array([line.split() for line in motion.strip().splitlines()[2:]], float)
+    offsets = np.array(re.findall(r"JOINT \S+\s*{\s*OFFSET (\S+) (\S+) (\S+)", head), float)
+    columns = [rows[:, :6]]
+    for name, offset, angles in zip(re.findall(r"JOINT (\S+)", head), offsets, np.split(rows[:, 6:], len(offsets), 1)):
+        columns += [np.tile(offset, (len(rows), 1)), angles]
+        if re.search("Head|Spine2|Ankle", name):
+            spare = f"JOINT {name}_more\n{{\nOFFSET 3 1 0\nCHANNELS 3 Zrotation Yrotation Xrotation\n}}"
+            head = re.sub(rf"(JOINT {name}\s*{{[^{{]*?Xrotation)", rf"\1\n{spare}", head, count=1)
+            columns.append(np.tile([3, 1, 0, 0, 0, 0], (len(rows), 1)))
+    head = head.replace("CHANNELS 3", "CHANNELS 6 Xposition Yposition Zposition")
+    rows = np.repeat(np.hstack(columns), 4, 0)
+    lines = "\n".join(" ".join(f"{value:.3f}" for value in row) for row in rows)
+    return f"{head}MOTION\nFrames: {len(rows)}\nFrame Time: 0.00833333\n{lines}\n"
+
+
+def test_the_trainer_reads_the_published_form_of_the_dog(shared, tmp_path):
+    entry = next(each for each in catalogue.entries(shared / "data/quadruped") if "dog_quad_walk" in each.file)
+    ((_, data),) = next(iter(catalogue.contents([entry])))
+    (tmp_path / "dog.bvh").write_text(as_published(data.decode()))
+    (cut,), (whole,) = (corpus.prepare(each, animals=True) for each in ([entry], catalogue.entries(tmp_path)))
+    assert abs(len(cut.clip) - len(whole.clip)) <= 1
+    about = [each.poses.positions - each.root[:, None] for each in (cut.clip[:60], whole.clip[:60])]
+    assert norm(about[0] - about[1]).mean() < 0.03

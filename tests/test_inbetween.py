@@ -137,3 +137,12 @@ def test_fingers_and_props_keep_their_own_curves(scene):
 def test_keys_on_a_platform_walk_on_it(rig):
     result = generated(rig, {frame: replace(stance, rise=0.6) for frame, stance in WALK.items()})
     assert np.median(np.abs(result.soles[..., 2].min(1) - 0.6)) < 0.01 and handmade.steps(result) >= 4
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("last", [stand(x=1), stand(heading=170)], ids=["sideways", "half turn"])
+def test_one_foot_goes_round_the_other(rig, last, seed):
+    key(rig, {1: stand(), 101: last})
+    bpy.ops.footfall.inbetween(seed=seed)
+    ankles = track(rig, 1, 101).joints[:, -2:]
+    assert norm(ankles[:, 0] - ankles[:, 1]).min() > 0.08
