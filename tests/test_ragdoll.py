@@ -195,7 +195,8 @@ def test_a_body_gets_up_from_the_side_that_it_lies_on():
         clip = getup.matched(pack, fallen)
         assert norm(clip.poses.positions[0] - fallen.poses.positions[0]).max() < 0.06
         assert clip.poses.positions[-1, 5, 2] > 0.7
-        assert quat.angle(reference.fit(way)[1].rotations[1:], reference.fit(way)[1].rotations[:-1]).max() < 0.8
+        turns = reference.fit(clip)[1].rotations
+        assert quat.angle(turns[1:], turns[:-1]).max() < 0.6
     bellies = [quat.rotate(way.rotations[0, 0], -Y)[2] for way in getup.ways(pack)]
     assert min(bellies) < -0.8 and max(bellies) > 0.8
 

@@ -37,7 +37,6 @@ def train(net: Networks, samples: list[Sample], plan: Plan) -> None:
     takes = ragdoll_takes.cached(work / "takes.npz", samples, count, seed, STAGGERS * count)
     held_out = ragdoll_takes.cached(work / "held_out.npz", samples, max(round(HELD_OUT * share), 2), seed + 1)
     best = ragdoll_ppo.train(net.balance, takes, held_out, plan)
-    net.balance.load_state_dict(best["weights"])
     if getups:
         best["scores"] |= ragdoll_getup.train(net.getup, getups, max(round(ragdoll_getup.STEPS * share), 200))
     torch.save(best | {"weights": {name: value.half() for name, value in net.state_dict().items()}}, work / BEST)

@@ -42,6 +42,7 @@ class Arena:
         self.takes, self.random = takes, np.random.default_rng(seed)
         self.assist = 0.0  # the most that a new episode gets
         self.push = 0.0  # m/s, the hardest
+        self.revisited = REVISITED
         self.take, self.frame, self.stop, self._pushing = (np.zeros(count, int) for _ in range(4))
         self._pushed, self.offsets = np.zeros(count, bool), np.zeros((count, control.ACTIONS))
         self._uneven, self._trouble = takes.strips.any((1, 2)), np.full(takes.starts[-1] // FPS + 1, 0.01)
@@ -79,7 +80,10 @@ class Arena:
             np.minimum(self._trouble, 2.0)
         )  # a take that cannot be followed must not crowd out the rest
         hard = (np.searchsorted(weights, random.random(count) * weights[-1]) + random.random(count)) * FPS
-        return np.where(random.random(count) < REVISITED, hard.astype(int), random.integers(total, size=count)) % total
+        return (
+            np.where(random.random(count) < self.revisited, hard.astype(int), random.integers(total, size=count))
+            % total
+        )
 
     def _lay_ground(self) -> None:
         hips = self.sims.qpos[:, :2]

@@ -132,11 +132,25 @@ def validate(net: Balance, takes: Takes) -> dict[str, float]:
     return scores
 
 
+@torch.no_grad()
+def endurance(net: Balance, takes: Takes) -> dict[str, float]:
+    """Many short, pushed episodes. It is slower than `validate`, where one fall decides a take, and far less noisy."""
+    count = len(takes.strips)
+    arena, frames, falls = Arena(takes, 4 * count, 0), 10 * count, 0
+    arena.push, arena.revisited = HARDEST_PUSH * 0.7, 0.0
+    for _ in range(frames):
+        _, failed, finished = arena.step(net.act(torch.from_numpy(arena.observe())).numpy())
+        falls += int(failed.sum())
+        if (failed | finished).any():
+            arena.restart(np.flatnonzero(failed | finished))
+    return {"falls a minute in short episodes, pushed": 1800 * falls / (frames * 4 * count)}
+
+
 def train(net: Balance, takes: Takes, held_out: Takes, plan: Plan) -> Any:
-    """For the plan's minutes of processor time, so that a busy machine cannot spoil it. Gives the best state."""
+    """For the plan's minutes of processor time, so that a busy machine cannot spoil it. Gives the scores."""
     work, rate, fresh = plan.work, plan.rate, plan.fresh
     optimiser = torch.optim.Adam([each for each in net.parameters() if each.requires_grad], rate, eps=1e-6, fused=True)
-    progress: dict[str, Any] = {"seconds": 0.0, "steps": 0, "rate": min(rate, 5e-4), "best": None, "history": []}
+    progress: dict[str, Any] = {"seconds": 0.0, "steps": 0, "rate": min(rate, 5e-4), "history": []}
     if (work / CHECKPOINT).exists():
         saved = torch.load(work / CHECKPOINT, weights_only=True)
         net.load_state_dict(saved["weights"])
@@ -144,7 +158,7 @@ def train(net: Balance, takes: Takes, held_out: Takes, plan: Plan) -> Any:
         progress = saved["progress"]
         print(f"Resuming at step {progress['steps']}", flush=True)
     elif not fresh:
-        progress["before"] = validate(net, held_out)
+        progress["before"] = validate(net, held_out) | endurance(net, held_out)
         print(
             "At the start:", ", ".join(f"{name} {value:.3f}" for name, value in progress["before"].items()), flush=True
         )
@@ -176,15 +190,14 @@ def train(net: Balance, takes: Takes, held_out: Takes, plan: Plan) -> Any:
         print(f"{progress['seconds'] / 60:5.1f} min, step {progress['steps']}: {line}", flush=True)
         progress["history"].append({"minutes": progress["seconds"] / 60, "loss": 1 - float(shown["reward"]), **scores})
         (work / HISTORY).write_text(json.dumps(progress["history"]))
-        if progress["best"] is None or scores["score"] < progress["best"]["scores"]["score"]:
-            run = {"minutes": round(progress["seconds"] / 60, 1), "steps": progress["steps"], "device": "CPU"}
-            weights = {name: value.clone() for name, value in net.state_dict().items()}
-            progress["best"] = {"weights": weights, "run": run, "scores": scores, "before": progress.get("before", {})}
         torch.save(
             {"weights": net.state_dict(), "optimiser": optimiser.state_dict(), "progress": progress}, work / "part"
         )
         os.replace(work / "part", work / CHECKPOINT)
-    return progress["best"]
+    # The steps have shrunk to nothing by now, and a choice among the reports would be a choice by their noise.
+    run = {"minutes": round(progress["seconds"] / 60, 1), "steps": progress["steps"], "device": "CPU"}
+    scores = {name: value for name, value in progress["history"][-1].items() if name not in ("minutes", "loss")}
+    return {"run": run, "scores": scores | endurance(net, held_out), "before": progress.get("before", {})}
 
 
 def _measure_inputs(net: Balance, seen: Tensor, share: float) -> None:
