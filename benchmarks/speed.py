@@ -81,7 +81,7 @@ def _inbetween_row(path: Path | None, library: str) -> str:
     )
 
 
-def _long_take(path: Path) -> None:
+def long_take(path: Path) -> None:
     keys = Keys(np.array([0, 500]), pose([stand(), stand(y=-18)]), np.ones((2, len(MODEL_FIGURE.bones) + 1), bool))
     lap = pipeline.inbetween(MODEL_FIGURE, keys, pipeline.Options()).clip
     laps, frames = np.divmod(np.arange(FRAMES), 500)
@@ -112,7 +112,7 @@ def _by_constraints(rig: bpy.types.Object, path: Path, tuned: bool) -> None:
 
 def _retarget_rows(character: Path | None) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
-        _long_take(path := Path(folder) / "long.bvh")
+        long_take(path := Path(folder) / "long.bvh")
         bones = len(_character(character).pose.bones)
         ours = _seconds(lambda: bpy.ops.footfall.retarget(filepath=str(path)), bpy.ops.footfall.clear, 7)
         rows = []

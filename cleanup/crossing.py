@@ -13,40 +13,36 @@ APART = 0.105  # metres between ankles, which nine in ten captured walks keep
 OVER = 0.25  # a foot this much higher than the other passes over it
 
 
-def _room(body: Body, foot: int) -> float:
-    hips = body.skeleton.rest[[body.legs[foot].joints[0], body.legs[foot ^ 1].joints[0]]]
-    return min(APART, 0.8 * float(norm(hips[0] - hips[1])))
+def _rooms(body: Body) -> Array:
+    """For each foot. A body with narrow hips needs less."""
+    hips = body.skeleton.rest[[leg.joints[0] for leg in body.legs]]
+    return np.minimum(APART, 0.8 * norm(hips[::2] - hips[1::2])).repeat(2)
 
 
 def spaced(body: Body, prints: list[Footprint], pinned: Array) -> list[Footprint]:
     """A foot that lands on the other's heel is put beside it. `pinned` is (frames, feet), and keeps a plant still."""
-
-    def ankle(plant: Footprint) -> Array:
-        behind = np.asarray(body.legs[plant.foot].soles).mean(0)[:2]
-        return np.array(plant.place[:2]) - turned(behind, plant.heading)
-
+    middles = np.array([np.asarray(leg.soles).mean(0)[:2] for leg in body.legs])[[each.foot for each in prints]]
+    behind, rooms = turned(middles, np.array([each.heading for each in prints])), _rooms(body)
     placed, latest = list(prints), dict[int, int]()
     for number in sorted(range(len(prints)), key=lambda each: prints[each].start):
         latest[prints[number].foot] = number
         if (other := latest.get(prints[number].foot ^ 1)) is None or placed[other].stop <= placed[number].start:
             continue
-        free = [
-            each
-            for each in (number, other)
-            if not pinned[prints[each].start : prints[each].stop, prints[each].foot].any()
-        ]
-        between = ankle(placed[number]) - ankle(placed[other])
-        if free and (lacking := 0.9 * _room(body, prints[number].foot) - norm(between)) > 0:
-            x, y = placed[free[0]].place[:2] + unit(between) * lacking * (1 if free[0] == number else -1)
-            placed[free[0]] = replace(placed[free[0]], place=(float(x), float(y), placed[free[0]].place[2]))
+        between = placed[number].place[:2] - behind[number] - placed[other].place[:2] + behind[other]
+        if (lacking := 0.9 * rooms[prints[number].foot] - np.hypot(*between)) <= 0:
+            continue
+        for moved, sign in ((number, 1), (other, -1)):
+            if not pinned[(plant := placed[moved]).start : plant.stop, plant.foot].any():
+                x, y = plant.place[:2] + unit(between) * lacking * sign
+                placed[moved] = replace(plant, place=(float(x), float(y), plant.place[2]))
+                break
     return placed
 
 
 def apart(body: Body, ankles: list[Array], planted: list[Array], free: list[Array]) -> list[Array]:
     """Each ankle's track, bowed outwards in any swing that comes too near the other foot of its pair."""
     moved = [each.copy() for each in ankles]
-    for foot, track in enumerate(moved):
-        wanted = _room(body, foot)
+    for foot, (track, wanted) in enumerate(zip(moved, _rooms(body))):
         for start, stop in runs(~planted[foot]):
             between = (track - moved[foot ^ 1])[start:stop]
             distances = norm(between[:, :2]) + (np.abs(between[:, 2]) > OVER)

@@ -1,8 +1,7 @@
 """Footprints: where and when each foot is planted."""
 
 from dataclasses import dataclass
-
-import numpy as np
+from statistics import median
 
 from ..motion.arrays import runs
 from ..motion.body import Body
@@ -25,20 +24,14 @@ def find(clip: Clip, body: Body, levels: list[float]) -> list[Footprint]:
     """One for each stretch of contact. A plant near one of `levels`, the first being the floor, stands on it."""
     assert clip.contacts is not None
     soles = body.soles(clip.poses)
+    lowest, middles, along = soles[..., 2].min(-1), soles[..., :2].mean(2), soles[:, :, 1] - soles[:, :, 0]
     prints = []
     for foot in range(len(body.legs)):
         for start, stop in runs(tidy(clip.contacts[:, foot].max(-1) > 0.5)):
-            points = soles[start:stop, foot]
-            height = float(np.median(points[..., 2].min(-1)))
+            height = median(lowest[start:stop, foot].tolist())
             height = next((level for level in levels if abs(height - level) < NEAR_FLOOR), max(height, min(levels)))
-            x, y = points[..., :2].mean((0, 1))
+            x, y = (middles[start:stop, foot].sum(0) / (stop - start)).tolist()
             prints.append(
-                Footprint(
-                    foot,
-                    start,
-                    stop,
-                    (float(x), float(y), height),
-                    float(heading_of((points[:, 1] - points[:, 0]).mean(0))),
-                )
+                Footprint(foot, start, stop, (x, y, height), float(heading_of(along[start:stop, foot].sum(0))))
             )
     return prints

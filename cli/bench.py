@@ -5,6 +5,7 @@ from argparse import Namespace
 from ..benchmarks import (
     animals,
     captured,
+    floor,
     gait_plot,
     handmade,
     networks,
@@ -37,6 +38,7 @@ def run(options: Namespace) -> None:
         "animals": (lambda: animals.report(options.rigs, options.data), []),
         "gaits": (lambda: gait_plot.report(options.data, options.plot), ["data", "plot"]),
         "workflow": (workflow.report, []),
+        "floor": (floor.report, []),
         "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
         "ragdoll": (lambda: ragdoll.report(options.data), []),

@@ -14,7 +14,8 @@ from ..motion.request import STYLES
 
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
-    "captured handmade rigs paths styles proxies animals gaits ragdoll workflow networks speed scale training corpus"
+    "captured handmade rigs paths styles proxies animals gaits ragdoll "
+    "workflow floor networks speed scale training corpus"
 ).split()
 
 

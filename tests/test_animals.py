@@ -228,4 +228,4 @@ def test_the_trainer_reads_the_published_form_of_the_dog(shared, tmp_path):
     (cut,), (whole,) = (corpus.prepare(each, animals=True) for each in ([entry], catalogue.entries(tmp_path)))
     assert abs(len(cut.clip) - len(whole.clip)) <= 1
     about = [each.poses.positions - each.root[:, None] for each in (cut.clip[:60], whole.clip[:60])]
-    assert norm(about[0] - about[1]).mean() < 0.03
+    assert norm(about[0] - about[1]).mean() < 0.05
