@@ -186,7 +186,7 @@ class FOOTFALL_PT_path(Folded):
             layout.operator("footfall.be_here", icon="PIVOT_CURSOR")
         if own.path is not None:
             row = layout.row(align=True)
-            row.prop(own.path.footfall, "style", text="Style Here")
+            row.prop(own.path.footfall, "style", text="Style")
             row.prop_decorator(own.path.footfall, "style")
             if own.path.footfall.style == "ACTION":
                 layout.prop(context.scene.footfall, "style_action")

@@ -152,7 +152,7 @@ class FootfallSettings(bpy.types.PropertyGroup, DeliverySettings):
         poll=lambda _, obj: obj.type == "MESH",
     )
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS)
-    seed: IntProperty(name="Seed", description="Another seed plans other steps", min=0)
+    seed: IntProperty(name="Seed", description="Another seed gives another take", min=0)
     lead: EnumProperty(name="Leading Foot", description="The foot to set off with", items=LEAD_ITEMS, options=set())
     live: BoolProperty(
         name="Live Update",
