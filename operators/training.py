@@ -85,7 +85,7 @@ class FOOTFALL_OT_cancel_training(bpy.types.Operator):
 
 
 class FOOTFALL_OT_add_pack(bpy.types.Operator):
-    """List a model pack, so that it appears under Advanced"""
+    """List a model pack, so that it appears in the Motion panel"""
 
     bl_idname = "footfall.add_pack"
     bl_label = "Add Model Pack"
