@@ -1,5 +1,10 @@
 """Which joints and which controls belong to the legs, the spine, the arms and the head."""
 
+from dataclasses import replace
+
+from ..motion import ik
+from ..motion.arrays import norm
+from ..motion.skeleton import Clip
 from .controls import Controls
 from .figure import Figure
 
@@ -25,3 +30,21 @@ def bones(figure: Figure, controls: Controls, parts: frozenset[str]) -> set[int]
     found = {bone for joint in own for bone in of_joint[joint]}
     found |= {bone for joint, solver in controls.ik.items() if joint in own for bone in solver.chain}
     return found | ({controls.carrier} if "LEGS" in parts else set())
+
+
+def with_feet_of(generated: Clip, clip: Clip, figure: Figure) -> Clip:
+    """`clip`, with its feet where they are in `generated`. A kept spine carries off any leg that hangs from it."""
+    legs, wanted = figure.body.legs, generated.poses
+    tops = [leg.joints[0] for leg in legs]
+    miss = wanted.positions[:, tops] - clip.poses.positions[:, tops]
+    if norm(miss).max() < 1e-6:
+        return clip
+    shift = miss.mean(1)
+    shift[:, 2] = miss[..., 2].min(1)  # so that the leg that was lifted most still reaches the ground
+    clip = replace(clip, root=clip.root + shift)
+    world, chosen = clip.poses.rotations.copy(), sorted(joints(figure, frozenset({"LEGS"})) - {0})
+    world[:, chosen] = wanted.rotations[:, chosen]
+    positions = clip.with_world(world, clip.root).poses.positions
+    for leg in legs:
+        ik.reach(world, positions, leg.joints, leg.hinge, wanted.positions[:, leg.end])
+    return clip.with_world(world, clip.root)

@@ -19,6 +19,7 @@ from .writer import Channels
 Property = tuple[int, bool]  # a bone, and whether it is its rotation and not its location
 
 SHORTEST_LEVER = 0.25  # standard metres: a hand or a head has no joint at its tip, but its turn shows
+LONGEST_LEVER = 0.6  # what reaches further is a prop, or hair
 MARGIN = 0.85  # of the tolerance; Blender solves IK a little differently
 SLIP = 0.3  # of the tolerance, that a planted sole may move in a thirtieth of a second
 CAREFUL_ROUNDS = 60  # after these, a frame that is still wrong is keyed on every control
@@ -48,8 +49,20 @@ class Playback:
     def true(self) -> Posing:
         return self.posing(self.channels)
 
+    @cached_property
+    def tips(self) -> dict[int, Array]:
+        """For the head and the hands, the furthest bone that each carries, such as a fingertip, in its own space."""
+        figure, rest, found = self.figure, self.rig.bones, {}
+        for joint in (figure.neck[-1][0], *(arm.end for arm in figure.body.arms)):
+            bone = figure.bones[joint]
+            carried = [each for each in range(len(rest.heads)) if bone in self.rig.sources(each)]
+            offsets = ik.at_most(rest.heads[carried] - rest.heads[bone], LONGEST_LEVER * figure.scale)
+            inward = quat.mul(figure.align[joint], quat.inv(rest.rotations[bone]))
+            found[joint] = quat.rotate(inward, offsets[norm(offsets).argmax()])
+        return found
+
     def points(self, channels: Channels) -> Array:
-        """(frames, joints and then soles, 3)."""
+        """(frames, joints and then tips and then soles, 3)."""
         posing, figure = self.posing(channels), self.figure
         world, points = self.goal.rotations.copy(), self.goal.positions.copy()
 
@@ -75,7 +88,8 @@ class Playback:
                 offset = figure.skeleton.offsets[child] * figure.scale
                 points[:, child] = points[:, limb.end] + quat.rotate(world[:, limb.end], offset)
         soles = figure.body.soles(Poses(world, points / figure.scale))
-        return np.concatenate([points / figure.scale, soles.reshape(len(points), -1, 3)], 1)
+        tips = np.stack([points[:, joint] + quat.rotate(world[:, joint], tip) for joint, tip in self.tips.items()], 1)
+        return np.concatenate([points / figure.scale, tips / figure.scale, soles.reshape(len(points), -1, 3)], 1)
 
     def movers(self) -> list[set[int]]:
         """For each of the points, the bones that it depends on."""
@@ -88,7 +102,7 @@ class Playback:
                 found[joint] |= aimed
             for joint in (limb.end, *np.flatnonzero(np.array(figure.skeleton.parents) == limb.end)):
                 found[joint] = aimed | {self.controls.turns.get(limb.end, -1)}
-        return found + [found[leg.end] for leg in figure.body.legs for _ in range(2)]
+        return found + [found[joint] for joint in (*self.tips, *np.repeat([leg.end for leg in figure.body.legs], 2))]
 
 
 def alone(times: Array, values: Array, levers: Array, kept: Array) -> Array:
@@ -129,7 +143,7 @@ def thin(
     true = playback.points(channels)
     moves = np.array([[bone in each for bone, _ in properties] for each in playback.movers()])
     pivots = np.stack([np.broadcast_to(playback.true.place(bone).position, (count, 3)) for bone, _ in properties], 1)
-    soles, steps = slice(len(playback.figure.bones), None), np.diff(times, prepend=times[0] - 1)[:, None]
+    soles, steps = slice(-2 * planted.shape[1], None), np.diff(times, prepend=times[0] - 1)[:, None]
     standing = np.repeat(planted & np.roll(planted, 1, 0), 2, 1)
     for rounds in range(2 * CAREFUL_ROUNDS):
         curves, tried = hermite.fit(times, values, kept)[1], Channels()

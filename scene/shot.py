@@ -83,7 +83,9 @@ class Shot:
         own, rotations, figure = self.puppet.stage.read(self.base), clip.rotations.copy(), self.puppet.stage.figure
         rotations[:, joints] = own.rotations[:, joints]
         root = np.broadcast_to(own.root, clip.root.shape) if 0 in joints else clip.root
-        clip = replace(clip, rotations=rotations, root=root)
+        generated, clip = clip, replace(clip, rotations=rotations, root=root)
+        if 0 not in joints:
+            clip = parts.with_feet_of(generated, clip, figure)
         for arm in (
             each for each in figure.body.arms if each.end in joints and each.joints[0] in self.puppet.controls.ik
         ):

@@ -7,7 +7,7 @@ from mathutils import Euler, Quaternion, Vector
 
 from footfall.motion import arrays, ik, measures, quat, timing
 from footfall.motion.arrays import X, norm, unit
-from footfall.motion.body import HUMAN, MIRRORED_JOINTS, mirror
+from footfall.motion.body import HUMAN, mirror, mirrored_joints
 from footfall.motion.request import model_times
 from footfall.motion.skeleton import Clip
 from footfall.scene import curves
@@ -74,7 +74,7 @@ def test_ik_points_at_a_target_out_of_reach():
 def test_a_mirrored_clip_is_the_reflection_of_its_joints(random):
     clip = Clip(HUMAN.skeleton, rotations(random, 5, 22), random.normal(size=(5, 3)))
     np.testing.assert_allclose(
-        mirror(clip).poses.positions, clip.poses.positions[:, MIRRORED_JOINTS] * [-1, 1, 1], atol=1e-9
+        mirror(clip).poses.positions, clip.poses.positions[:, mirrored_joints(clip.skeleton)] * [-1, 1, 1], atol=1e-9
     )
 
 

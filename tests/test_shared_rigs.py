@@ -6,9 +6,9 @@ import bpy
 import numpy as np
 import pytest
 import rigs
-from helpers import assert_follows, assert_walks_through_keys, data_blocks, heads
+from helpers import assert_follows, assert_walks_through_keys, data_blocks, heads, keyed_bones, walk
 
-from footfall.benchmarks import captured
+from footfall.benchmarks import captured, courses
 from footfall.benchmarks.gauge import track
 from footfall.motion.arrays import norm
 from footfall.scene import curves
@@ -111,3 +111,24 @@ def test_a_bvh_that_blender_imported_can_be_inbetweened(scene, shared, accad, na
     bpy.ops.footfall.inbetween()
     assert norm(heads(rig, range(2, last))[:, :, 0] - truth).mean() < 0.6 * norm(bezier - truth).mean()
     assert track(rig, 2, last).measures.slide <= 4
+
+
+@pytest.mark.parametrize("name", ["biped_rocketbox", "horse"])
+def test_legs_that_hang_from_a_kept_spine_stay_planted(scene, shared, name):
+    rig = load(shared, name)[0]
+    rigs.drop_animation(rig)
+    scene.render.fps = 30
+    walk(120, courses.s_curve(5) * track(rig, 1, 1).stage.metre, parts={"LEGS"})
+    assert rig.footfall.roles["chest"].bone not in keyed_bones(rig)
+    measures = track(rig, 1, 120).measures
+    assert measures.slide <= 4 and measures.hover <= 2
+
+
+def test_the_key_tolerance_holds_for_fingers(scene, shared):
+    rig = load(shared, "biped_rocketbox")[0]
+    rigs.drop_animation(rig)
+    scene.render.fps = 30
+    walk(120)
+    dense = heads(rig, range(1, 121))
+    walk(120, key_tolerance=0.01)
+    assert norm(heads(rig, range(1, 121)) - dense)[:, :, 0].max() < 0.01
