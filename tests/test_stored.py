@@ -7,6 +7,7 @@ import pytest
 from helpers import all_keys
 
 from footfall.benchmarks import courses, paths
+from footfall.benchmarks.workflow import footprint_miss
 from footfall.cli.main import main
 from footfall.scene import curves, records
 
@@ -24,6 +25,49 @@ def test_a_version_1_blend_keeps_its_settings_and_can_be_cleared(scene):
     bpy.context.view_layer.objects.active = rig
     bpy.ops.footfall.clear()
     assert {tuple(keys["interpolation"]) for keys in all_keys(rig).values()} == {(curves.CONSTANT,) * 2}
+
+
+def opened(name):
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "refined_v1.blend"))
+    rig = bpy.context.view_layer.objects.active = bpy.data.objects[name]
+    return rig
+
+
+def keyed_frames(rig):
+    return {frame for keys in all_keys(rig).values() for frame in keys["co"][:, 0]}
+
+
+def test_version_1_footprints_are_still_pinned_and_editable(scene):
+    rig, moved = opened("Walker"), bpy.data.objects["Moved"]
+    assert moved.footfall.footprint.pinned and moved.footfall.footprint.rig == rig
+    moved.location.x += 0.05
+    bpy.ops.footfall.update()
+    assert footprint_miss(rig, moved)[0] < 0.01
+
+
+def test_a_version_1_bake_keeps_its_proxy_and_gives_back_its_soft_key(scene):
+    rig = opened("Reacher")
+    (own,) = (each.footfall.proxy for each in bpy.data.objects if each.footfall.proxy.rig == rig)
+    assert (own.part, own.frame, round(own.tolerance, 3)) == ("HAND_R", 16, 0.02)
+    bpy.ops.footfall.clear()
+    assert keyed_frames(rig) == {1, 12, 24}
+    assert all(keys["amplitude"][1] == curves.SOFT for keys in all_keys(rig).values())
+
+
+def test_a_version_1_strip_keeps_its_recipe_and_can_be_cleared(scene):
+    rig = opened("Layered")
+    delivery = records.shown(rig)[0].recipe.delivery
+    assert (delivery.output, round(delivery.key_tolerance, 3)) == ("NLA", 0.01)
+    bpy.ops.footfall.clear()
+    assert keyed_frames(rig) == {1, 16} and not rig.animation_data.nla_tracks
+
+
+def test_a_version_1_ragdoll_keeps_its_settings_and_gives_back_its_source(scene):
+    rig, crate = opened("Struck"), bpy.data.objects["Crate"]
+    assert (rig.footfall_ragdoll.assist, crate.footfall_ragdoll.thrown, crate.footfall_ragdoll.mass) == (0.75, True, 8)
+    assert bpy.context.scene.footfall_ragdoll.colliders.name == "Colliders" and curves.fcurves(crate)
+    bpy.ops.footfall.clear()
+    assert keyed_frames(rig) == {1, 20} and not curves.fcurves(crate)
 
 
 def test_a_version_1_pack_walks_and_can_be_trained_further(rig, walk_file, tmp_path):
