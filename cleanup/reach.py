@@ -69,9 +69,9 @@ def hip_drop(
         span = positions[:, leg.joints[0]] - target
         height = np.sqrt(np.maximum(reach**2 - norm(span[:, :2]) ** 2, 0))
         upright = smoothstep((span[:, 2] / reach - 0.35) / 0.2)  # a leg that lies along the ground gains nothing
-        drop[:, foot // 2] = np.maximum(
-            drop[:, foot // 2], np.clip(span[:, 2] - height, 0, DEEPEST_DROP) * planted * upright
-        )
+        step_down = np.clip((targets[foot ^ 1] - target)[:, 2] - DEEPEST_DROP, 0, DEEPEST_DROP) * standing[foot ^ 1]
+        wanted = np.clip(span[:, 2] - height, 0, DEEPEST_DROP + step_down)
+        drop[:, foot // 2] = np.maximum(drop[:, foot // 2], wanted * planted * upright)
     return smooth(widen(drop, 2), 1.8) * freedom(pinned.any(1), 4)[:, None]
 
 

@@ -41,6 +41,11 @@ def test_each_engine_walks_and_runs_well(rig, engine, course):
     assert run.deepest < (4 if course.name == "stairs" else 1)
 
 
+@pytest.mark.parametrize("seed", [2, 4])
+def test_the_hips_come_down_for_a_foot_that_skips_a_tread(rig, seed):
+    assert paths.follow(rig, paths.UNEVEN[1], "BRICKS", seed=seed).deepest < 1
+
+
 @pytest.mark.parametrize("course", paths.LEVEL, ids=lambda each: f"{each.name} {each.speed}")
 def test_auto_is_good_on_every_course(rig, course):
     run = paths.follow(rig, course, "AUTO")
