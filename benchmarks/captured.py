@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..inference.engines import ENGINES
+from ..inference.listing import ENGINES
 from ..motion import measures
 from ..motion.measures import Measures
 from ..motion.skeleton import Clip

@@ -8,7 +8,7 @@ import traceback
 from pathlib import Path
 
 from ..inference.devices import DEVICES
-from ..inference.engines import ENGINES
+from ..inference.listing import ENGINES
 from ..motion.errors import FootfallError
 from ..motion.request import STYLES
 

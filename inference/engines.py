@@ -1,9 +1,8 @@
-"""The table of engines, and what makes up for the parts of a request that one does not honour."""
+"""Choose an engine, run it, and make up for the parts of a request that it does not honour."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path as FilePath
-from typing import Any
 
 import numpy as np
 
@@ -12,36 +11,14 @@ from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Progress, Request, no_progress
 from ..motion.skeleton import Clip
-from . import packs, pfnn
-from .bricks import engine as bricks
+from . import packs
 from .direct import engine as direct
-from .mann import animals
-from .mann import engine as mann
-from .matching import learned, search
+from .listing import ENGINES, FOR_ANIMALS, Engine
 from .matching.database import Database
 from .styles.keys import styled
 
 JOIN = 24  # frames on either side of a key pose that DIRECT makes, for an engine that cannot meet keys
 JOIN_CONTEXT = 6
-
-
-@dataclass(frozen=True)
-class Engine:
-    pack: str | None  # its folder among the shipped models; None if it takes a Database
-    honours: frozenset[str]  # of "keys", "path", "steps" and "ground"
-    generate: Callable[[Request, Any, Progress], Clip]
-
-
-# Best in the benchmark first: AUTO takes the first that can do the work.
-ENGINES = {
-    "DIRECT": Engine("direct", frozenset({"keys", "path", "steps"}), direct.generate),
-    "BRICKS": Engine("bricks", frozenset({"keys", "path"}), bricks.generate),
-    "PFNN": Engine("pfnn", frozenset({"path", "ground"}), pfnn.generate),
-    "LEARNED_MATCHING": Engine("learned_matching", frozenset({"path"}), learned.generate),
-    "MATCHING": Engine(None, frozenset({"path"}), search.generate),
-    "MANN": Engine("mann", frozenset({"path"}), mann.generate),
-}
-FOR_ANIMALS = {"MANN": Engine("mann_animal", frozenset({"keys", "path"}), animals.generate)}
 
 
 def table(body: Body) -> dict[str, Engine]:
@@ -101,17 +78,18 @@ def _refuse_for_people(name: str, has_style: bool, has_clips: bool) -> None:
 def generate(
     request: Request, engine: Engine, library: FilePath | Database | None, progress: Progress, notes: list[str]
 ) -> Clip:
+    make = import_module(f".{engine.module}", __package__).generate
     source = library or packs.SHIPPED / str(engine.pack)
     if request.path is None:
-        return engine.generate(styled(request, notes), source, progress)
+        return make(styled(request, notes), source, progress)
     # Most engines work on the level. Their motion rides the ground's slope, and clean-up finds the feet their places.
     rise = smooth(request.path.heights, 5.0)
     keys = request.keys and replace(request.keys, poses=_raised(request.keys.poses, -rise[request.keys.frames]))
     level = styled(replace(request, keys=keys, path=replace(request.path, heights=np.zeros(request.length))), notes)
     if "ground" in engine.honours:
-        clip = _raised(engine.generate(request, source, progress), -rise)
+        clip = _raised(make(request, source, progress), -rise)
     else:
-        clip = engine.generate(level, source, progress)
+        clip = make(level, source, progress)
     return _raised(clip if "keys" in engine.honours else _joined(clip, level), rise)
 
 

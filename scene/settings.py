@@ -14,6 +14,7 @@ from bpy.props import (
     StringProperty,
 )
 
+from ..inference.listing import ENGINES
 from . import preferences
 
 VERSION = 1
@@ -22,17 +23,10 @@ LAST_FRAME = 1_048_574  # Blender's own limit
 # Enum values are stored as their numbers, so a number must never be reused.
 ENGINE_ITEMS = [
     ("AUTO", "Automatic", "The engine that does best in the benchmark at this kind of work", 0),
-    ("DIRECT", "Direct", "Plan the steps, then fill in the body", 1),
-    ("MATCHING", "Motion Matching", "Search a library of clips along the whole path. Paths only", 2),
-    ("LEARNED_MATCHING", "Learned Motion Matching", "Small networks in place of a library. Paths only", 3),
-    (
-        "PFNN",
-        "Phase-Functioned Network",
-        "A network that keeps the beat of the gait, and sees the ground. Paths only",
-        4,
+    *(
+        (name, each.label, each.description + ". For a person, paths only" * ("keys" not in each.honours), each.number)
+        for name, each in ENGINES.items()
     ),
-    ("BRICKS", "Motion Bricks", "Choose pose tokens, so that each seed gives another take", 5),
-    ("MANN", "Mode-Adaptive Network", "Experts blended by a gate. For four legs, and for people on paths", 6),
 ]
 FACING_ITEMS = [
     ("FORWARD", "Forward", "Face the way that the path goes", 0),

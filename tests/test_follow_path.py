@@ -28,8 +28,10 @@ def headings(result):
     return np.degrees(quat.heading(result.clip.poses.rotations[:, 0]))
 
 
-def test_the_menu_lists_every_engine():
-    assert {item[0] for item in settings.ENGINE_ITEMS} == {"AUTO", *ENGINES}
+def test_the_menu_keeps_the_numbers_that_saved_files_hold():
+    by_number = {item[3]: item[0] for item in settings.ENGINE_ITEMS}
+    assert len(by_number) == 1 + len(ENGINES)
+    assert [by_number[each] for each in range(7)] == "AUTO DIRECT MATCHING LEARNED_MATCHING PFNN BRICKS MANN".split()
 
 
 @pytest.mark.parametrize("course", [*paths.LEVEL[::3], *paths.UNEVEN], ids=lambda each: f"{each.name} {each.speed}")
