@@ -19,7 +19,8 @@ from .finish import Cleaner
 from .footprints import Footprint
 
 BODY_SHARE, BODY_TURN = 0.6, 0.35  # of a footprint's move and of its turn
-REACH = 24  # frames on either side that a change is spread over, and as many again for each half metre
+REACH = 24  # frames on either side that a change of timing is spread over, at the least
+BEND = 40  # the same for a move. It is one length for all, so that small moves out and a large one back cancel
 CYCLES = 3  # on either side of a deleted step, whose strides grow to make up for it
 FURTHEST = 1.0  # metres from where the foot would land
 MET = 0.01
@@ -162,7 +163,7 @@ def _bent(clip: Clip, body: Body, pins: list[Pin], plants: list[Footprint], fixe
         np.array([_middle(each) for each in plants]),
         np.column_stack([BODY_SHARE * moves, BODY_TURN * turns]),
     )
-    bend = interpolate(*_spread(middles, shares, REACH * (1 + 2 * norm(moves)), fixed, len(clip)), time, ease=True)
+    bend = interpolate(*_spread(middles, shares, np.array(BEND), fixed, len(clip)), time, ease=True)
     world = quat.mul(quat.yaw(bend[:, 3])[:, None], clip.poses.rotations)
     for plant, turn in zip(plants, turns):
         leg, frames = body.legs[plant.foot], time[plant.start : plant.stop]

@@ -12,7 +12,15 @@ from footfall.motion.arrays import norm
 from footfall.scene import bake, curves, mannequin, nla
 
 JOBS = ("inbetween", "follow_path", "retarget", "fix_feet", "ragdoll")
+IMPORTERS = ("io_anim_bvh", "io_scene_fbx", "io_scene_gltf2")
 _clean = {}
+
+
+@pytest.fixture(autouse=True)
+def _importers_come_back():
+    yield
+    for name in IMPORTERS:
+        addon_utils.enable(name)
 
 
 def each_key(rig, change):
@@ -43,7 +51,7 @@ def busy(rig):
     bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
     bpy.context.scene.frame_set(17, subframe=0.5)
     bpy.data.actions.new("Spare").use_fake_user = True
-    for name in ("io_anim_bvh", "io_scene_fbx", "io_scene_gltf2"):
+    for name in IMPORTERS:
         addon_utils.disable(name)
 
 

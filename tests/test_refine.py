@@ -68,6 +68,17 @@ def test_keys_follow_a_footprint_that_an_undo_took_back(rig):
     assert footprint_miss(rig, moved)[0] < 0.001
 
 
+def test_many_nudges_that_end_where_they_began_leave_the_body_on_its_way(rig):
+    walk()
+    before = joints(rig, 1, 200)
+    bpy.ops.footfall.edit_footprints()
+    moved = footprint(rig, 90)
+    for shift in (0.05, 0.05, 0.1, -0.2) * 4:
+        moved.location.x += shift
+        bpy.ops.footfall.update()
+    assert norm((joints(rig, 1, 200) - before)[:, 0, :2]).max() < 0.005
+
+
 def test_a_footprint_moved_over_hills_stands_on_them(rig):
     walk(ground=courses.add_ground(courses.hills).name)
     bpy.ops.footfall.edit_footprints()
@@ -75,7 +86,8 @@ def test_a_footprint_moved_over_hills_stands_on_them(rig):
     bpy.ops.footfall.update()
     own = moved.footfall.footprint
     soles = track(rig, own.start + 4, own.start + 8).soles[:, :2]
-    assert np.abs(soles[..., 2] - courses.hills(soles[..., 0], soles[..., 1])).max() < 0.015
+    heel, ball = np.abs(soles[..., 2] - courses.hills(soles[..., 0], soles[..., 1])).T
+    assert ball.max() < 0.003 and heel[:3].max() < 0.003  # the heel then starts to rise
     assert footprint_miss(rig, moved)[0] < 0.01
 
 
