@@ -146,3 +146,10 @@ def test_one_foot_goes_round_the_other(rig, last, seed):
     bpy.ops.footfall.inbetween(seed=seed)
     ankles = track(rig, 1, 101).joints[:, -2:]
     assert norm(ankles[:, 0] - ankles[:, 1]).min() > 0.08
+
+
+@pytest.mark.parametrize("engine", ["DIRECT", "BRICKS"])
+def test_keys_on_adjacent_frames_before_and_between_walks(rig, engine):
+    key(rig, {1: stand(), 2: stand(), 130: stand(y=-4), 131: stand(y=-4), 260: stand(y=-8)})
+    bpy.ops.footfall.inbetween(engine=engine)
+    assert track(rig, 1, 260).measures.good_walk

@@ -57,7 +57,7 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
         start = max(done - CONTEXT, 0)
         end, keep = _extent(line, gaps, start, done)
         window = {name: values[start : end + 1].copy() for name, values in line.items()}
-        if not line["path_given"][done + 1 : end + 1].all():
+        if not line["path_given"][done : end + 1].all():
             window["path_given"][:] = 0
         else:
             window["path_given"][:] = 1
