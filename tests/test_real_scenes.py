@@ -121,9 +121,10 @@ def overridden(rig, folder):
     bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
     with bpy.data.libraries.load(str(folder / "library.blend"), link=True) as (inside, linked):
         linked.objects = inside.objects
-    local = linked.objects[0].override_hierarchy_create(
-        bpy.context.scene, bpy.context.view_layer, do_fully_editable=True
-    )
+    scene, original = bpy.context.scene, linked.objects[0]
+    scene.collection.objects.link(original)  # Blender 5.3 overrides only what is in the scene
+    local = original.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
+    scene.collection.objects.unlink(original)
     bpy.context.view_layer.objects.active = local
 
 
