@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, IntProperty, PointerProperty
 
-from .settings import overridable
+from . import overrides
 
 STRONGEST = 2.0
 ASSIST = 0.5
@@ -49,7 +49,7 @@ CLASSES = (FootfallRagdollScene, FootfallRagdollObject)
 
 
 def register() -> None:
-    overridable(FootfallRagdollObject)
+    overrides.allow(FootfallRagdollObject)
     for each in CLASSES:
         bpy.utils.register_class(each)
     bpy.types.Scene.footfall_ragdoll = PointerProperty(type=FootfallRagdollScene)

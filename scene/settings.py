@@ -15,7 +15,7 @@ from bpy.props import (
 )
 
 from ..inference.listing import ENGINES
-from . import preferences
+from . import overrides, preferences
 
 VERSION = 1
 LAST_FRAME = 1_048_574  # Blender's own limit
@@ -300,25 +300,21 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
 
 
-def overridable(group: type) -> None:
-    """Let a library override change a group's properties, and add to its collections. Call it before registering."""
-    for own in group.__annotations__.values():
-        own.keywords["override"] = {"LIBRARY_OVERRIDABLE", *["USE_INSERTION"] * (own.function is CollectionProperty)}
-
-
 CLASSES = (*preferences.CLASSES, FootfallSettings, FootfallRole, FootfallProxy, FootfallFootprint, FootfallRig)
 
 
 def register() -> None:
     for group in (FootfallRole, FootfallRig):
-        overridable(group)
+        overrides.allow(group)
     for each in CLASSES:
         bpy.utils.register_class(each)
     bpy.types.Scene.footfall = PointerProperty(type=FootfallSettings)
     bpy.types.Object.footfall = PointerProperty(type=FootfallRig, override={"LIBRARY_OVERRIDABLE"})
+    overrides.register()
 
 
 def unregister() -> None:
+    overrides.unregister()
     del bpy.types.Object.footfall, bpy.types.Scene.footfall
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

@@ -198,10 +198,13 @@ def test_an_override_keeps_its_map_and_path(rig, tmp_path):
     overridden(rig, tmp_path)
     bpy.ops.footfall.add_path()
     bpy.ops.footfall.follow_path(frame_start=1, frame_end=150)
+    bpy.context.object.footfall_ragdoll.assist = 0.25
+    bpy.context.object.override_library.operations_update()  # as each undo step does
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     rig = bpy.context.view_layer.objects.active
     assert rig.footfall.path and rig.footfall.roles["hips"].bone == "hips" and track(rig, 1, 150).measures.good_walk
+    assert rig.footfall_ragdoll.assist == 0.25
 
 
 def test_a_muted_curve_is_left_as_it_is(rig):
