@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -83,7 +84,7 @@ class Network:
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to Blender afterwards
         if device == "CUDA":
             onnxruntime.preload_dlls()  # finds NVIDIA's libraries where pip put them
-        if not threads:
+        if not threads or os.environ.get("OMP_NUM_THREADS") == "1":  # onnxruntime itself does not read this
             options.intra_op_num_threads = 1
         try:
             self.session = onnxruntime.InferenceSession(data, options, providers=providers)

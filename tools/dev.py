@@ -94,6 +94,7 @@ def demo(arguments: list[str]) -> None:
 
 def test(arguments: list[str]) -> None:
     set_up(testing=True)
+    os.environ["OMP_NUM_THREADS"] = "1"  # each core has a worker of its own
     run(PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments)
 
 
