@@ -124,13 +124,14 @@ def report(folder: Path | None, data: Path | None) -> None:
             run = paths.follow(rig, course, "AUTO")
             cells.append(f"{run.measures.slide:.1f}")
             worst.append((run.path_error, 100 * legs(run.track).stretch, legs(run.track).wrong_way))
-        rig.animation_data.action, curve = (
-            None,
-            courses.add_curve(run.track.stage.to_world(np.pad(courses.s_curve(90), ((0, 0), (0, 1))))[:, :2]),
-        )
-        began = time.perf_counter()
-        bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=900)
-        cells += [*(f"{each:.1f}" for each in np.max(worst, 0)), f"{900 / FPS / (time.perf_counter() - began):.0f}"]
+        curve = courses.add_curve(run.track.stage.to_world(np.pad(courses.s_curve(90), ((0, 0), (0, 1))))[:, :2])
+        times = []
+        for _ in range(3):
+            rig.animation_data.action = None
+            began = time.perf_counter()
+            bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=900)
+            times.append(time.perf_counter() - began)
+        cells += [*(f"{each:.1f}" for each in np.max(worst, 0)), f"{900 / FPS / np.median(times):.0f}"]
         rows.append(f"| {name} | {' | '.join(cells)} |")
     if data is not None:
         dog, (_, trot, gallop) = captured_dog(data), ANIMAL_GAIT_SPEEDS

@@ -43,6 +43,15 @@ def test_each_engine_walks_and_runs_well(rig, engine, course):
     assert run.deepest < (4 if course.name == "stairs" else 1)
 
 
+def test_matching_turns_a_brisk_corner_well_and_another_seed_turns_it_otherwise(rig):
+    corner = next(each for each in paths.LEVEL if (each.name, each.speed) == ("corner", 1.8))
+    first = paths.follow(rig, corner, "MATCHING")
+    bpy.ops.footfall.clear()
+    second = paths.follow(rig, corner, "MATCHING", seed=1)
+    assert first.good and second.good
+    assert norm(first.track.joints - second.track.joints).max() > 0.1
+
+
 @pytest.mark.parametrize("seed", [2, 4])
 def test_the_hips_come_down_for_a_foot_that_skips_a_tread(rig, seed):
     assert paths.follow(rig, paths.UNEVEN[1], "BRICKS", seed=seed).deepest < 1

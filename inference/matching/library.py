@@ -9,7 +9,7 @@ import numpy as np
 
 from ...cleanup import feet, footprints
 from ...motion import bvh
-from ...motion.arrays import smooth
+from ...motion.arrays import Array, smooth
 from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
 from ...motion.path import Path, turned
@@ -29,6 +29,7 @@ MAX_BYTES = 2_000_000_000  # of all of the clips
 DRILLS = [(speed, 0.0) for speed in (0.35, 0.55, 0.8, 1.1, 1.3, 1.55, 1.8, 2.05, 2.6, 3.2, 3.9, 4.6, 0.0)]
 DRILLS += [(speed, facing) for facing in (np.pi, np.pi / 2) for speed in (0.5, 1.1)]
 DRILL_FRAMES = 480
+CORNER_SPEEDS = (0.6, 1.3, 1.8, 2.1)  # of further takes that turn right angles
 
 
 def cached(folder: FilePath, identity: object, clips: Callable[[], Iterable[Clip]]) -> Database:
@@ -92,17 +93,27 @@ def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Prog
 
 
 def default_identity() -> object:
-    return DRILLS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "direct", "direct")["files"]
+    return DRILLS, CORNER_SPEEDS, DRILL_FRAMES, packs.manifest(packs.SHIPPED / "direct", "direct")["files"]
+
+
+def _drills() -> Iterator[tuple[float, float, Array]]:
+    """Each take's speed, its facing, and its direction of travel on each frame."""
+    time = np.arange(DRILL_FRAMES)
+    turning = time < DRILL_FRAMES - 70
+    for speed, facing in DRILLS:
+        weave = np.clip((time - 110) / 280, 0, 1) * min(2.4, 5.0 / max(speed, 0.1)) * np.sin(time / 22)
+        yield speed, facing, np.cumsum(smooth(weave * turning, 4.0)) / FPS
+    for speed in CORNER_SPEEDS:
+        corners = turning & (time > 50) & (time % 41 == 0)  # out of time with the steps, to turn on every part of one
+        yield speed, 0.0, np.cumsum(smooth(corners * np.pi / 2, 4.0))
 
 
 def default_clips(progress: Progress) -> Iterator[Clip]:
-    """DIRECT sets off, goes straight, weaves ever more tightly and stops, at each of many speeds."""
-    time = np.arange(DRILL_FRAMES)
-    for number, (speed, facing) in enumerate(DRILLS):
-        progress(number / len(DRILLS))
+    """DIRECT sets off, goes straight, weaves ever more tightly or turns corners, and stops, at each of many speeds."""
+    time, drills = np.arange(DRILL_FRAMES), list(_drills())
+    for number, (speed, facing, course) in enumerate(drills):
+        progress(number / len(drills))
         pace = smooth(speed * ((time > 25) & (time < DRILL_FRAMES - 45)), 6.0 + speed)
-        weave = np.clip((time - 110) / 280, 0, 1) * min(2.4, 5.0 / max(speed, 0.1)) * np.sin(time / 22)
-        course = np.cumsum(smooth(weave * (time < DRILL_FRAMES - 70), 4.0)) / FPS
         path = Path(
             np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
         )

@@ -6,7 +6,7 @@ from ...motion import quat
 from ...motion.arrays import Array, dot, norm
 from ...motion.path import Path, turned
 from ...motion.request import Progress, Request
-from ...motion.skeleton import Clip
+from ...motion.skeleton import FPS, Clip
 from .. import rootspace
 from . import features, playback
 from .database import Database
@@ -17,6 +17,7 @@ BEAM = 48
 SHORTLIST = 1500  # frames whose course is near enough the path's to be worth a closer look
 JUMPS = 6  # tried from each state
 JUMP_COST = 1.5
+TOLL = 3.0  # the most that a seed adds to a jump's cost
 POSE_COST = 2.0
 MISS_COST = 150.0  # for each square metre from the path
 TURN_COST = 8.0  # for each square radian
@@ -30,8 +31,9 @@ def search(database: Database, path: Path, seed: int, progress: Progress, beam: 
     table, scales, running = database.features, database.scales[COURSE], rootspace.should_run(path)
     usable = np.flatnonzero(database.remaining >= 2 * STEP)
     courses = np.ascontiguousarray(table[usable, COURSE])
-    # A little seeded favour for some frames gives another take.
-    bias = dot(courses, courses) + np.random.default_rng(seed).random(len(usable), np.float32) * 0.3 * (seed > 0)
+    # A seeded toll on jumping into each stretch of the library gives another take.
+    tolls = np.repeat(np.random.default_rng(seed).random(len(table) // FPS + 1), FPS) * TOLL * (seed > 0)
+    bias = dot(courses, courses)
     state, cost = np.array([-1]), np.zeros(1)
     points, headings = path.points[:1], path.headings[:1]
     trail = []
@@ -46,7 +48,8 @@ def search(database: Database, path: Path, seed: int, progress: Progress, beam: 
 
         wanted = features.course(path, here, points, headings, running) * scales
         strays = _distances(wanted, table[shortlist, COURSE])
-        jumps = strays + (POSE_COST * _distances(table[state, POSE], table[shortlist, POSE]) + JUMP_COST) * (frame > 0)
+        jumps = strays + tolls[shortlist]
+        jumps += (POSE_COST * _distances(table[state, POSE], table[shortlist, POSE]) + JUMP_COST) * (frame > 0)
         jumps[np.abs(shortlist - state[:, None]) < 2 * STEP * (frame > 0)] += 50  # a hop within a stride only stutters
         count = min(JUMPS if frame else 4 * beam, len(shortlist) - 1)
         best = np.argpartition(jumps, count, axis=1)[:, :count]
