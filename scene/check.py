@@ -21,6 +21,19 @@ CHECKED_FRAMES = 4
 NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
 
 
+def try_on(copy: StandIn, rig: Rig, channels: Channels, times: Array, rows: Array) -> None:
+    """Key these rows of the channels on the copy."""
+    tried = [
+        (
+            bone,
+            attribute,
+            np.array([one_value(values[min(row, len(values) - 1)], attribute, bone.rotation_mode) for row in rows]),
+        )
+        for bone, attribute, values in properties(copy.object, rig, channels)
+    ]
+    copy.overlay(times[rows], tried)
+
+
 def check(
     obj: bpy.types.Object,
     stand_in: Callable[[], AbstractContextManager[StandIn]],
@@ -53,15 +66,7 @@ def check(
     bends = quat.angle(goal.rotations[:, tops], goal.rotations[:, middles])
     rows = np.unique([*bends.argmax(0)[[0, -1]], *np.linspace(0, len(times) - 1, CHECKED_FRAMES + 1)[1:-1].astype(int)])
     with stand_in() as copy:
-        tried = [
-            (
-                bone,
-                attribute,
-                np.array([one_value(values[min(row, len(values) - 1)], attribute, bone.rotation_mode) for row in rows]),
-            )
-            for bone, attribute, values in properties(copy.object, rig, channels)
-        ]
-        copy.overlay(times[rows], tried)
+        try_on(copy, rig, channels, times, rows)
         misses = []
         for row in rows:
             got = copy.sample(times[row : row + 1]).rig.poses

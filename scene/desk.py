@@ -12,7 +12,7 @@ import bpy
 
 from ..motion.errors import FootfallError
 from ..retarget import parts
-from . import analysis, bake, check, curves, inputs, nla, prints, records, unbake
+from . import aiming, analysis, bake, check, curves, inputs, nla, prints, records, unbake
 from .puppet import read_puppet
 from .reader import ShotReader
 from .recipe import Recipe
@@ -120,6 +120,7 @@ class Desk:
     def prepare(self, shot: Shot, made: Made, name: str = "", path: Any = (), **arguments: Any) -> Callable[[], str]:
         """Check the motion and work out the keys. Returns the step that writes them, and names their action."""
         obj, figure = self.obj, shot.puppet.stage.figure
+        made = aiming.on_target(self.stand_in, shot, made)
         self.notes += made.notes
         self.notes += check.check(
             obj, self.stand_in, shot.puppet.rig, figure, shot.times, made.channels, made.goal, made.skipped

@@ -36,6 +36,7 @@ class Manner:
 
 @dataclass(frozen=True, eq=False)
 class Made:
+    result: Result
     channels: Channels
     goal: Poses  # what the channels are meant to give
     skipped: set[int]  # the joints that they do not move
@@ -76,7 +77,7 @@ class Shot:
         stands = delivery.root_motion != "IN_PLACE" and "LEGS" in delivery.parts
         prints = puppet.footprints(result, self.model_times, self.times) if stands else []
         kept = self._kept(delivered, shown, result, carriage is not None)
-        return Made(channels, goal, left, prints, delivered, carriage, kept, notes)
+        return Made(result, channels, goal, left, prints, delivered, carriage, kept, notes)
 
     def _keeping(self, clip: Clip, joints: list[int], notes: list[str]) -> Clip:
         """The clip with these joints as the rig already has them."""

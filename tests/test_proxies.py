@@ -69,6 +69,21 @@ def test_rigify_meets_proxies_through_its_controls(scene, mode):
         assert found.miss < 1 and found.stretch < 5 and found.measures.slide <= 5
 
 
+@pytest.mark.parametrize(("part", "role", "height"), [("FOOT_L", "thigh.L", 0.45), ("HAND_R", "upper_arm.R", 1.2)])
+def test_a_bone_that_is_scaled_along_its_length_does_not_spoil_the_aim(rig, part, role, height):
+    rig.pose.bones[role].scale.y = 1.15
+    found = reach(rig, part, np.array([1, -1.5, height]))
+    assert found.miss < 1 and found.measures.slide <= 5
+
+
+def test_a_proxy_that_the_rig_holds_a_hand_back_from_is_named(standing, capfd):
+    limit = standing.pose.bones["hand.R"].constraints.new("LIMIT_LOCATION")
+    limit.use_max_z, limit.max_z = True, 1.48
+    ops.add_proxy(part="HAND_R", frame=40, location=(-0.2, -0.3, 1.5))
+    ops.inbetween()
+    assert f'"{only_proxy(standing).name}" on frame 40 is missed by 20 mm' in capfd.readouterr().out
+
+
 def test_a_soft_proxy_is_missed_by_no_more_than_its_tolerance(rig):
     assert 20 < reach(rig, "HAND_R", np.array([0, -2, 0.3]), 0.2).miss <= 200
 
