@@ -53,6 +53,13 @@ def test_equal_poses_hold(rig, frames):
     assert norm(result.soles - result.soles[0]).max() < 0.01 and norm(result.joints - result.joints[0]).max() < 0.02
 
 
+@pytest.mark.parametrize("engine", ["DIRECT", "BRICKS"])
+def test_the_body_eases_into_and_out_of_a_hold(rig, engine):
+    result = generated(rig, {0: stand(), 20: crouch(), 50: crouch(), 70: stand()}, engine=engine)
+    speeds = norm(np.diff(result.joints, axis=0)).mean(1)
+    assert speeds[[19, 50]].max() < 0.15 * speeds.max()
+
+
 def test_feet_stay_put_while_the_body_crouches(rig):
     result = generated(rig, {0: stand(), 30: crouch(), 70: stand()})
     assert norm(result.soles - result.soles[0])[..., 1::2].max() < 0.01

@@ -15,6 +15,8 @@ from . import jumps
 from .gaps import SURE, WALKS_A_WHILE, Gap
 
 HOLD_SWAY = 0.006  # metres that a held pose may breathe
+HOLD_EASE = 9  # frames over which the body slows into a hold, and gathers speed out of it
+ROOTED = 0.001  # metres between two keys' hips, which is less than any live body drifts
 ARM_SWING = 0.14  # radians, root mean square, for each m/s
 SPLINE_SHARE = 0.35
 GRAIN = 0.6  # frames of blur, which takes out the noise that a brisk walk has from one frame to the next
@@ -33,6 +35,7 @@ def polish(clip: Clip, keys: Keys, gaps: list[Gap], path: Path | None) -> Clip:
             _calm(clip[gap.start : gap.end + 1])
         elif gap.end - gap.start >= WALKS_A_WHILE and gap.travel > 1:
             _swing_arms(clip[gap.start : gap.end + 1], gap, freedom(keyed[gap.start : gap.end + 1], 12))
+    clip = _eased_at_holds(clip, keys, gaps)
     return jumps.make_ballistic(clip, jumps.find(keys))
 
 
@@ -59,6 +62,28 @@ def _calm(held: Clip) -> None:
         quat.interpolate(ends, held.rotations[ends], np.arange(len(held))), held.rotations, share
     )
     held.root[:] += (np.linspace(held.root[0], held.root[-1], len(held)) - held.root) * (1 - share)
+
+
+def _eased_at_holds(clip: Clip, keys: Keys, gaps: list[Gap]) -> Clip:
+    """Retime the way into and out of a hold. The network comes to rest inside it, so calming leaves a dead stop."""
+    time, whole = np.arange(len(clip), dtype=float), keys[keys.whole]
+    rooted = norm(np.diff(whole.poses.root, axis=0)) < ROOTED
+    # Two for a hold, and one where only the hips are still, as on a seat. The livelier side of a key is retimed.
+    stillness = [
+        (gap.end - gap.start > 2) * (int(gap.holds) + int(hips and gap.travel < 0.05))
+        for gap, hips in zip(gaps, rooted)
+    ]
+    for gap, change in zip(gaps[1:], np.diff(stillness)):
+        if way := -int(np.sign(change)):
+            beyond = way * (keys.frames - gap.start)
+            span = min(HOLD_EASE, beyond[beyond > 0].min() // 2)
+            share = np.arange(1, span) / max(span, 1)
+            time[gap.start + way * np.arange(1, span)] = gap.start + way * span * share**2 * (2 - share)
+    rows, frames = np.flatnonzero(time != np.arange(len(clip))), np.arange(len(clip))
+    if len(rows):
+        clip.rotations[rows] = unit(spline(frames, quat.unroll(clip.rotations), time[rows]))
+        clip.root[rows] = spline(frames, clip.root, time[rows])
+    return replace(clip, contacts=np.asarray(clip.contacts)[time.round().astype(int)])
 
 
 def _swing_arms(walk: Clip, gap: Gap, free: Array) -> None:

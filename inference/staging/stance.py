@@ -9,18 +9,39 @@ from ...cleanup.posture import SIZE, limb_of
 from ...motion import quat
 from ...motion.arrays import Array, Y, Z, norm, unit
 from ...motion.path import Ground, heading_of, turned
-from ...motion.proxy import Proxy, unmet
+from ...motion.proxy import Proxy, active, unmet
 from ...motion.skeleton import Clip
 from ...retarget.figure import Figure
 
 WORTH_A_STEP = 3.0  # the saving in cost for which the body leaves its place
 UNMET = 0.012  # metres; the limbs' spare reach makes up for less
 RAISED = 0.06  # a foot this far over standing bears no weight
+UPRIGHT, PERCHED = 0.05, 0.55  # radians that a seated trunk leans: at rest, and as the seat takes or gives its weight
+SETTLE = 16  # frames from one to the other
 GAZE = 0.5  # of the way to a hand's proxy, which the head turns
 
 
 def _is_seated(wanted: list[Proxy]) -> bool:
     return {"HIPS", "FOOT_L", "FOOT_R"} <= {each.part for each in wanted}
+
+
+def _sitting(wanted: list[Proxy]) -> tuple[int, int] | None:
+    """The first and last rows of a sit that is long enough to settle into."""
+    if not _is_seated(wanted):
+        return None
+    rows = next(each.rows for each in wanted if each.part == "HIPS")
+    return (int(rows[0]), int(rows[-1])) if len(rows) > 2 * SETTLE + 4 else None
+
+
+def settled_rows(group: list[Proxy]) -> set[int]:
+    """Where a body that sits has straightened up, and where it starts to lean forward to rise."""
+    sits = (_sitting(active(group, int(each.rows[0]))) for each in group)
+    return {row for sit in sits if sit for row in (sit[0] + SETTLE, sit[1] - SETTLE)}
+
+
+def _seated_lean(wanted: list[Proxy], row: int) -> float:
+    sit = _sitting(wanted)
+    return float(np.interp(min(row - sit[0], sit[1] - row), [0, SETTLE], [PERCHED, UPRIGHT])) if sit else UPRIGHT
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +131,8 @@ class Stander:
             ahead = turned(np.array([0, -0.02]) * np.ones((len(heading), 1)), heading)
             costs.append((posture.weight_over(figure, poses) - support - ahead) / 0.04)
         if seated:  # a seat bears the weight, so the hips may go anywhere and the trunk need not stoop
-            costs[0] = np.column_stack([(guesses[:, posture.TURN] - [0.05, 0, 0]) * 4, guesses[:, posture.HEELS] * 4])
+            lean = [_seated_lean(wanted, row), 0, 0]
+            costs[0] = np.column_stack([(guesses[:, posture.TURN] - lean) * 4, guesses[:, posture.HEELS] * 4])
         return np.column_stack(costs)
 
     def _looking(self, clip: Clip, wanted: list[Proxy], row: int) -> Clip:

@@ -14,7 +14,7 @@ from ...motion.skeleton import FPS, Clip, joined
 from ...motion.stances import pose, stand
 from ...retarget.figure import Figure
 from ...retarget.transfer import MODEL_FIGURE, transfer
-from .stance import Stander
+from .stance import Stander, settled_rows
 
 APART = 14  # frames between proxies that are staged separately
 IN_PASSING = 2.0  # the most that a bend may cost for a proxy to be met without a change of plan
@@ -171,7 +171,7 @@ def _staged(stander: Stander, group: list[Proxy], start: Clip, since: int, until
         if np.ptp(each.places, axis=0).max() > 0.1
         for row in each.rows[TRACKED_EVERY:-8:TRACKED_EVERY]
     }
-    rows, spots, poses = sorted({*events, *tracked}), [spot], list[Clip]()
+    rows, spots, poses = sorted({*events, *tracked, *settled_rows(group)}), [spot], list[Clip]()
     may_stay = not on_path and bool(figure.body.stands(start.poses)[0])
     for row in rows:
         found, spot = stander.meeting(active(group, row), row, spots[-1], not _walks(group) if poses else may_stay)
