@@ -43,6 +43,17 @@ def test_a_turn_on_the_spot_steps_round(rig, degrees, frames):
     assert handmade.steps(result) >= 2 and result.measures.slide <= 4
 
 
+@pytest.mark.parametrize("engine", ["DIRECT", "BRICKS"])
+@pytest.mark.parametrize(
+    ("frames", "goal"),
+    [(15, stand(y=-0.15)), (30, stand(y=-0.6)), (35, stand(y=-0.9)), (65, stand(y=-1.8)), (20, stand(heading=-30))],
+)
+def test_a_short_move_between_stands_is_stepped_not_glided_or_hopped(rig, engine, frames, goal):
+    result = generated(rig, {0: stand(), frames: goal}, engine=engine)
+    assert handmade.steps(result) >= 2 and result.measures.slide <= 4
+    assert result.soles[..., 2].min(1).max() < 0.015 and np.ptp(result.joints[:, 0, 2]) < 0.09
+
+
 def test_crouch_air_crouch_is_ballistic(rig):
     assert handmade.fall(generated(rig, handmade.SHOTS["jump"])) == pytest.approx(9.81, rel=0.2)
 

@@ -20,6 +20,7 @@ SURE = 34  # up to this many frames apart, two keys usually settle the steps bet
 WALKS_A_WHILE = 58  # from this many, the keys say little about the manner of a walk
 UNHURRIED = 40  # a gap this long has time for a start and a stop
 LONGEST = 110  # the longest gap that fits in one window, with its context
+UPRIGHT = 0.8  # metres, the least height of the hips in a plain walk
 ANKLES = [leg.end for leg in HUMAN.legs]
 
 

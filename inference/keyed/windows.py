@@ -11,7 +11,8 @@ from ...motion.body import HUMAN
 from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
 from . import gaps as gap_rules
-from .gaps import LONGEST, WALKS_A_WHILE, Gap
+from . import stepping
+from .gaps import LONGEST, UPRIGHT, WALKS_A_WHILE, Gap
 from .layout import FEET, INPUTS, LABELS, WINDOW
 from .polish import polish
 
@@ -50,20 +51,22 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
     certain = gap_rules.certain_steps(keys, gaps, request.length, request.path)
     if request.steps is not None:
         certain = np.where(request.steps == OPEN, certain, request.steps)
+    moves = stepping.find(keys, gaps, request.steps, request.seed) if request.path is None else []
     contacts = np.zeros((request.length, FEET, 2))
     done = 0
     while done < request.length - 1:
         progress(done / request.length)
         start = max(done - CONTEXT, 0)
         end, keep = _extent(line, gaps, start, done)
-        window = {name: values[start : end + 1].copy() for name, values in line.items()}
-        if not line["path_given"][done : end + 1].all():
-            window["path_given"][:] = 0
-        else:
-            window["path_given"][:] = 1
-            _extend_path(window["path"], line["path_given"][start : end + 1])
-        local, random = _window_gaps(gaps, start, done, end), np.random.default_rng([request.seed, done])
-        axes, root, touching = filler(Window(window, local, certain[start : end + 1], random))
+        axes, root, touching = filler(_window(line, gaps, certain, request.seed, start, done, end))
+        contacts[done + (done > 0) : end + 1] = touching[done + (done > 0) - start :]
+        inside = [move for move in moves if done <= move.frames.start and move.frames.stop <= keep + 1]
+        if botched := [move for move in inside if not move.is_stepped(contacts[move.frames])]:
+            for move in botched:
+                certain[move.frames] = move.steps
+                _put(line, move.strides)
+                line["style"][move.frames, LABELS.index("neutral")] = move.walked
+            axes, root, touching = filler(_window(line, gaps, certain, request.seed, start, done, end))
         fresh = slice(done + (done > 0) - start, keep + 1 - start)
         frames = slice(start + fresh.start, keep + 1)
         contacts[frames] = touching[fresh]
@@ -82,18 +85,35 @@ def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]
     if request.path is not None:
         line["path"], line["path_given"][:] = np.column_stack([request.path.points, request.path.headings]), 1
     line["valid"][:] = line["rotations"][..., 0] = 1
-    line["rotations"][keys.frames], line["root"][keys.frames] = keys.poses.rotations, keys.poses.root
-    line["known"][keys.frames] = keys.known
+    _put(line, keys)
     for number, gap in enumerate(gaps):
         frames = slice(gap.start, gap.end + 1)
         if gap.routed and request.path is None:
             line["path"][frames], line["path_given"][frames] = gap_rules.route(keys, gap), 1
             gaps[number] = replace(gap, speeds=norm(np.diff(line["path"][frames, :2], axis=0)), is_timed=True)
         # Left to itself over a long way, the network would pick any of the corpus's odd walks.
-        upright = line["root"][[gap.start, gap.end], 2].min() > 0.8
+        upright = line["root"][[gap.start, gap.end], 2].min() > UPRIGHT
         if gap.end - gap.start > WALKS_A_WHILE and gap.travel > 1 and upright:
             line["style"][frames, LABELS.index("neutral")] = 1
     return line
+
+
+def _put(line: dict[str, Array], keys: Keys) -> None:
+    line["rotations"][keys.frames], line["root"][keys.frames] = keys.poses.rotations, keys.poses.root
+    line["known"][keys.frames] = keys.known
+
+
+def _window(
+    line: dict[str, Array], gaps: list[Gap], certain: Array, seed: int, start: int, done: int, end: int
+) -> Window:
+    inputs = {name: values[start : end + 1].copy() for name, values in line.items()}
+    if not line["path_given"][done : end + 1].all():
+        inputs["path_given"][:] = 0
+    else:
+        inputs["path_given"][:] = 1
+        _extend_path(inputs["path"], line["path_given"][start : end + 1])
+    local = _window_gaps(gaps, start, done, end)
+    return Window(inputs, local, certain[start : end + 1], np.random.default_rng([seed, done]))
 
 
 def _extent(line: dict[str, Array], gaps: list[Gap], start: int, done: int) -> tuple[int, int]:
