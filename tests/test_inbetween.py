@@ -54,6 +54,13 @@ def test_a_short_move_between_stands_is_stepped_not_glided_or_hopped(rig, engine
     assert result.soles[..., 2].min(1).max() < 0.015 and np.ptp(result.joints[:, 0, 2]) < 0.09
 
 
+@pytest.mark.parametrize("engine", ["DIRECT", "BRICKS"])
+@pytest.mark.parametrize("frames", [8, 24])
+def test_one_foot_steps_alone(rig, engine, frames):
+    result = generated(rig, {0: stand(), frames: replace(stand(), sink=0.02, feet_ahead=(0, 0.12))}, engine=engine)
+    assert handmade.steps(result) == 1 and norm(result.soles - result.soles[0])[:, :2].max() < 0.01
+
+
 def test_crouch_air_crouch_is_ballistic(rig):
     assert handmade.fall(generated(rig, handmade.SHOTS["jump"])) == pytest.approx(9.81, rel=0.2)
 
