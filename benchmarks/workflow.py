@@ -17,7 +17,7 @@ from . import courses
 from .gauge import Track, measured, track
 
 SEAM = 3  # frames on either side
-REPEATS = 7
+REPEATS, ROUNDS = 7, 5
 
 
 def seam_jitter(found: Track) -> tuple[float, float]:
@@ -101,7 +101,8 @@ def report() -> None:
         ("a curve's point", _curve_point),
         ("a footprint", _footprint),
     ):
-        short, long = (_update_seconds(make, frames) for frames in (120, 3000))
+        rounds = [[_update_seconds(make, frames) for frames in (120, 3000)] for _ in range(ROUNDS)]
+        short, long = np.median(rounds, axis=0)  # taken in turn, so that a busy spell slows both
         print(f"| {name} | {short:.3f} | {long:.3f} | {long / short:.2f} |")
 
     print("\n| Key tolerance, cm | Share of the keys | Worst joint, cm | Slide |\n|---|---|---|---|")

@@ -127,8 +127,13 @@ def differ(a: Array, b: Array) -> Array:
     return (a.view(np.uint8) != b.view(np.uint8)).reshape(len(a), KEY.itemsize).any(1)
 
 
+def joined(*tables: Array) -> Array:
+    """End to end. Joining their bytes is many times quicker than joining their fields."""
+    return np.frombuffer(bytearray().join(each.tobytes() for each in tables), KEY)
+
+
 def in_order(*tables: Array) -> Array:
-    keys = np.concatenate(tables, dtype=KEY)
+    keys = joined(*tables)
     return keys[np.argsort(keys["co"][:, 0], kind="stable")]
 
 

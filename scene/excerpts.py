@@ -12,6 +12,7 @@ STAMP = ("back", "period", "amplitude")
 UNCHANGED = 2e-6
 OUTLINE = np.dtype([(name, KEY[name]) for name in ("co", *STAMP)])
 _SLOW = [name for name in FIELDS if name not in (OUTLINE.names or ())]
+_SETTING_ORDER = sorted(_SLOW, key=lambda each: each in ("handle_left", "handle_right"))  # types move handles
 
 
 @cache
@@ -23,9 +24,10 @@ def _items(field: str) -> dict[str, int]:
 
 def read(curve: bpy.types.FCurve, outline: Array, rows: slice, edges: tuple[float, float]) -> Array:
     """Generated keys with automatic handles are taken to be as they were made, unless they are beside an edge."""
-    keys: Array = np.repeat(FRESH, rows.stop - rows.start)
+    keys = np.frombuffer(bytearray(FRESH.tobytes() * (rows.stop - rows.start)), KEY)
     keys[list(OUTLINE.names or ())], keys["type"] = outline[rows], GENERATED
-    plain = (keys["back"] == keys["co"][:, 1]) & (np.abs(keys["co"][:, :1] - edges).min(1) > 1.5)
+    frames = keys["co"][:, 0]
+    plain = (keys["back"] == keys["co"][:, 1]) & (np.minimum(abs(frames - edges[0]), abs(frames - edges[1])) > 1.5)
     for row, (point, is_plain) in enumerate(zip(curve.keyframe_points[rows], plain.tolist())):
         if not (is_plain and point.type == "GENERATED" and point.handle_left_type == "AUTO_CLAMPED"):
             for name in _SLOW:
@@ -46,7 +48,7 @@ def patch(curve: bpy.types.FCurve, outline: Array, rows: slice, old: Array, new:
         if (old[name] != new[name]).any():
             outline[name][rows] = new[name]
             points.foreach_set(name, np.ascontiguousarray(outline[name]).ravel())
-    for name in sorted(_SLOW, key=lambda each: each in ("handle_left", "handle_right")):
+    for name in _SETTING_ORDER:
         for row in np.flatnonzero(shaped if FIELDS[name][0] else old[name] != new[name]).tolist():
             value = new[name][row].tolist()
             setattr(

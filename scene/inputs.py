@@ -56,7 +56,9 @@ def _key_poses(sheet: Sheet, bones: list[str]) -> list[list[float]]:
         for attribute in ("location", curves.rotation_property(owner)):
             for address in (each for each in curves.addresses(owner, attribute) if each in sheet.curves):
                 keys = sheet.outline(address)
-                keys = keys[keys["back"] != keys["co"][:, 1]]
+                keys = keys.take(np.flatnonzero(keys["back"] != keys["co"][:, 1]))
+                if not len(keys):
+                    continue
                 values = keys["co"][:, 1].astype(float)
                 values = np.abs(values) if attribute == "rotation_quaternion" else values  # a bake may flip its sign
                 frames.append(keys["co"][:, 0].astype(float).round(2))

@@ -177,11 +177,17 @@ def _merge(
     fresh = records.new_keys(times, values, like, note)
     plain = keys["interpolation"] == BEZIER
     plain &= (keys["handle_left_type"] == AUTO_CLAMPED) & (keys["handle_right_type"] == AUTO_CLAMPED)
-    if slopes is None and len(rows) == len(keys) and plain.all() and not cuts and not flipped[rows].any():
+    simple = slopes is None and plain.all() and not cuts and not flipped[rows].any()
+    if simple and len(rows) == len(keys):
         fresh[rows] = keys
         return Spliced(fresh, [])
-    fresh = np.delete(fresh, rows)
     joins = plain & records.made_by(keys, records.family(like.kind))  # more of the same needs no fixed handle
+    if simple and joins.all() and not added.any():
+        before, after = np.searchsorted(keys["co"][:, 0], [start - SAME_FRAME, end + SAME_FRAME])
+        if after - before == len(rows):
+            fresh[rows] = keys[places]
+            return Spliced(curves.joined(keys[:before], fresh, keys[after:]), [])
+    fresh = np.delete(fresh, rows)
 
     opposite = places[flipped[rows]]
     for name in ("co", "handle_left", "handle_right"):
@@ -205,7 +211,7 @@ def _merge(
 
     jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), like, note)
     jumps["interpolation"] = CONSTANT
-    merged: Array = np.concatenate([keys, fresh, jumps], dtype=curves.KEY)
+    merged = curves.joined(keys, fresh, jumps)
     order = np.argsort(merged["co"][:, 0], kind="stable")
     merged, where = merged[order], np.argsort(order)
     for place in where[len(keys) + len(fresh) :]:
