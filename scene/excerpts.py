@@ -24,7 +24,7 @@ def _items(field: str) -> dict[str, int]:
 
 def read(curve: bpy.types.FCurve, outline: Array, rows: slice, edges: tuple[float, float]) -> Array:
     """Generated keys with automatic handles are taken to be as they were made, unless they are beside an edge."""
-    keys = np.frombuffer(bytearray(FRESH.tobytes() * (rows.stop - rows.start)), KEY)
+    keys: Array = np.frombuffer(bytearray(FRESH.tobytes() * (rows.stop - rows.start)), KEY)
     keys[list(OUTLINE.names or ())], keys["type"] = outline[rows], GENERATED
     frames = keys["co"][:, 0]
     plain = (keys["back"] == keys["co"][:, 1]) & (np.minimum(abs(frames - edges[0]), abs(frames - edges[1])) > 1.5)
