@@ -127,6 +127,11 @@ def differ(a: Array, b: Array) -> Array:
     return (a.view(np.uint8) != b.view(np.uint8)).reshape(len(a), KEY.itemsize).any(1)
 
 
+def fresh(count: int) -> Array:
+    """Keys as Blender adds them. Repeating their bytes is far quicker than filling each field."""
+    return np.frombuffer(bytearray(FRESH.tobytes() * count), KEY)
+
+
 def joined(*tables: Array) -> Array:
     """End to end. Joining their bytes is many times quicker than joining their fields."""
     return np.frombuffer(bytearray().join(each.tobytes() for each in tables), KEY)

@@ -6,7 +6,7 @@ import bpy
 import numpy as np
 
 from ..motion.arrays import Array
-from .curves import FIELDS, FRESH, GENERATED, KEY, is_automatic
+from .curves import FIELDS, GENERATED, KEY, fresh, is_automatic
 
 STAMP = ("back", "period", "amplitude")
 UNCHANGED = 2e-6
@@ -24,7 +24,7 @@ def _items(field: str) -> dict[str, int]:
 
 def read(curve: bpy.types.FCurve, outline: Array, rows: slice, edges: tuple[float, float]) -> Array:
     """Generated keys with automatic handles are taken to be as they were made, unless they are beside an edge."""
-    keys: Array = np.frombuffer(bytearray(FRESH.tobytes() * (rows.stop - rows.start)), KEY)
+    keys = fresh(rows.stop - rows.start)
     keys[list(OUTLINE.names or ())], keys["type"] = outline[rows], GENERATED
     frames = keys["co"][:, 0]
     plain = (keys["back"] == keys["co"][:, 1]) & (np.minimum(abs(frames - edges[0]), abs(frames - edges[1])) > 1.5)

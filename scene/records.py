@@ -13,12 +13,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from . import curves, nla
-from .curves import GENERATED, KEY, Address
+from .curves import GENERATED, Address
 from .recipe import Recipe
 
 VERSION = 1
@@ -128,7 +127,7 @@ def stamp(keys: Array, kind: str, note: int) -> None:
 
 
 def new_keys(frames: Array, values: Array, like: Stamp, note: int) -> Array:
-    keys = np.frombuffer(bytearray(curves.FRESH.tobytes() * len(frames)), KEY)  # far quicker than filling each field
+    keys = curves.fresh(len(frames))
     keys["co"][:, 0], keys["co"][:, 1] = frames, values
     keys["handle_left_type"] = keys["handle_right_type"] = like.handles
     stamp(keys, like.kind, note)

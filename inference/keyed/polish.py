@@ -79,11 +79,8 @@ def _eased_at_holds(clip: Clip, keys: Keys, gaps: list[Gap]) -> Clip:
             span = min(HOLD_EASE, beyond[beyond > 0].min() // 2)
             share = np.arange(1, span) / max(span, 1)
             time[gap.start + way * np.arange(1, span)] = gap.start + way * span * share**2 * (2 - share)
-    rows, frames = np.flatnonzero(time != np.arange(len(clip))), np.arange(len(clip))
-    if len(rows):
-        clip.rotations[rows] = unit(spline(frames, quat.unroll(clip.rotations), time[rows]))
-        clip.root[rows] = spline(frames, clip.root, time[rows])
-    return replace(clip, contacts=np.asarray(clip.contacts)[time.round().astype(int)])
+    contacts = np.asarray(clip.contacts)[time.round().astype(int)]
+    return replace(clip.resampled(np.arange(len(clip)), time), contacts=contacts)
 
 
 def _swing_arms(walk: Clip, gap: Gap, free: Array) -> None:

@@ -28,15 +28,33 @@ SIDEWAYS = 0.25  # the share of a move that must be to one side, for that side's
 class Move:
     frames: slice
     steps: Array  # (frames, feet): 1 where planted
-    strides: Keys  # the legs and hips wherever one step gives way to the next
+    changes: Array  # the frames on which one step gives way to the next
+    ends: Clip  # the two stands
+    lead: int  # the foot that steps first
     walked: bool  # a dash may leave the ground, and between crouches or at a ledge a hop may be meant
 
     def is_stepped(self, contacts: Array) -> bool:
-        """Does every foot that has somewhere to go get a swing, in these contacts of the move's frames?"""
-        planted = np.column_stack([tidy(foot) for foot in (contacts.max(-1) > 0.5).T])
+        """Does every foot that has somewhere to go get a swing, in contacts that start with the move?"""
+        planted = np.column_stack([tidy(foot) for foot in (contacts[: len(self.steps)].max(-1) > 0.5).T])
         swings = np.array([max((stop - start for start, stop in runs(~foot)), default=0) for foot in planted.T])
         grounded = planted.any(1).all() or not self.walked
         return bool(grounded and planted[[0, -1]].all() and (swings >= QUICKEST - 1)[(self.steps == 0).any(0)].all())
+
+    def strides(self) -> Keys:
+        """The legs at each change, with the hips midway. The first and last steps are half as long as the others."""
+        ends, frames = self.ends, self.changes
+        step, parts = np.arange(1, len(frames) + 1), max(len(frames), 1)
+        middle = ends.resampled(np.arange(2), (step - 0.5) / parts)
+        root = middle.root - Z * DIP * (norm(ends.root[1] - ends.root[0]) / parts) ** 2
+        world, positions = middle.poses.rotations.copy(), middle.poses.positions + (root - middle.root)[:, None]
+        known = np.zeros((len(frames), len(HUMAN.skeleton) + 1), bool)
+        known[:, [0, -1]] = True
+        for foot, leg in enumerate(HUMAN.legs):
+            share = (step - (step + self.lead + foot + 1) % 2) / parts
+            ankles = interpolate(np.arange(2), ends.poses.positions[:, leg.end], share)
+            ik.reach(world, positions, leg.joints, leg.hinge, ankles)
+            known[:, list(leg.joints[:2])] = True
+        return Keys(frames, middle.with_world(world, root), known)
 
 
 def find(keys: Keys, gaps: list[Gap], asked: Array | None, seed: int) -> list[Move]:
@@ -73,20 +91,4 @@ def _move(gap: Gap, ends: Clip, count: int, lead: int, walked: bool) -> Move:
     rest, steps = max(0.08 * span / count, 0.5), np.ones((len(time), 2))
     for step in range(count):
         steps[(time >= edges[step] + rest) & (time <= edges[step + 1] - rest), (lead + step) % 2] = 0
-    return Move(slice(gap.start, gap.end + 1), steps, _strides(ends, edges[1:-1].round().astype(int), lead), walked)
-
-
-def _strides(ends: Clip, frames: Array, lead: int) -> Keys:
-    """Poses with both feet down and the hips midway. The first and last steps are half as long as the others."""
-    step, parts = np.arange(1, len(frames) + 1), max(len(frames), 1)
-    middle = ends.resampled(np.arange(2), (step - 0.5) / parts)
-    root = middle.root - Z * DIP * (norm(ends.root[1] - ends.root[0]) / parts) ** 2
-    world, positions = middle.poses.rotations.copy(), middle.poses.positions + (root - middle.root)[:, None]
-    known = np.zeros((len(frames), len(HUMAN.skeleton) + 1), bool)
-    known[:, [0, -1]] = True
-    for foot, leg in enumerate(HUMAN.legs):
-        share = (step - (step + lead + foot + 1) % 2) / parts
-        ankles = interpolate(np.arange(2), ends.poses.positions[:, leg.end], share)
-        ik.reach(world, positions, leg.joints, leg.hinge, ankles)
-        known[:, list(leg.joints[:2])] = True
-    return Keys(frames, middle.with_world(world, root), known)
+    return Move(slice(gap.start, gap.end + 1), steps, edges[1:-1].round().astype(int), ends, lead, walked)

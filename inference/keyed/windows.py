@@ -59,12 +59,11 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
         start = max(done - CONTEXT, 0)
         end, keep = _extent(line, gaps, start, done)
         axes, root, touching = filler(_window(line, gaps, certain, request.seed, start, done, end))
-        contacts[done + (done > 0) : end + 1] = touching[done + (done > 0) - start :]
         inside = [move for move in moves if done <= move.frames.start and move.frames.stop <= keep + 1]
-        if botched := [move for move in inside if not move.is_stepped(contacts[move.frames])]:
+        if botched := [move for move in inside if not move.is_stepped(touching[move.frames.start - start :])]:
             for move in botched:
                 certain[move.frames] = move.steps
-                _put(line, move.strides)
+                _put(line, move.strides())
                 line["style"][move.frames, LABELS.index("neutral")] = move.walked
             axes, root, touching = filler(_window(line, gaps, certain, request.seed, start, done, end))
         fresh = slice(done + (done > 0) - start, keep + 1 - start)
