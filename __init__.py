@@ -4,19 +4,19 @@
 def register() -> None:
     """Add Footfall's settings, operators and panels to Blender."""
     from . import operators, panels
-    from .scene import ragdoll_settings, settings
+    from .properties import ragdoll, settings
 
     settings.register()
-    ragdoll_settings.register()
+    ragdoll.register()
     operators.register()
     panels.register()
 
 
 def unregister() -> None:
     from . import operators, panels
-    from .scene import ragdoll_settings, settings
+    from .properties import ragdoll, settings
 
     panels.unregister()
     operators.unregister()
-    ragdoll_settings.unregister()
+    ragdoll.unregister()
     settings.unregister()

@@ -10,24 +10,24 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from .cleanup import feet, loops, proxies, steps
-from .cleanup.finish import Cleaner
-from .cleanup.footprints import Footprint
-from .cleanup.keys import meet
-from .inference import engines, leading
+from .inference import dispatch, leading_foot
 from .inference.matching.database import Database
-from .inference.staging import detours, guides, timeline
 from .motion import contacts, quat
-from .motion.animal import led
 from .motion.arrays import Array, Z, norm, smooth
 from .motion.body import Body
+from .motion.constraints import Ghost, Proxy
 from .motion.errors import FootfallError
+from .motion.footprints import Footprint
 from .motion.path import Ground, Path
-from .motion.proxy import Ghost, Proxy
+from .motion.quadruped import led
 from .motion.request import Keys, Options, Progress, Request, no_progress
 from .motion.skeleton import Clip, joined
+from .planning import approach, routes, soft_keys
 from .retarget.figure import Figure
 from .retarget.transfer import Offsets, adjust, model_for, transfer
+from .solver import edit_footprints, feet, loops, proxies
+from .solver.finish import Cleaner
+from .solver.keys import meet
 
 RUN_UP = 50  # frames before and after a path that starts or ends on the move
 LEAD_IN = 10  # frames in which an engine that runs frame by frame shifts its weight for the first step
@@ -43,7 +43,7 @@ class Wishes:
     styles: Array | None = None  # a name for each frame, in place of the options' one
     proxies: list[Proxy] = field(default_factory=list)
     ghosts: list[Ghost] = field(default_factory=list)
-    pins: list[steps.Pin] = field(default_factory=list)
+    pins: list[edit_footprints.Pin] = field(default_factory=list)
     soft: tuple[int, ...] = ()  # the frames of keys that are only guides
     loop: bool = False
 
@@ -73,9 +73,9 @@ def inbetween(
     if wishes.soft:
         soft = np.isin(keys.frames, wishes.soft)
         natural = inbetween(figure, keys[~soft], options, progress, ground, replace(wishes, soft=(), pins=[])).clip
-        keys = guides.softened(keys, soft, natural, figure.body)
-    chosen = engines.choose(options.engine, figure.body, False, options.library, has_style=options.style != "NEUTRAL")
-    engine, model = engines.table(figure.body)[chosen], model_for(figure)
+        keys = soft_keys.softened(keys, soft, natural, figure.body)
+    chosen = dispatch.choose(options.engine, figure.body, False, options.library, has_style=options.style != "NEUTRAL")
+    engine, model = dispatch.table(figure.body)[chosen], model_for(figure)
     heights = figure.body.soles(keys.poses[keys.whole].poses)[..., 2].min((1, 2))
     # Keys that all stand off the rest pose's floor have a floor of their own.
     # One key that dips a little does not lower it.
@@ -115,11 +115,11 @@ def follow_path(
     if wishes.soft and keys is not None:
         soft = np.isin(keys.frames, wishes.soft)
         natural = plainly(None if soft.all() else keys[~soft], wishes=replace(wishes, soft=(), pins=[])).clip
-        keys, wishes = guides.softened(keys, soft, natural, figure.body), replace(wishes, soft=())
+        keys, wishes = soft_keys.softened(keys, soft, natural, figure.body), replace(wishes, soft=())
     seam = None
     if wishes.loop and path.speeds[[0, -1]].min() > 0.3:
         seam = _seam(plainly(keys, wishes=replace(wishes, loop=False, pins=[])).clip, path, keys, figure.body)
-    ground, engine = ground or feet.level_ground(0.0), engines.table(figure.body)[options.engine]
+    ground, engine = ground or feet.level_ground(0.0), dispatch.table(figure.body)[options.engine]
     if figure.body.is_animal:
         path = led(path, float(norm(np.diff(figure.body.girdles(figure.skeleton.rest[None])[0], axis=0))[0]))
 
@@ -132,7 +132,7 @@ def follow_path(
                 for row in each.rows[[0, -1]]
                 if not added.frames[0] <= row <= added.frames[-1]
             ]
-            course = detours.retimed(
+            course = routes.retimed(
                 path,
                 figure.body,
                 added,
@@ -142,7 +142,7 @@ def follow_path(
         aimed = every.beside(seam) if every else seam
         on_model = aimed and _on_model(figure, aimed)
         course = course.with_run_up(0, OVERLAP) if seam else course
-        course = course if on_model is None else detours.through(course, on_model)
+        course = course if on_model is None else routes.through(course, on_model)
         whole = set() if aimed is None else set(aimed.frames[aimed.whole].tolist())
         before, after = (RUN_UP * (end not in whole and course.speeds[end] > 0.3) for end in (0, len(course) - 1))
         if 0 not in whole and "keys" not in engine.honours:
@@ -200,7 +200,7 @@ def _with_proxies(
         first = [*wishes.proxies, *(each.hips for each in wishes.ghosts)][0]
         raise first.refusal(first.times[0], "is on an animal. Proxies are for two legs: key a pose instead")
     once = lru_cache(1)(through)
-    added = timeline.stage(
+    added = approach.stage(
         figure, keys, wishes.proxies, wishes.ghosts, length, ground, lambda each: once(each).clip, on_path
     )
     return _on_proxies(once(added), figure, keys, wishes)
@@ -238,13 +238,15 @@ def fix_feet(figure: Figure, clip: Clip, keys: Keys | None, ground: Ground | Non
 def restep(figure: Figure, clip: Clip, keys: Keys | None, ground: Ground | None, wishes: Wishes) -> Result:
     """A finished clip, with its contacts, fitted to edited footprints."""
     level = float(np.median(contacts.floor(figure.body, clip.poses, np.asarray(clip.contacts) > 0.5)))
-    result = Result(*steps.fit(clip, Cleaner(figure, keys, [level if level < -0.02 else 0.0], ground), wishes.pins))
+    result = Result(
+        *edit_footprints.fit(clip, Cleaner(figure, keys, [level if level < -0.02 else 0.0], ground), wishes.pins)
+    )
     return _on_proxies(result, figure, keys, wishes)
 
 
 def _generate(
     request: Request,
-    engine: engines.Engine,
+    engine: dispatch.Engine,
     library: FilePath | Database | None,
     lead: str,
     progress: Progress,
@@ -262,15 +264,15 @@ def _generate(
     back = -quat.rotate(quat.yaw(-heading), origin)
     keys = request.keys and replace(request.keys, poses=request.keys.poses.moved(quat.yaw(-heading), back))
     centred = replace(request, keys=keys, path=request.path and request.path.moved(-heading, back))
-    make = partial(engines.generate, engine=engine, library=library, progress=progress, notes=notes)
-    return leading.led_by(lead, centred, make, "steps" in engine.honours, notes).moved(quat.yaw(heading), origin)
+    make = partial(dispatch.generate, engine=engine, library=library, progress=progress, notes=notes)
+    return leading_foot.led_by(lead, centred, make, "steps" in engine.honours, notes).moved(quat.yaw(heading), origin)
 
 
 def _cleaned(raw: Clip, cleaner: Cleaner, wishes: Wishes, levels: Array | None = None) -> Result:
     """`levels` is the ground under the body."""
     clip, prints = cleaner.clean(raw, levels)
     if pins := [each for each in wishes.pins if each.wanted.stop <= len(clip)]:
-        clip, prints = steps.fit(clip, cleaner, pins)
+        clip, prints = edit_footprints.fit(clip, cleaner, pins)
     if wishes.loop:
         clip, prints = loops.close(clip, cleaner)
     return Result(clip, prints, raw)

@@ -8,6 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ..character import bone_map, sources
 from ..motion import bvh, measures, quat
 from ..motion.arrays import Array, cross, dot, norm, runs, unit
 from ..motion.errors import FootfallError
@@ -15,10 +16,9 @@ from ..motion.path import ANIMAL_GAIT_SPEEDS, traced
 from ..motion.skeleton import FPS, Clip
 from ..retarget import source
 from ..retarget.figure import Figure
-from ..scene import analysis, sources
-from ..training import catalogue
+from ..training.data import manifests
 from . import courses, paths
-from .gauge import Track
+from .measure import Track
 
 PACES = {
     "walk": paths.Course("walk", courses.s_curve(10), 1.2),
@@ -63,10 +63,10 @@ def beats(down: Array) -> Array:
 
 def captured_dog(data: Path) -> tuple[Figure, dict[str, Clip]]:
     """The takes without leaps, on the dog's own skeleton."""
-    wanted = [each for each in catalogue.entries(data / "quadruped") if "jump" not in each.tags]
+    wanted = [each for each in manifests.entries(data / "quadruped") if "jump" not in each.tags]
     takes = {
-        entry.file: source.from_bvh(bvh.parse(catalogue.read(entry, text), entry.file))
-        for group in catalogue.contents(wanted)
+        entry.file: source.from_bvh(bvh.parse(manifests.read(entry, text), entry.file))
+        for group in manifests.contents(wanted)
         for entry, text in group
     }
     performer = source.study_together(list(takes.values()))
@@ -108,7 +108,7 @@ def _rigs(folder: Path | None) -> Iterator[tuple[str, bpy.types.Object]]:
         for rig in [obj for obj in bpy.data.objects if obj.type == "ARMATURE"][:1]:
             bpy.context.view_layer.objects.active = rig
             try:
-                if analysis.analyse(rig).mapping.is_animal:
+                if bone_map.analyse(rig).mapping.is_animal:
                     yield f"Rigify {each}" if isinstance(each, str) else each.stem, rig
             except FootfallError:
                 continue

@@ -7,13 +7,13 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..inference.listing import ENGINES
+from ..inference.registry import ENGINES
 from ..motion import measures
 from ..motion.measures import Measures
 from ..motion.skeleton import Clip
-from ..scene import demo, mannequin
-from ..training import catalogue, corpus
-from .gauge import Track, track
+from ..samples import demo_scene, mannequin
+from ..training.data import corpus, manifests
+from .measure import Track, track
 
 # A take counts under the first kind that has one of its tags.
 KINDS = {
@@ -45,7 +45,7 @@ class Trial:
 
 def held_out(data: Path, split: str, most: int) -> dict[str, list[corpus.Sample]]:
     """Up to `most` takes of each kind, spread evenly over the performers' takes."""
-    entries = [entry for entry in catalogue.entries(data) if entry.split == split]
+    entries = [entry for entry in manifests.entries(data) if entry.split == split]
     kinds = defaultdict(list)
     for sample in corpus.prepare(entries):
         kind = next((kind for kind, tags in KINDS.items() if tags & set(sample.tags)), "other")
@@ -69,7 +69,7 @@ def _keyed(rig: bpy.types.Object, clip: Clip, spacing: int) -> Track:
     if rig.animation_data and rig.animation_data.action:
         bpy.data.actions.remove(rig.animation_data.action)
     frames = np.arange(0, len(clip), spacing)
-    demo.key_poses(rig, bpy.context.scene, frames.tolist(), clip[frames])
+    demo_scene.key_poses(rig, bpy.context.scene, frames.tolist(), clip[frames])
     return track(rig, 0, len(clip) - 1)
 
 

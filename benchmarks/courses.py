@@ -5,14 +5,14 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ..motion import timing
+from ..motion import path_timing
 from ..motion.arrays import Array
 
 
 def s_curve(length: float) -> Array:
     along = np.linspace(0, 1, 200)
     points = np.column_stack([0.14 * np.sin(2 * np.pi * along), -along])
-    return points * length / timing.lengths_along(points)[-1]
+    return points * length / path_timing.lengths_along(points)[-1]
 
 
 def circle(radius: float = 1.5) -> Array:

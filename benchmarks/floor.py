@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 
 from ..motion.stances import pose
-from ..scene import demo, mannequin
+from ..samples import demo_scene, mannequin
 from . import courses
 from .speed import SHOT, long_take
 
@@ -25,7 +25,7 @@ def jobs(take: Path) -> dict[str, Callable[[], Callable[[], object]]]:
     ops = bpy.ops.footfall
 
     def inbetween(engine: str) -> Callable[[], object]:
-        demo.key_poses(bpy.context.object, bpy.context.scene, list(SHOT), pose(list(SHOT.values())))
+        demo_scene.key_poses(bpy.context.object, bpy.context.scene, list(SHOT), pose(list(SHOT.values())))
         return partial(ops.inbetween, engine=engine)
 
     def walk() -> Callable[[], object]:

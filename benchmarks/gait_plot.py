@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .. import pipeline
-from ..inference import packs
-from ..inference.mann import animals as mann_animals
-from ..inference.mann import course, engine
+from ..inference.mann import engine, trajectory
+from ..inference.mann import quadruped as mann_animals
+from ..inference.runtime import packs
 from ..motion.arrays import Array, smooth
 from ..motion.path import Path, traced
 from ..motion.request import Options, no_progress
@@ -29,7 +29,7 @@ def rising() -> Path:
 def gate_weights(path: Path) -> Array:
     network = packs.network(packs.SHIPPED / "mann_animal", "mann_animal", "mann.onnx")
     return engine.from_rest(
-        network, course.describe(path, course.animal_gaits(path)), mann_animals.standing(), no_progress
+        network, trajectory.describe(path, trajectory.animal_gaits(path)), mann_animals.standing(), no_progress
     )[1]
 
 

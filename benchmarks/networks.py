@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from ..inference import engines, packs
+from ..inference import dispatch
 from ..inference.bricks.engine import ROUTED
-from ..inference.bricks.layout import CODES, HEADS, TOKENS
-from ..inference.keyed.layout import INPUTS, WINDOW
+from ..inference.bricks.shapes import CODES, HEADS, TOKENS
+from ..inference.runtime import packs
+from ..inference.windowed.inputs import INPUTS, WINDOW
 from ..motion.arrays import Array
 from ..motion.path import Path
 from ..motion.request import Request, no_progress
@@ -55,5 +56,5 @@ def report() -> None:
             )
             for size in (1, BATCH)
         )
-        along = _seconds(partial(engines.generate, walk, engines.ENGINES[name], None, no_progress, []), 3)
+        along = _seconds(partial(dispatch.generate, walk, dispatch.ENGINES[name], None, no_progress, []), 3)
         print(f"| {name} | {1000 * one:.1f} | {BATCH * WINDOW / many:,.0f} | {len(frames) / along:,.0f} |")

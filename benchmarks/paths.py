@@ -8,13 +8,15 @@ import numpy as np
 
 from .. import pipeline
 from ..inference.matching import search
-from ..motion import measures, timing
+from ..keyframes.frames import scene_rate
+from ..motion import measures, path_timing
 from ..motion.arrays import Array, interpolate, norm
 from ..motion.measures import Measures
 from ..motion.request import Options, no_progress
-from ..scene import clips, keyposes, mannequin, route
+from ..samples import mannequin
+from ..scene import libraries, paths
 from . import courses
-from .gauge import Track, measured, track
+from .measure import Track, measured, track
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +70,9 @@ class Run:
 def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: object) -> Run:
     """Bake the course, scaled to the rig, and measure the result."""
     scene, stage = bpy.context.scene, track(rig, 1, 1).stage
-    fps = 30 / keyposes.scene_rate(scene)
+    fps = 30 / scene_rate(scene)
     curve = courses.add_curve(stage.to_world(np.pad(course.points, ((0, 0), (0, 1))))[:, :2])
-    moving, waiting = round(timing.lengths_along(course.points)[-1] / course.speed * fps), round(course.stop * fps)
+    moving, waiting = round(path_timing.lengths_along(course.points)[-1] / course.speed * fps), round(course.stop * fps)
     last = 1 + moving + waiting
     if waiting:
         courses.key_timing(curve, {1: 0, 1 + moving // 2: 50, 1 + moving // 2 + waiting: 50, last: 100})
@@ -86,7 +88,7 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
     soles = result.soles.copy()
     if course.ground:
         soles[..., 2] -= course.ground(soles[..., 0], soles[..., 1])
-    along = timing.lengths_along(course.points)
+    along = path_timing.lengths_along(course.points)
     dense, hips = interpolate(along, course.points, np.arange(0, along[-1], 0.01)), result.joints[:, 0, :2]
     error = np.mean([norm(dense - point).min() for point in hips])
     ends = norm(hips[[0, -1]] - course.points[[0, -1]]).max()
@@ -104,14 +106,14 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
 
 def _again(rig: bpy.types.Object, run: Run) -> pipeline.Path:
     """The path of the last bake."""
-    guide = route.Route(rig.footfall.path, "FORWARD", None, True)
-    return route.read(
+    guide = paths.Route(rig.footfall.path, "FORWARD", None, True)
+    return paths.read(
         guide, bpy.context.scene, run.track.stage, np.arange(len(run.track.joints)) + 1.0, {}, (False, False), []
     )
 
 
 def _before_clean_up(rig: bpy.types.Object, run: Run, engine: str) -> Measures:
-    stage, database = run.track.stage, clips.default([])(no_progress) if engine == "MATCHING" else None
+    stage, database = run.track.stage, libraries.default([])(no_progress) if engine == "MATCHING" else None
     raw = pipeline.follow_path(stage.figure, _again(rig, run), None, Options(engine), database=database).raw
     assert raw is not None
     return measured(raw, stage).measures
@@ -168,6 +170,6 @@ def report(engines: list[str]) -> None:
 
 
 def _beam_and_greedy(path: pipeline.Path) -> list[tuple[float, float]]:
-    database = clips.default([])(no_progress)
+    database = libraries.default([])(no_progress)
     found = (search.search(database, path, 0, no_progress, beam) for beam in (search.BEAM, 1))
     return [(100 * float(misses.mean()), 30 * float((np.diff(chosen) != 1).mean())) for chosen, misses in found]

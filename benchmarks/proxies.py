@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..cleanup.posture import joint_of
+from ..keyframes.frames import scene_rate
 from ..motion.arrays import Array, norm
 from ..motion.measures import Measures
 from ..motion.stances import pose, stand
-from ..scene import demo, keyposes, mannequin, markers, proxies
-from .gauge import track
+from ..samples import demo_scene, mannequin
+from ..scene import proxies, proxy_objects
+from ..solver.posture import joint_of
+from .measure import track
 
 HEIGHTS = (0.2, 0.6, 1.0, 1.4, 1.8)
 DISTANCES = (0.5, 1.0, 2.0, 4.0)
@@ -29,13 +31,13 @@ def reach(rig: bpy.types.Object, part: str, place: Array, tolerance: float = 0.0
     scene = bpy.context.scene
     if rig.animation_data:
         rig.animation_data.action = None
-    demo.key_poses(rig, scene, [1], pose([stand()]))
-    stage, frame = track(rig, 1, 1).stage, 1 + round(SECONDS * 30 / keyposes.scene_rate(scene))
+    demo_scene.key_poses(rig, scene, [1], pose([stand()]))
+    stage, frame = track(rig, 1, 1).stage, 1 + round(SECONDS * 30 / scene_rate(scene))
     bpy.ops.footfall.add_proxy(
         part=part, frame=frame, location=stage.to_world(place), tolerance=tolerance * stage.metre
     )
     bpy.ops.footfall.inbetween()
-    markers.remove(proxies.owned(rig, scene)[0])
+    proxy_objects.remove(proxies.owned(rig, scene)[0])
     whole, then = track(rig, 1, frame + 20), track(rig, frame, frame).clip.poses.positions[0]
     limbs = [list(limb.joints) for limb in (*stage.figure.body.legs, *stage.figure.body.arms)]
     lengths = norm(np.diff(whole.clip.poses.positions[:, limbs], axis=2))

@@ -10,15 +10,16 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..inference.ragdoll import shot
-from ..inference.ragdoll.courses import wander
-from ..inference.ragdoll.take import Controls
-from ..motion import stances, timing
+from ..jobs import ragdoll
+from ..motion import path_timing, stances
 from ..motion.path import Path
+from ..motion.random_paths import wander
 from ..motion.request import Options
 from ..motion.skeleton import FPS, Clip
+from ..ragdoll import simulate
+from ..ragdoll.results import SimulationSettings
 from ..retarget.transfer import MODEL_FIGURE
-from ..scene import demo, mannequin, ragdoll
+from ..samples import demo_scene, mannequin
 from . import captured, courses, ragdoll_scenes
 from .ragdoll_scenes import Outcome, Set
 
@@ -51,7 +52,7 @@ def _fresh_rig() -> bpy.types.Object:
 def unseen_walk(rig: bpy.types.Object, number: int, engine: str) -> Set:
     """Twenty seconds along a random curve, with changes of pace, turns, and one or two stops."""
     scene, path = Set(rig, 20), wander(np.random.default_rng([SEED, number]), 20 * FPS + 1, (0.6, 1.7))
-    along = timing.lengths_along(path.points)
+    along = path_timing.lengths_along(path.points)
     curve = courses.add_curve(path.points[np.searchsorted(along, np.arange(0, along[-1], 0.1))])
     courses.key_timing(
         curve, {frame + 1: round(100 * along[frame] / along[-1], 1) for frame in range(0, len(path), 15)}
@@ -70,7 +71,7 @@ def _walks_row(label: str, outcomes: list[Outcome]) -> str:
 
 def _captured_walk(clip: Clip) -> Set:
     scene = Set(_fresh_rig(), (len(clip) - 1) / FPS)
-    demo.key_poses(scene.rig, bpy.context.scene, list(range(1, len(clip) + 1)), clip)
+    demo_scene.key_poses(scene.rig, bpy.context.scene, list(range(1, len(clip) + 1)), clip)
     return scene
 
 
@@ -94,9 +95,9 @@ def survives(source: Clip, impulse: float, angle: float, frame: int, balance: bo
     """Whether the body stays up when its chest is pushed for a fifth of a second. It has no assist, and one try."""
     pushes = np.zeros((len(source), 3))
     pushes[frame : frame + PUSH_FRAMES, :2] = np.array([np.cos(angle), np.sin(angle)]) * impulse * FPS / PUSH_FRAMES
-    controls = Controls(np.ones(len(source)), np.zeros(len(source)), pushes, balance, retakes=False)
+    controls = SimulationSettings(np.ones(len(source)), np.zeros(len(source)), pushes, balance, retakes=False)
     steps = partial(ragdoll.generate, MODEL_FIGURE, 0)
-    return not shot.simulate(MODEL_FIGURE, source, [], True, controls, ragdoll.PACK, steps).take.events
+    return not simulate.simulate(MODEL_FIGURE, source, [], True, controls, ragdoll.PACK, steps).take.events
 
 
 def push_sources() -> dict[str, Clip]:

@@ -8,12 +8,13 @@ import bmesh
 import bpy
 import numpy as np
 
+from ..keyframes import fcurves, records
+from ..keyframes.frames import scene_rate
 from ..motion import measures
 from ..motion.arrays import Array, norm
 from ..motion.measures import Measures
-from ..scene import curves, keyposes, records
 from . import courses
-from .gauge import Track, track
+from .measure import Track, track
 
 COLLECTION = "Colliders"
 
@@ -29,7 +30,7 @@ class Set:
 
     @staticmethod
     def frame(seconds: float) -> int:
-        return 1 + round(seconds * 30 / keyposes.scene_rate(bpy.context.scene))
+        return 1 + round(seconds * 30 / scene_rate(bpy.context.scene))
 
     def walk(self, points: Array, **arguments: Any) -> None:
         curve = courses.add_curve(self.stage.to_world(np.pad(points, ((0, 0), (0, 1))))[:, :2])
@@ -48,7 +49,7 @@ class Set:
         for seconds, place in places.items():
             obj.location = self.stage.to_world(np.array(place))
             obj.keyframe_insert("location", frame=self.frame(seconds))
-        for curve in curves.fcurves(obj).values():
+        for curve in fcurves.fcurves(obj).values():
             for key in curve.keyframe_points:
                 key.interpolation = "LINEAR"
 
@@ -170,7 +171,7 @@ class Outcome:
     def rising_jolt(self) -> float:
         """The largest from a second after the first fall until half a second after the body is up again."""
         fell, rose = (self.arguments["events"][self.events.index(kind)]["frame"] for kind in ("fell", "rose"))
-        rate = keyposes.scene_rate(bpy.context.scene)
+        rate = scene_rate(bpy.context.scene)
         return float(self.jolts[round(fell * rate) + 30 : round(rose * rate) + 15].max())
 
     @property

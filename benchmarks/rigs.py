@@ -5,14 +5,14 @@ from pathlib import Path
 import bpy
 import numpy as np
 
+from ..character import bone_map, sources
 from ..motion import bvh, quat
 from ..motion.arrays import Array, dot, norm, unit
 from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, Clip
 from ..retarget import source
-from ..scene import analysis, sources
-from .gauge import Track, track
+from .measure import Track, track
 
 
 def _limb_directions(clip: Clip, body: Body) -> Array:
@@ -45,7 +45,7 @@ def report(folder: Path, walk: Path) -> None:
         rigs = [each for each in bpy.data.objects if each.type == "ARMATURE"]
         rig = bpy.context.view_layer.objects.active = max(rigs, key=lambda each: len(each.data.bones))
         try:
-            if analysis.analyse(rig).mapping.is_animal:
+            if bone_map.analyse(rig).mapping.is_animal:
                 continue
         except FootfallError as error:
             print(f"| {path.stem} | {error} |")

@@ -11,11 +11,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..inference import packs
 from ..inference.matching import database
+from ..inference.runtime import packs
 from ..motion.skeleton import FPS
-from ..scene import clips, mannequin
-from ..training import catalogue
+from ..samples import mannequin
+from ..scene import libraries
+from ..training.data import manifests
 from . import courses
 
 LONG = 9000
@@ -47,11 +48,11 @@ def timed(frames: int, **arguments: Any) -> float:
 
 def _an_hour(data: Path, folder: Path) -> None:
     """Copy an hour of walking and running into `folder`."""
-    wanted = [each for each in catalogue.entries(data) if {"walk", "run"} & set(each.tags) and "neutral" in each.tags]
+    wanted = [each for each in manifests.entries(data) if {"walk", "run"} & set(each.tags) and "neutral" in each.tags]
     frames = 0
-    for entry, content in (pair for group in catalogue.contents(wanted) for pair in group):
+    for entry, content in (pair for group in manifests.contents(wanted) for pair in group):
         if frames < HOUR * 1.05:
-            (folder / f"{entry.folder.name} {entry.file}").write_bytes(content := catalogue.read(entry, content))
+            (folder / f"{entry.folder.name} {entry.file}").write_bytes(content := manifests.read(entry, content))
             frames += content.partition(b"Frame Time")[2].count(b"\n") - 1
 
 
@@ -75,7 +76,7 @@ def report(data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         _an_hour(data, Path(folder))
         first, again = (timed(LONG // 10, engine="MATCHING", library=folder) for _ in range(2))
-        cache = max(clips.cache_folder().glob("*.npz"), key=lambda each: each.stat().st_mtime)
+        cache = max(libraries.cache_folder().glob("*.npz"), key=lambda each: each.stat().st_mtime)
         library = database.load(cache)
         cache.unlink()
     assert library is not None

@@ -16,11 +16,12 @@ import bpy
 import numpy as np
 
 from .. import pipeline
+from ..character import armature, bone_map, sources
 from ..motion import bvh
 from ..motion.request import Keys
 from ..motion.stances import crouch, pose, stand
 from ..retarget.transfer import MODEL_FIGURE
-from ..scene import analysis, armature, demo, mannequin, sources
+from ..samples import demo_scene, mannequin
 
 SHOT = {1: stand(), 31: crouch(), 61: stand(), 120: stand(y=-2)}
 FRAMES = 4000
@@ -71,7 +72,7 @@ def _bake_action(rig: bpy.types.Object, last: int, **settings: Any) -> None:
 
 def _inbetween_row(path: Path | None, library: str) -> str:
     rig = _character(path)
-    demo.key_poses(rig, bpy.context.scene, list(SHOT), pose(list(SHOT.values())))
+    demo_scene.key_poses(rig, bpy.context.scene, list(SHOT), pose(list(SHOT.values())))
     action = rig.animation_data.action
     cold = _seconds(lambda: bpy.ops.footfall.inbetween(library=library), bpy.ops.footfall.clear, 1)
     ours = _seconds(lambda: bpy.ops.footfall.inbetween(library=library), bpy.ops.footfall.clear, 9)
@@ -93,7 +94,7 @@ def long_take(path: Path) -> None:
 
 
 def _by_constraints(rig: bpy.types.Object, path: Path, tuned: bool) -> None:
-    roles = {bone: role for role, bone in analysis.analyse(rig).mapping.roles.items()}
+    roles = {bone: role for role, bone in bone_map.analyse(rig).mapping.roles.items()}
     with redirect_stdout(io.StringIO()):
         bpy.ops.import_anim.bvh(filepath=str(path), axis_up="Z", axis_forward="Y")
     source = bpy.context.object

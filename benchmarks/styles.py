@@ -6,17 +6,17 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..inference import rootspace
-from ..inference.styles import examples
+from ..inference.styles import sources
+from ..motion import rootspace
 from ..motion.arrays import Array, norm
 from ..motion.path import traced
 from ..motion.request import STYLES
 from ..motion.skeleton import Clip
 from ..retarget.transfer import MODEL_FIGURE, transfer
-from ..scene import mannequin
-from ..training import catalogue, corpus
-from ..training.locomotion import PLAIN
-from ..training.style_takes import TAKES
+from ..samples import mannequin
+from ..training.data import corpus, manifests
+from ..training.data.augment import PLAIN
+from ..training.locomotion.style_takes import TAKES
 from . import courses, paths
 
 
@@ -36,7 +36,7 @@ def captured(data: Path) -> dict[str, Array]:
         plain = name.startswith("Male1") and "walk" in tags and set(tags) <= PLAIN - {"run", "backward", "sideways"}
         return next((style for style, takes in TAKES.items() if name.startswith(takes)), "NEUTRAL" if plain else None)
 
-    samples = corpus.prepare([each for each in catalogue.entries(data) if style_of(each.file, each.tags)])
+    samples = corpus.prepare([each for each in manifests.entries(data) if style_of(each.file, each.tags)])
     return {
         style: signature([each.clip for each in samples if style_of(each.name.partition("/")[2], each.tags) == style])
         for style in STYLES
@@ -45,7 +45,7 @@ def captured(data: Path) -> dict[str, Array]:
 
 def walked(rig: bpy.types.Object, style: str, engine: str = "AUTO") -> tuple[paths.Run, Array]:
     """At the style's own pace."""
-    speed = examples.learned(style, 0).speed
+    speed = sources.learned(style, 0).speed
     run = paths.follow(rig, paths.Course(style, courses.s_curve(8 * speed), speed), engine, style=style)
     return run, signature([transfer(run.track.clip, run.track.stage.figure, MODEL_FIGURE)])
 

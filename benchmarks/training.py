@@ -15,8 +15,8 @@ from ..motion import measures, quat
 from ..motion.arrays import Array, norm
 from ..motion.path import traced
 from ..motion.skeleton import Clip
-from ..scene import mannequin, picture
-from ..training import catalogue, corpus
+from ..samples import contact_sheet, mannequin
+from ..training.data import corpus, manifests
 from . import courses, paths
 
 S_CURVE = paths.Course("S-curve", courses.s_curve(12), 1.2)
@@ -42,11 +42,11 @@ def train(*arguments: object) -> Cost:
     return Cost(used.ru_utime + used.ru_stime, used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9)
 
 
-def unpack(entries: list[catalogue.Entry], folder: Path) -> Path:
+def unpack(entries: list[manifests.Entry], folder: Path) -> Path:
     """As loose files with no manifest, which is how a studio has them."""
     folder.mkdir(parents=True, exist_ok=True)
-    for entry, content in (pair for group in catalogue.contents(entries) for pair in group):
-        (folder / entry.file).write_bytes(catalogue.read(entry, content))
+    for entry, content in (pair for group in manifests.contents(entries) for pair in group):
+        (folder / entry.file).write_bytes(manifests.read(entry, content))
     return folder
 
 
@@ -56,7 +56,7 @@ def _walk(course: paths.Course, engine: str, pack: Path | None, strips: list[Arr
     if strips is not None:
         with tempfile.TemporaryDirectory() as folder:
             frames, view = [float(each) for each in range(130, 178, 4)], np.array([1.0, 0.0, -0.14])
-            strips.append(picture.strip(rig, frames, [], view, 0.42, (1600, 300), Path(folder)))
+            strips.append(contact_sheet.strip(rig, frames, [], view, 0.42, (1600, 300), Path(folder)))
     return run
 
 
@@ -92,7 +92,7 @@ def own_capture(data: Path, work: Path, strips: list[Array] | None) -> None:
 
 
 def new_style(data: Path, work: Path, strips: list[Array] | None, minutes: dict[str, int] = STYLE_MINUTES) -> None:
-    entries = [each for each in catalogue.entries(data / "cmu") if each.file in CHILDISH]
+    entries = [each for each in manifests.entries(data / "cmu") if each.file in CHILDISH]
     folder = unpack([each for each in entries if each.file not in UNSEEN], work / "childish")
     samples = corpus.prepare(entries)
     unseen, seen = ([each.clip for each in samples if each.name.endswith(UNSEEN) == held] for held in (True, False))
@@ -111,17 +111,17 @@ def report(data: Path, plot: Path | None) -> None:
         own_capture(data, Path(folder), strips)
         new_style(data, Path(folder), strips)
     if plot and strips:
-        picture.save(strips, plot.resolve())
+        contact_sheet.save(strips, plot.resolve())
 
 
 def preparing(data: Path, work: Path) -> None:
     """One performer's takes, once and then ten times over."""
-    entries, seconds = catalogue.entries(data / "accad"), {}
+    entries, seconds = manifests.entries(data / "accad"), {}
     for copies in (1, 1, 10):  # the first only warms up
         for copy in range(copies):
             unpack(entries, work / "clips" / str(copy))
         began = time.process_time()
-        corpus.save(corpus.prepare(catalogue.entries(work / "clips")), work / "corpus.xz")
+        corpus.save(corpus.prepare(manifests.entries(work / "clips")), work / "corpus.xz")
         seconds[copies] = time.process_time() - began
     print(f"\nPreparing {len(entries)} clips takes {seconds[1]:.2f} s of processor time.")
     print(f"Ten times as many take {seconds[10]:.1f} s, which is {seconds[10] / seconds[1]:.1f} times as long.")

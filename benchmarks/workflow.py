@@ -7,14 +7,16 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
-from ..cleanup import loops
+from ..keyframes import fcurves
 from ..motion import quat
 from ..motion.arrays import norm
 from ..motion.path import heading_of
 from ..motion.stances import pose, stand
-from ..scene import curves, demo, mannequin, prints
+from ..samples import demo_scene, mannequin
+from ..scene import footprints
+from ..solver import loops
 from . import courses
-from .gauge import Track, measured, track
+from .measure import Track, measured, track
 
 SEAM = 3  # frames on either side
 REPEATS, ROUNDS = 7, 5
@@ -49,10 +51,10 @@ def _walk(frames: int, points: np.ndarray, **arguments: object) -> None:
 
 def _in_between(rig: bpy.types.Object, frames: int) -> Callable[[float], None]:
     shot = {1 + frame: stand(y=-frame / 40) for frame in range(0, frames + 1, 60)}
-    demo.key_poses(rig, bpy.context.scene, list(shot), pose(list(shot.values())))
+    demo_scene.key_poses(rig, bpy.context.scene, list(shot), pose(list(shot.values())))
     bpy.ops.footfall.inbetween()
     middle = frames // 2
-    return lambda by: demo.key_poses(rig, bpy.context.scene, [1 + middle], pose([stand(x=by, y=-middle / 40)]))
+    return lambda by: demo_scene.key_poses(rig, bpy.context.scene, [1 + middle], pose([stand(x=by, y=-middle / 40)]))
 
 
 def _on_path(frames: int) -> None:
@@ -76,7 +78,7 @@ def _footprint(rig: bpy.types.Object, frames: int) -> Callable[[float], None]:
     _on_path(frames)
     bpy.ops.footfall.edit_footprints()
     moved = min(
-        prints.owned(rig, bpy.context.scene), key=lambda each: abs(each.footfall.footprint.start + 10 - frames / 2)
+        footprints.owned(rig, bpy.context.scene), key=lambda each: abs(each.footfall.footprint.start + 10 - frames / 2)
     )
     home = moved.location.x
     return lambda by: setattr(moved.location, "x", home + by)
@@ -110,7 +112,7 @@ def report() -> None:
     for tolerance in (0, 0.002, 0.01, 0.03):
         rig = _fresh()
         _walk(250, courses.s_curve(10), key_tolerance=tolerance)
-        made.append((track(rig, 1, 250), sum(len(each.keyframe_points) for each in curves.fcurves(rig).values())))
+        made.append((track(rig, 1, 250), sum(len(each.keyframe_points) for each in fcurves.fcurves(rig).values())))
         worst = 100 * norm(made[-1][0].clip.poses.positions - made[0][0].clip.poses.positions).max()
         print(
             f"| {100 * tolerance:g} | {made[-1][1] / made[0][1]:.2f} | {worst:.2f} | {made[-1][0].measures.slide:.1f} |"
@@ -120,7 +122,7 @@ def report() -> None:
     for distance in (0.1, 0.3, 0.5):
         rig = _fresh()
         _footprint(rig, 240)(distance)
-        moved = next(filter(prints.is_edited, prints.owned(rig, bpy.context.scene)))
+        moved = next(filter(footprints.is_edited, footprints.owned(rig, bpy.context.scene)))
         bpy.ops.footfall.update()
         miss = footprint_miss(rig, moved)[0]
         print(f"| {100 * distance:g} | {100 * miss:.2f} | {track(rig, 1, 240).measures.cells()} |")

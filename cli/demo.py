@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..scene import demo, picture
+from ..samples import contact_sheet, demo_scene
 from . import session
 
 VIEW = np.array([1.0, 0.0, -0.14])
@@ -18,14 +18,14 @@ BETWEEN = (20, 31, 42, 53, 65, 118, 134, 188)
 
 def run(options: Namespace) -> None:
     session.start()
-    rig = demo.add(bpy.context)
+    rig = demo_scene.add(bpy.context)
     start = bpy.context.scene.frame_start
-    keys = [float(start + time) for time in demo.SHOT]
+    keys = [float(start + time) for time in demo_scene.SHOT]
     frames = sorted([*keys, *(start + time for time in BETWEEN)])
     with tempfile.TemporaryDirectory() as folder:
-        before = picture.strip(rig, frames, keys, VIEW, SPREAD, SIZE, Path(folder))
+        before = contact_sheet.strip(rig, frames, keys, VIEW, SPREAD, SIZE, Path(folder))
         session.call(bpy.ops.footfall.inbetween)
-        after = picture.strip(rig, frames, keys, VIEW, SPREAD, SIZE, Path(folder))
+        after = contact_sheet.strip(rig, frames, keys, VIEW, SPREAD, SIZE, Path(folder))
     session.save(rig, options.out / "demo.blend")
-    picture.save([before, after], (options.out / "demo.png").resolve())
+    contact_sheet.save([before, after], (options.out / "demo.png").resolve())
     print(f"Wrote {options.out / 'demo.blend'} and {options.out / 'demo.png'}")

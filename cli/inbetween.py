@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..inference import devices
+from ..inference.runtime import devices
 from ..motion import bvh
 from ..motion.errors import FootfallError
 from ..pipeline import Options

@@ -7,8 +7,8 @@ import sys
 import traceback
 from pathlib import Path
 
-from ..inference.devices import DEVICES
-from ..inference.listing import ENGINES
+from ..inference.registry import ENGINES
+from ..inference.runtime.devices import DEVICES
 from ..motion.errors import FootfallError
 from ..motion.request import STYLES
 

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import bpy
 
-from ..scene import analysis, sources
+from ..character import bone_map, sources
 from . import batch, session
 
 
 def run(options: Namespace) -> int:
     jobs = batch.outputs(options.clips, sources.SUFFIXES, options.out, f".{options.format}")
     rig = session.open_rig(options.target, options.rig)
-    analysis.analyse(rig)  # a rig that cannot be mapped is one error, not one for each clip
+    bone_map.analyse(rig)  # a rig that cannot be mapped is one error, not one for each clip
 
     def work(clip: Path, output: Path) -> None:
         session.call(bpy.ops.footfall.retarget, filepath=str(clip.resolve()))

@@ -8,11 +8,11 @@ from typing import Any
 import bpy
 
 from .. import register
+from ..character import sources
 from ..motion import bvh
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS
 from ..retarget import source
-from ..scene import sources
 from .files import replacing, require_suffix
 
 

@@ -7,7 +7,7 @@ from os import devnull
 from pathlib import Path
 from typing import Any
 
-from ..inference.packs import SHIPPED
+from ..inference.runtime.packs import SHIPPED
 from ..motion.errors import FootfallError
 from .main import STAGES
 
@@ -26,7 +26,7 @@ def _imported(path: Path) -> Any:
         raise FootfallError("Only Blender's module can read it. Run pip install bpy, or export it as BVH.")
     import bpy
 
-    from ..scene import sources
+    from ..character import sources
     from . import session
 
     if not hasattr(bpy.types.Scene, "footfall"):
@@ -38,16 +38,16 @@ def run(options: Namespace) -> None:
     needs = NEEDS | ({"mujoco": "mujoco-core"} if options.engine == "ragdoll" else {})
     if lacking := [package for module, package in needs.items() if not find_spec(module)]:
         raise FootfallError(f"Training needs more packages in {sys.executable}. Run: pip install {' '.join(lacking)}")
-    from ..training import team
     from ..training.command import Job, run
-    from ..training.fit import Plan
+    from ..training.loop import distributed
+    from ..training.loop.fit import Schedule
 
-    if team.RANK:
+    if distributed.RANK:
         sys.stdout = open(devnull, "w")
-    if options.engine == "ragdoll" and team.SIZE > 1:
+    if options.engine == "ragdoll" and distributed.SIZE > 1:
         raise FootfallError("The ragdoll trains in one process. Run the command without torchrun.")
-    if (batches := options.batches or team.SIZE) % team.SIZE:
-        raise FootfallError(f"--batches must be a multiple of the number of processes, which is {team.SIZE}.")
+    if (batches := options.batches or distributed.SIZE) % distributed.SIZE:
+        raise FootfallError(f"--batches must be a multiple of the number of processes, which is {distributed.SIZE}.")
     if options.small and not options.scratch:
         raise FootfallError("A network that goes on from a pack keeps its size. Give --scratch with --small.")
     start_from = None if options.scratch else options.start_from or SHIPPED / options.engine
@@ -63,7 +63,7 @@ def run(options: Namespace) -> None:
         engine=options.engine,
         data=options.folder,
         out=options.out,
-        plan=Plan(work, options.minutes, rate, options.scratch, options.seed, options.steps, batches),
+        plan=Schedule(work, options.minutes, rate, options.scratch, options.seed, options.steps, batches),
         start_from=start_from,
         small=options.small,
         stages=(options.only,) if options.only else STAGES,

@@ -4,12 +4,13 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
+from ..motion import rootspace
 from ..motion.arrays import Array, smooth
 from ..motion.path import Path, traced
 from ..motion.request import Progress, Request
 from ..motion.skeleton import Clip
 from ..motion.stances import pose, stand
-from . import packs, rootspace
+from .runtime import packs
 
 AROUND = np.array([-24, -14, -6, 0, 5, 10, 15, 22, 30])  # frames at which the path is sampled
 SETTLE = 12  # frames run on the spot before the first, so that the first pose is the network's own

@@ -6,9 +6,9 @@ from dataclasses import fields, replace
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
+from ..keyframes.recipe import OutputSettings, Recipe
 from ..motion.request import OWN_STYLE
-from ..scene.recipe import Delivery, Recipe
-from ..scene.settings import ENGINE_ITEMS, LEAD_ITEMS, STYLE_ITEMS, DeliverySettings
+from ..properties.settings import ENGINE_ITEMS, LEAD_ITEMS, STYLE_ITEMS, OutputProperties
 from .base import RigOperator
 
 OPTIONAL = {"SKIP_SAVE", "HIDDEN"}
@@ -21,7 +21,7 @@ class RangeArguments:
     frame_end: IntProperty(name="End", options=OPTIONAL)
 
 
-class BakeArguments(RangeArguments, DeliverySettings):
+class BakeArguments(RangeArguments, OutputProperties):
     ground: StringProperty(name="Ground", description="The name of a mesh or a collection", options=OPTIONAL)
 
 
@@ -56,9 +56,9 @@ def scene_range(operator: RigOperator, context: bpy.types.Context) -> tuple[int,
     )
 
 
-def delivery(operator: RigOperator, context: bpy.types.Context) -> Delivery:
-    values = {each.name: operator.setting(context, each.name) for each in fields(Delivery)}
-    return replace(Delivery(**values), parts=tuple(sorted(values["parts"])))
+def delivery(operator: RigOperator, context: bpy.types.Context) -> OutputSettings:
+    values = {each.name: operator.setting(context, each.name) for each in fields(OutputSettings)}
+    return replace(OutputSettings(**values), parts=tuple(sorted(values["parts"])))
 
 
 def bake_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:

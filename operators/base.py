@@ -5,9 +5,9 @@ from typing import Any
 
 import bpy
 
+from ..jobs import job as jobs
+from ..jobs.job import Job, Outcome
 from ..motion.errors import Cancelled, FootfallError
-from ..scene import jobs
-from ..scene.jobs import Job, Outcome
 
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
 

@@ -19,9 +19,9 @@ class FOOTFALL_OT_add_demo(bpy.types.Operator):
         return context.mode in ("OBJECT", "POSE")
 
     def execute(self, context: bpy.types.Context) -> set[Any]:
-        from ..scene import demo
+        from ..samples import demo_scene
 
-        demo.add(context)
+        demo_scene.add(context)
         self.report({"INFO"}, "Added the mannequin. Now press In-between, and play")
         return {"FINISHED"}
 

@@ -26,16 +26,16 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
         raise FootfallError("Drive needs a 3D viewport and a keyboard. From a script, use follow_path.")
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        from ..scene import ingredients
-        from ..scene.drive import Driver
+        from ..jobs import lookup
+        from ..jobs.drive import Driver
 
         if context.area is None or context.area.type != "VIEW_3D":
             return self.execute(context)
         try:
             recipe = generator_recipe(self, context)
-            options = ingredients.options(recipe, active_rig(context), context.scene)
+            options = lookup.options(recipe, active_rig(context), context.scene)
             live = replace(options, engine="BRICKS" if options.engine == "BRICKS" else "DIRECT")
-            self._driver = Driver(active_rig(context), context.scene, live, ingredients.floor(recipe))
+            self._driver = Driver(active_rig(context), context.scene, live, lookup.floor(recipe))
         except FootfallError as error:
             return self.fail(error)
         self._held, self._running, self._style = set[str](), False, options.style
@@ -80,7 +80,7 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
         context.workspace.status_text_set(None)
 
     def _keep(self, context: bpy.types.Context) -> set[Any]:
-        from ..scene import drive
+        from ..jobs import drive
 
         try:
             return self.finish(

@@ -3,7 +3,7 @@
 import bpy
 from bpy.props import BoolProperty
 
-from ..scene.jobs import Job, Outcome
+from ..jobs.job import Job, Outcome
 from .arguments import BakeArguments, GeneratorArguments, RangeArguments, bake_recipe, frame_range, generator_recipe
 from .base import JobOperator, RigOperator
 
@@ -15,7 +15,7 @@ class FOOTFALL_OT_inbetween(JobOperator, GeneratorArguments):
     bl_label = "In-between"
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import inbetween
+        from ..jobs import inbetween
 
         return inbetween.inbetween(rig, context.scene, generator_recipe(self, context))
 
@@ -27,9 +27,9 @@ class FOOTFALL_OT_fix_feet(JobOperator, BakeArguments):
     bl_label = "Fix Feet"
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import refit
+        from ..jobs import fix_feet
 
-        return refit.fix_feet(rig, context.scene, bake_recipe(self, context))
+        return fix_feet.fix_feet(rig, context.scene, bake_recipe(self, context))
 
 
 class FOOTFALL_OT_suggest_timing(RigOperator, RangeArguments):
@@ -43,9 +43,9 @@ class FOOTFALL_OT_suggest_timing(RigOperator, RangeArguments):
     )
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import timing
+        from ..jobs import suggest_timing
 
-        return timing.suggest(rig, context.scene, *frame_range(self, context), self.apply)
+        return suggest_timing.suggest(rig, context.scene, *frame_range(self, context), self.apply)
 
 
 class FOOTFALL_OT_clear(RigOperator, RangeArguments):
@@ -55,11 +55,12 @@ class FOOTFALL_OT_clear(RigOperator, RangeArguments):
     bl_label = "Clear"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import clear, prints
+        from ..jobs import clear
+        from ..scene import footprints
 
         cleared = clear.clear(rig, *frame_range(self, context))
         if cleared:
-            prints.forget_edits(rig, context.scene)
+            footprints.forget_edits(rig, context.scene)
         return Outcome("Cleared the generated keys" if cleared else "There are no generated keys in the range")
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
+from ..jobs import job
 from ..motion.errors import FootfallError
-from ..scene import jobs
 
 WAIT = 0.12  # seconds
 problems: dict[str, tuple[str, str]] = {}  # by rig: the inputs that were refused, and why
@@ -23,8 +23,10 @@ def is_busy() -> bool:
 
 
 def refresh(scene: bpy.types.Scene) -> None:
-    from ..scene import prints, records, update
-    from ..scene.desk import source_sheet
+    from ..jobs.transaction import source_sheet
+    from ..jobs.update import update
+    from ..keyframes import records
+    from ..scene import footprints
 
     for rig in [
         each for each in scene.objects if each.type == "ARMATURE" and each.mode != "EDIT" and records.plays(each)
@@ -32,10 +34,10 @@ def refresh(scene: bpy.types.Scene) -> None:
         state = ""
         try:
             if found := [(changes, now) for _, changes, now in update.pending(rig, scene, source_sheet(rig))]:
-                state = repr([found, [prints.state(each) for each in prints.owned(rig, scene)]])
+                state = repr([found, [footprints.state(each) for each in footprints.owned(rig, scene)]])
                 if state == problems.get(rig.name, [None])[0]:
                     continue
-                jobs.run(update.update(rig, scene))
+                job.run(update.update(rig, scene))
             problems.pop(rig.name, None)
         except FootfallError as error:
             problems[rig.name] = state, str(error)

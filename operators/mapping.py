@@ -7,8 +7,8 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
+from ..jobs.job import Outcome
 from ..motion.errors import FootfallError
-from ..scene.jobs import Outcome
 from .base import RigOperator
 
 
@@ -19,10 +19,10 @@ class FOOTFALL_OT_map_rig(RigOperator):
     bl_label = "Map Rig"
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import analysis
+        from ..character import bone_map
 
-        found = analysis.analyse(rig, afresh=True)
-        analysis.store(rig, found, picked=False)
+        found = bone_map.analyse(rig, afresh=True)
+        bone_map.store(rig, found, picked=False)
         doubts = ", ".join(sorted(found.mapping.doubts))
         return Outcome(
             f'Mapped {len(found.mapping.roles)} roles on "{rig.name}"' + (f". Check {doubts}" if doubts else "")
@@ -38,9 +38,9 @@ class FOOTFALL_OT_map_by_hand(RigOperator):
     four_legs: BoolProperty(name="Four Legs", options={"SKIP_SAVE"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import analysis
+        from ..character import bone_map
 
-        analysis.store(rig, None, picked=False, is_animal=self.four_legs)
+        bone_map.store(rig, None, picked=False, is_animal=self.four_legs)
         return Outcome(
             "Pick at least the hips, upper arms, forearms, thighs and shins" + ", hands and feet" * self.four_legs
         )
@@ -74,9 +74,9 @@ class FOOTFALL_OT_save_mapping(RigOperator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import presets
+        from ..character import bone_map_file
 
-        presets.save(rig, Path(bpy.path.abspath(self.filepath)))
+        bone_map_file.save(rig, Path(bpy.path.abspath(self.filepath)))
         return Outcome(f"Saved {self.filepath}")
 
 
@@ -90,9 +90,9 @@ class FOOTFALL_OT_load_mapping(RigOperator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import presets
+        from ..character import bone_map_file
 
-        presets.load(rig, Path(bpy.path.abspath(self.filepath)))
+        bone_map_file.load(rig, Path(bpy.path.abspath(self.filepath)))
         return Outcome(f"Loaded {self.filepath}")
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
-from ..scene.jobs import Job, Outcome
-from ..scene.settings import FACING_ITEMS
+from ..jobs.job import Job, Outcome
+from ..properties.settings import FACING_ITEMS
 from .arguments import OPTIONAL, GeneratorArguments, RangeArguments, generator_recipe, scene_range
 from .base import JobOperator, RigOperator
 
@@ -26,7 +26,7 @@ class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
     action_filter: StringProperty(name="Containing", options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import follow
+        from ..jobs import follow_path
 
         others = [
             each for each in context.selected_objects if each.type == "ARMATURE" and each != rig and each.footfall.path
@@ -46,7 +46,7 @@ class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
                 else own.standing_ends and not shared.delivery.loop,
             )
             cast.append((obj, recipe))
-        return follow.follow_path(cast, context.scene)
+        return follow_path.follow_path(cast, context.scene)
 
 
 class FOOTFALL_OT_add_path(RigOperator):
@@ -56,9 +56,9 @@ class FOOTFALL_OT_add_path(RigOperator):
     bl_label = "Add Path"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import paths
+        from ..scene import path_objects
 
-        return Outcome(f'Added "{paths.add(rig, context.scene, empty=False).name}"')
+        return Outcome(f'Added "{path_objects.add(rig, context.scene, empty=False).name}"')
 
 
 class FOOTFALL_OT_draw_path(RigOperator):
@@ -68,9 +68,9 @@ class FOOTFALL_OT_draw_path(RigOperator):
     bl_label = "Draw Path"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import paths
+        from ..scene import path_objects
 
-        activate(context, paths.add(rig, context.scene, empty=True))
+        activate(context, path_objects.add(rig, context.scene, empty=True))
         bpy.ops.object.mode_set(mode="EDIT")
         if context.area is not None and context.area.type == "VIEW_3D":
             bpy.ops.wm.tool_set_by_id(name="builtin.draw")
@@ -121,10 +121,10 @@ class FOOTFALL_OT_be_here(RigOperator, RangeArguments):
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         import numpy as np
 
-        from ..scene import paths
+        from ..scene import path_objects
 
         scene = context.scene
-        share = paths.be_here(
+        share = path_objects.be_here(
             rig.footfall.path, np.array(scene.cursor.location), scene.frame_current, *scene_range(self, context)
         )
         return Outcome(f"Keyed {share:.0f}% of the path on frame {scene.frame_current}")

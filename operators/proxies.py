@@ -7,10 +7,10 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 from bpy_extras.io_utils import ExportHelper, ImportHelper
 
+from ..jobs.job import Outcome
 from ..motion.errors import FootfallError
-from ..scene.jobs import Outcome
-from ..scene.names import named
-from ..scene.settings import PART_ITEMS, SMART_ITEMS
+from ..properties.settings import PART_ITEMS, SMART_ITEMS
+from ..scene.lookup import named
 from .arguments import OPTIONAL
 from .base import RigOperator
 from .paths import activate
@@ -50,11 +50,11 @@ class FOOTFALL_OT_add_proxy(_Adding):
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         import numpy as np
 
-        from ..scene import markers
+        from ..scene import proxy_objects
 
         prop, location = self.prop and self.chosen_prop(context), self.given("location", None)
         frame = self.given("frame", context.scene.frame_current)
-        obj = markers.add(rig, context.scene, self.part, frame, location and np.array(location))
+        obj = proxy_objects.add(rig, context.scene, self.part, frame, location and np.array(location))
         own = obj.footfall.proxy
         own.tolerance, own.hold, own.use_rotation = (
             self.tolerance,
@@ -63,7 +63,7 @@ class FOOTFALL_OT_add_proxy(_Adding):
         )
         obj.rotation_euler = self.given("rotation", obj.rotation_euler)
         if prop:
-            markers.hang(obj, prop)
+            proxy_objects.hang(obj, prop)
         if self.select:
             activate(context, obj)
         return Outcome(f'Added "{obj.name}" on frame {frame}')
@@ -80,16 +80,16 @@ class FOOTFALL_OT_add_smart_object(_Adding):
     frame: IntProperty(name="Frame", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import behaviours
+        from ..planning import smart_objects as behaviours
 
         return _attached(self, context, rig, behaviours.SHIPPED[self.kind])
 
 
 def _attached(operator: _Adding, context: bpy.types.Context, rig: bpy.types.Object, behaviour: Any) -> Outcome:
-    from ..scene import smart
+    from ..scene import smart_objects
 
     frame = operator.given("frame", context.scene.frame_current)
-    socket = smart.attach(rig, context.scene, operator.chosen_prop(context), behaviour, frame)
+    socket = smart_objects.attach(rig, context.scene, operator.chosen_prop(context), behaviour, frame)
     return Outcome(f'Added "{socket.name}" on frame {frame}')
 
 
@@ -105,7 +105,7 @@ class FOOTFALL_OT_load_smart_object(_Adding, ImportHelper):
     frame: IntProperty(name="Frame", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import behaviours
+        from ..planning import smart_objects as behaviours
 
         return _attached(self, context, rig, behaviours.load(Path(bpy.path.abspath(self.filepath))))
 
@@ -122,10 +122,11 @@ class FOOTFALL_OT_save_smart_object(_Adding, ExportHelper):
     prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import behaviours, smart
+        from ..planning import smart_objects as behaviours
+        from ..scene import smart_objects
 
         path = Path(bpy.path.abspath(self.filepath))
-        behaviours.save(smart.describe(rig, context.scene, self.chosen_prop(context), path.stem), path)
+        behaviours.save(smart_objects.describe(rig, context.scene, self.chosen_prop(context), path.stem), path)
         return Outcome(f"Saved {self.filepath}")
 
 
@@ -149,18 +150,18 @@ class FOOTFALL_OT_edit_proxy(RigOperator):
         return properties.bl_rna.properties["action"].enum_items[properties.action].description
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import markers
+        from ..scene import proxy_objects
 
         obj = named(self.name, "a proxy")
         if obj != rig and obj.footfall.proxy.rig != rig:
             raise FootfallError(f'"{obj.name}" is not a proxy of "{rig.name}". Choose one that is.')
         if self.action == "REMOVE":
             activate(context, rig)
-            markers.remove(obj)
+            proxy_objects.remove(obj)
         elif self.action == "CARRY":
-            markers.carry(obj, context.scene)
+            proxy_objects.carry(obj, context.scene)
         elif self.action == "KEEP":
-            markers.keep_here(obj)
+            proxy_objects.keep_here(obj)
         else:
             activate(context, obj)
         return Outcome(f'{self.action.title()}: "{self.name}"')

@@ -5,9 +5,9 @@ from dataclasses import replace
 import bpy
 from bpy.props import FloatProperty, IntProperty, StringProperty
 
+from ..jobs.job import Job
 from ..motion.errors import FootfallError
-from ..scene.jobs import Job
-from ..scene.ragdoll_settings import ASSIST, STRONGEST
+from ..properties.ragdoll import ASSIST, STRONGEST
 from .arguments import OPTIONAL, BakeArguments, bake_recipe, scene_range
 from .base import JobOperator
 
@@ -24,7 +24,8 @@ class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments):
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import ragdoll, ragdoll_colliders
+        from ..jobs import ragdoll
+        from ..scene import colliders as ragdoll_colliders
 
         scene, given = context.scene, self.properties.is_property_set
         if self.loop:

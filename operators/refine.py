@@ -3,8 +3,8 @@
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
 
+from ..jobs.job import Job, Outcome
 from ..motion.errors import FootfallError
-from ..scene.jobs import Job, Outcome
 from .base import JobOperator, RigOperator
 
 
@@ -15,7 +15,7 @@ class FOOTFALL_OT_update(JobOperator):
     bl_label = "Update"
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import update
+        from ..jobs.update import update
 
         return update.update(rig, context.scene)
 
@@ -29,12 +29,13 @@ class FOOTFALL_OT_edit_footprints(RigOperator):
     show: BoolProperty(name="Show", default=True, options={"SKIP_SAVE", "HIDDEN"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import prints, records
+        from ..keyframes import records
+        from ..scene import footprints
 
         editable = [each for each in records.uppermost(records.shown(rig)) if each.kind != "ragdoll"]
         if self.show and not any(each.footprints for each in editable):
             raise FootfallError(f'"{rig.name}" has no footprints to edit. Generate motion, or press Fix Feet, first.')
-        count = prints.show(rig, context.scene, self.show)
+        count = footprints.show(rig, context.scene, self.show)
         if context.view_layer.objects.active is None:
             context.view_layer.objects.active = rig
         return Outcome(f"Laid out {count} footprints" if self.show else f"{count} pinned footprints stay")
@@ -49,7 +50,7 @@ class FOOTFALL_OT_take(JobOperator):
     number: IntProperty(name="Take", description="By default the next", min=1, options={"SKIP_SAVE", "HIDDEN"})
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import takes
+        from ..jobs import takes
 
         given = self.properties.is_property_set("number")
         return takes.show(rig, context.scene, self.number if given else rig.footfall.take + 1)
@@ -62,7 +63,7 @@ class FOOTFALL_OT_keep_take(RigOperator):
     bl_label = "Keep"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import takes
+        from ..jobs import takes
 
         return takes.keep(rig, context.scene)
 
@@ -77,10 +78,10 @@ class FOOTFALL_OT_soften_key(RigOperator):
     soft: BoolProperty(name="Soft", default=True, options={"SKIP_SAVE", "HIDDEN"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import soft
+        from ..jobs import soften_key
 
         frame = self.frame if self.properties.is_property_set("frame") else context.scene.frame_float
-        soft.mark(rig, frame, self.soft)
+        soften_key.mark(rig, frame, self.soft)
         return Outcome(f"The key on frame {frame:g} is {'a guide' if self.soft else 'exact'}")
 
 

@@ -6,15 +6,15 @@ from typing import Any
 import bpy
 from bpy.props import CollectionProperty, StringProperty
 
+from ..jobs.job import Job
+from ..keyframes.recipe import Recipe
 from ..motion.errors import FootfallError
-from ..scene.jobs import Job
-from ..scene.recipe import Recipe
-from ..scene.settings import DeliverySettings
+from ..properties.settings import OutputProperties
 from .arguments import OPTIONAL, delivery
 from .base import JobOperator
 
 
-class FOOTFALL_OT_retarget(JobOperator, DeliverySettings):
+class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
     """Put the motion of another armature, or of a file, on this rig as a new action"""
 
     bl_idname = "footfall.retarget"
@@ -26,7 +26,7 @@ class FOOTFALL_OT_retarget(JobOperator, DeliverySettings):
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..scene import retarget
+        from ..jobs import retarget
 
         folder = (
             Path(bpy.path.abspath(self.directory)) if self.directory else Path(bpy.path.abspath(self.filepath)).parent

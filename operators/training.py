@@ -6,15 +6,16 @@ from typing import Any
 import bpy
 from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 
-from ..inference import packs
+from ..inference.runtime import packs
 from ..motion.errors import FootfallError
-from ..scene import preferences, trainer
-from ..scene.settings import TRAINER_ITEMS
+from ..properties import preferences
+from ..properties.settings import TRAINER_ITEMS
+from . import training_process
 from .arguments import OPTIONAL
 
 
 def is_training() -> bool:
-    return any(run.running for run in trainer.latest)
+    return any(run.running for run in training_process.latest)
 
 
 def _watch() -> float | None:
@@ -23,7 +24,7 @@ def _watch() -> float | None:
             area.tag_redraw()
     if is_training():
         return 1.0
-    for run in (each for each in trainer.latest if each.succeeded):
+    for run in (each for each in training_process.latest if each.succeeded):
         preferences.remember(run.out)
     return None
 
@@ -31,7 +32,7 @@ def _watch() -> float | None:
 def stop() -> None:
     if bpy.app.timers.is_registered(_watch):
         bpy.app.timers.unregister(_watch)
-    for run in trainer.latest:
+    for run in training_process.latest:
         run.cancel()
 
 
@@ -62,8 +63,10 @@ class FOOTFALL_OT_train(bpy.types.Operator):
             if not (clips and pack):
                 raise FootfallError("Choose the folder of clips, and a new folder for the pack.")
             folders = (Path(bpy.path.abspath(each)).resolve() for each in (clips, pack))
-            trainer.latest[:] = [
-                trainer.Run(python and bpy.path.abspath(python), engine.lower(), next(folders), next(folders), minutes)
+            training_process.latest[:] = [
+                training_process.Run(
+                    python and bpy.path.abspath(python), engine.lower(), next(folders), next(folders), minutes
+                )
             ]
         except FootfallError as error:
             self.report({"ERROR"}, str(error))

@@ -9,7 +9,7 @@ import numpy as np
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
-from . import preview
+from . import onion_skin
 
 GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
 MOST_LABELS = 60
@@ -26,9 +26,9 @@ class Drawing:
 
 
 def drawing(rig: bpy.types.Object, fps: float) -> Drawing:
+    from ..keyframes import records
     from ..motion.path import turned
-    from ..scene import records
-    from ..scene.prints import COLOURS, SOLE
+    from ..scene.footprints import COLOURS, SOLE
 
     lines, colours, labels = [np.zeros((0, 3))], [np.zeros((0, 4))], []
     bakes = records.shown(rig)
@@ -49,7 +49,7 @@ def drawing(rig: bpy.types.Object, fps: float) -> Drawing:
 def _shown(context: bpy.types.Context) -> list[Drawing]:
     if not (context.scene.footfall.show_overlay and context.space_data.overlay.show_overlays):
         return []
-    from ..scene import records
+    from ..keyframes import records
 
     shown = {}
     for rig in {*context.selected_objects, active_rig(context)}:
@@ -68,7 +68,7 @@ def _draw_lines() -> None:
     import gpu
     from gpu_extras.batch import batch_for_shader
 
-    for each in (*_shown(bpy.context), *(Drawing(*each, []) for each in preview.lines(bpy.context))):
+    for each in (*_shown(bpy.context), *(Drawing(*each, []) for each in onion_skin.lines(bpy.context))):
         shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
         shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
         shader.uniform_float("lineWidth", 2.5 * bpy.context.preferences.system.ui_scale)
@@ -99,4 +99,4 @@ def unregister() -> None:
     while _handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
     _cache.clear()
-    preview.forget()
+    onion_skin.forget()

@@ -47,13 +47,13 @@ def _shown(context: bpy.types.Context) -> bpy.types.Object | None:
 
 def refresh() -> None:
     """Work the outlines out. A timer does it, since Blender's data must not be touched while it draws."""
-    from ..scene import ragdoll_outlines
+    from . import collision_shapes
 
     if rig := _shown(bpy.context):
         collection = bpy.context.scene.footfall_ragdoll.colliders
-        _cache.update(signature=ragdoll_outlines.signature(rig, collection), outlines=None)
+        _cache.update(signature=collision_shapes.signature(rig, collection), outlines=None)
         with suppress(FootfallError):  # the operator says what is wrong
-            _cache["outlines"] = ragdoll_outlines.make(rig, collection)
+            _cache["outlines"] = collision_shapes.make(rig, collection)
         for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
             area.tag_redraw()
 
@@ -62,14 +62,14 @@ def shapes(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
     """The ends of the lines to draw, and their colour."""
     if (rig := _shown(context)) is None:
         return []
-    from ..scene import ragdoll_outlines
+    from . import collision_shapes
 
-    if _cache.get("signature") != ragdoll_outlines.signature(rig, context.scene.footfall_ragdoll.colliders):
+    if _cache.get("signature") != collision_shapes.signature(rig, context.scene.footfall_ragdoll.colliders):
         if not bpy.app.timers.is_registered(refresh):
             bpy.app.timers.register(refresh, first_interval=0.2)
     elif outlines := _cache["outlines"]:
         with suppress(FootfallError):
-            body, colliders = ragdoll_outlines.of_body(outlines, rig), ragdoll_outlines.of_colliders(outlines)
+            body, colliders = collision_shapes.of_body(outlines, rig), collision_shapes.of_colliders(outlines)
             return [(body, BODY_COLOUR), *[(colliders, COLLIDER_COLOUR)] * bool(len(colliders))]
     return []
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import bpy
 
+from ..keyframes import nla
 from ..operators import live
 from ..operators.base import active_rig, why_disabled
 from ..operators.paths import owner_of
-from ..retarget.mapping import REQUIRED
-from ..scene import nla, preferences
+from ..properties import preferences
+from ..retarget.mapping.humanoid import REQUIRED
 
 TAKES = 4  # buttons
 

@@ -2,8 +2,9 @@
 
 import bpy
 
+from ..operators import training_process
 from ..operators.training import is_training
-from ..scene import preferences, trainer
+from ..properties import preferences
 from .sidebar import Panel, note
 
 
@@ -29,7 +30,7 @@ class FOOTFALL_PT_training(Panel):
         for name in ("trainer", "clips", "pack", "minutes"):
             column.prop(context.scene.footfall, name)
         column.operator("footfall.train", icon="PLAY")
-        for run in trainer.latest:
+        for run in training_process.latest:
             line, share = run.status()
             if run.running:
                 self.layout.progress(text=line, factor=share)

@@ -12,10 +12,11 @@ from ..motion.body import LEG, SIDES
 from ..motion.bvh import Bvh
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, Clip, Poses
-from . import animal_source, mapping
+from . import source_quadruped
 from .bones import Bones
-from .calibration import AXES, calibrate, limb_points, resolve
 from .figure import Figure
+from .mapping import humanoid
+from .mapping.calibration import AXES, calibrate, limb_points, resolve
 
 Key = TypeVar("Key")
 
@@ -23,7 +24,7 @@ STANDING_TRUNK = Z + 0.07 * Y  # a standing person's shoulders are a little behi
 
 
 @dataclass(frozen=True, eq=False)
-class Take:
+class Recording:
     """A rig at rest, and the poses of all of its bones."""
 
     bones: Bones
@@ -43,7 +44,7 @@ class Performer:
     def up(self) -> Array:
         return quat.rotate(quat.inv(self.upright), Z)
 
-    def clip(self, take: Take) -> Clip:
+    def clip(self, take: Recording) -> Clip:
         """The take on the figure, at 30 frames a second, with contacts, over a floor at zero."""
         knots = np.arange(len(take.poses)) * FPS / take.fps
         clip = self.figure.read(take.poses.turned(self.upright)).resampled(
@@ -54,20 +55,20 @@ class Performer:
         return replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted.astype(float))
 
 
-def from_bvh(bvh: Bvh) -> Take:
+def from_bvh(bvh: Bvh) -> Recording:
     skeleton = bvh.clip.skeleton
     rest = Bones(
         skeleton.names, skeleton.parents, skeleton.rest, skeleton.rest + bvh.tips, quat.identity(len(skeleton))
     )
-    return Take(rest, bvh.clip.poses, bvh.fps)
+    return Recording(rest, bvh.clip.poses, bvh.fps)
 
 
-def study(take: Take) -> Performer:
+def study(take: Recording) -> Performer:
     """Map and measure the skeleton, using the motion to learn what the rest pose cannot tell."""
     sample = take.poses[:: max(1, len(take.poses) // 1000)]
-    mapped = mapping.Mapping(take.roles, is_animal=take.is_animal) if take.roles else find_roles(take, sample)
+    mapped = humanoid.Mapping(take.roles, is_animal=take.is_animal) if take.roles else find_roles(take, sample)
     if mapped.is_animal:
-        return Performer(*animal_source.measure(take.bones, take.poses[_stretches(len(take.poses))], mapped.roles))
+        return Performer(*source_quadruped.measure(take.bones, take.poses[_stretches(len(take.poses))], mapped.roles))
     roles = mapped.roles
     found = resolve(take.bones, roles)
     stands_along = standing_axis(take.bones, found)
@@ -86,14 +87,14 @@ def study(take: Take) -> Performer:
     )
 
 
-def study_together(takes: list[Take]) -> Performer:
+def study_together(takes: list[Recording]) -> Performer:
     """One calibration for all of a performer's takes, since one take may never stand upright."""
     rotations = np.concatenate([take.poses.rotations for take in takes])
     positions = np.concatenate([take.poses.positions for take in takes])
     return study(replace(takes[0], poses=Poses(rotations, positions)))
 
 
-def as_rig(take: Take) -> Figure:
+def as_rig(take: Recording) -> Figure:
     """A skeleton that came with its capture, measured as a rig to animate: facing and floor are the poses' own."""
     performer = study(take)
     figure, back = performer.figure, quat.inv(performer.upright)
@@ -102,7 +103,7 @@ def as_rig(take: Take) -> Figure:
     return replace(figure, facing=back, ground=quat.rotate(back, floor * figure.scale * Z))
 
 
-def by_skeleton(takes: dict[Key, Take]) -> list[list[Key]]:
+def by_skeleton(takes: dict[Key, Recording]) -> list[list[Key]]:
     """The takes' keys, in groups that share a skeleton and a frame rate."""
     groups: dict[tuple, list[Key]] = {}
     for key, take in takes.items():
@@ -117,22 +118,22 @@ def _stretches(frames: int, count: int = 40, length: int = 30) -> Array:
     return np.unique(np.minimum(starts[:, None] + np.arange(length), frames - 1))
 
 
-def find_roles(take: Take, poses: Poses) -> mapping.Mapping:
+def find_roles(take: Recording, poses: Poses) -> humanoid.Mapping:
     """From the rest pose if that is a standing figure, or else from the frame that is most stretched out."""
     bones, axes = take.bones, (Y, Z) if take.usual_up == "Y" else (Z, -Y)
     with suppress(FootfallError):  # a rest pose can be a heap of sticks; if a frame fails too, that error is reported
-        found = mapping.detect(bones, *axes)
-        if (animal_source.stands_along if found.is_animal else standing_axis)(
+        found = humanoid.detect(bones, *axes)
+        if (source_quadruped.stands_along if found.is_animal else standing_axis)(
             bones, resolve(bones, found.roles)
         ) is not None:
             return found
     if animal := _as_animal(bones, poses, axes):
         return animal
     frame = int(np.argmax(poses.positions.var(1).sum(-1)))
-    return mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes, animals=False)
+    return humanoid.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes, animals=False)
 
 
-def _as_animal(bones: Bones, poses: Poses, axes: tuple[Array, Array]) -> mapping.Mapping | None:
+def _as_animal(bones: Bones, poses: Poses, axes: tuple[Array, Array]) -> humanoid.Mapping | None:
     """The map that most of the stillest frames agree on, if it has a tail, as no crawling person's has."""
     tall = (poses.positions @ axes[0]).std(1)
     pace = contacts.speeds(poses.positions).max(1) + 1e9 * (tall < np.median(tall))
@@ -141,7 +142,7 @@ def _as_animal(bones: Bones, poses: Poses, axes: tuple[Array, Array]) -> mapping
         np.argsort(pace, kind="stable")[: max(len(poses) // 3, 1)][:: max(len(poses) // 15, 1)]
     ):
         with suppress(FootfallError):
-            found.append(mapping.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes))
+            found.append(humanoid.detect(bones.posed(poses.rotations[frame], poses.positions[frame]), *axes))
         if number == 1 and not any(each.is_animal for each in found):
             return None
     found = [each for each in found if each.is_animal and "tail" in each.roles]

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import ik, quat
-from ..motion.animal import ANIMAL, HIP_HEIGHT
 from ..motion.arrays import Array, Y, Z, norm
 from ..motion.body import HUMAN, Body
+from ..motion.quadruped import ANIMAL, HIP_HEIGHT
 from ..motion.skeleton import Clip, Poses
-from . import animal_transfer
+from . import transfer_quadruped
 from .figure import Figure
 
 MODEL_FIGURE = Figure(
@@ -69,7 +69,7 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
         else:
             world[:, joint] = world[:, skeleton.parents[joint]]
     if target.body.is_animal:
-        return animal_transfer.onto(clip, world, source, target)
+        return transfer_quadruped.onto(clip, world, source, target)
 
     positions = skeleton.place(world, np.zeros(3))
     shift = source.body.centre(poses) - target.body.centre(Poses(world, positions))

@@ -1,1 +1,1 @@
-"""Blender data to plain data, and back."""
+"""The animator's objects: paths, proxies, footprints, the ground and the set."""

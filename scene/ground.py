@@ -4,10 +4,11 @@ import bpy
 import numpy as np
 from mathutils.bvhtree import BVHTree
 
+from ..character.armature import skinned_meshes
+from ..character.space import MotionSpace
+from ..keyframes.bulk import gather
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
-from .armature import gather, skinned_meshes
-from .stage import Stage
 
 MAX_TRIANGLES = 10_000_000
 STEP_UP = 0.7  # standard metres over the expected level from which a ray is cast
@@ -66,12 +67,12 @@ def find(name: str) -> bpy.types.Object | bpy.types.Collection:
     return found
 
 
-def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: Stage) -> Terrain:
+def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: MotionSpace) -> Terrain:
     return Terrain(source.name, *triangles(source, rig, stage))
 
 
 def triangles(
-    source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: Stage
+    source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: MotionSpace
 ) -> tuple[Array, Array]:
     """Vertices and triangles, as the viewport shows it on the present frame, with modifiers and instances."""
     members = set(source.all_objects if isinstance(source, bpy.types.Collection) else [source]) - set(

@@ -1,48 +1,182 @@
-"""Make a path for a rig, and key its timing."""
+"""Read what the character is to follow, a curve with its timing or an animated object, into a Path."""
+
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
-from ..motion import quat
-from ..motion.arrays import Array
+from ..character.evaluator import world_matrices
+from ..character.space import MotionSpace
+from ..keyframes import fcurves
+from ..keyframes.bulk import gather
+from ..motion import path_timing, quat
+from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
-from . import analysis, curves, route
-from .stage import set_stage
-from .standin import stand_in
+from ..motion.path import Path, smooth_track
+from ..motion.skeleton import FPS
 
-STARTER = np.array([[0, 0, 0], [0, -2, 0], [1.2, -4.5, 0], [1.2, -7, 0]], float)  # standard metres, from the rig's feet
-
-
-def add(rig: bpy.types.Object, scene: bpy.types.Scene, empty: bool) -> bpy.types.Object:
-    """A new curve, which becomes the rig's path. Unless `empty`, it leads away from where the rig stands."""
-    with stand_in(rig, scene) as copy:
-        frame = copy.sample(np.array([scene.frame_current]))
-    stage = set_stage(analysis.analyse(rig).figure, frame, rig.name)
-    here = stage.figure.body.centre(stage.read(frame).poses)[0] * [1, 1, 0]
-    points = stage.to_world(here + quat.rotate(quat.yaw(stage.facing), STARTER))
-    path = bpy.data.objects.new(f"{rig.name} Path", bpy.data.curves.new(f"{rig.name} Path", "CURVE"))
-    path.data.dimensions, path.location = "3D", points[0]
-    if not empty:
-        spline = path.data.splines.new("BEZIER")
-        spline.bezier_points.add(len(points) - 1)
-        for point, place in zip(spline.bezier_points, points - points[0]):
-            point.co, point.handle_left_type, point.handle_right_type = place, "AUTO", "AUTO"
-    scene.collection.objects.link(path)
-    rig.footfall.path = path
-    return path
+PROGRESS = ("footfall.progress", 0)
+SHORTEST = 0.01  # standard metres
+FURTHEST_KEY = 1.5
+FACINGS = {"FORWARD": 0.0, "BACKWARD": np.pi, "LEFT": np.pi / 2, "RIGHT": -np.pi / 2}
 
 
-def be_here(path: bpy.types.Object | None, place: Array, frame: int, start: float, end: float) -> float:
-    """Key the path's timing so that the character passes `place` on `frame`. Returns the percentage keyed."""
-    if path is None or path.type != "CURVE":
-        raise FootfallError("The character has no curve to time. Add a path first.")
-    expected = (frame - start) / max(end - start, 1)
-    points = route.curve_points(path)[:, :2]
-    if len(points) < 2:
-        raise FootfallError(f'The curve "{path.name}" has no length. Draw a path in it.')
-    path.footfall.progress = 100 * route.share_nearest(points, place[:2], expected)[0]
-    path.keyframe_insert(route.PROGRESS[0], frame=frame)
-    for key in curves.fcurves(path)[route.PROGRESS].keyframe_points:
-        if abs(key.co.x - frame) < curves.SAME_FRAME:
-            key.interpolation = "LINEAR"  # Bezier would ease to a halt at it
-    return float(path.footfall.progress)
+class FarKey(FootfallError):
+    def __init__(self, frame: float, message: str) -> None:
+        super().__init__(message)
+        self.frame = frame
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    guide: bpy.types.Object  # a curve, or any animated object
+    facing: str
+    look_at: bpy.types.Object | None
+    standing_ends: bool
+    shares: Array | None = None  # of a curve, on each scene frame, in place of its own timing
+
+
+def curve_points(obj: bpy.types.Object) -> Array:
+    """The curve's one spline as world points, from its first point to its last. A cyclic one returns to its first."""
+    if obj.mode == "EDIT":
+        obj.update_from_editmode()
+    splines = obj.data.splines
+    if len(splines) != 1:
+        problem = (
+            f"has {len(splines)} splines. Join them, or delete all but one"
+            if splines
+            else "is empty. Draw a path in it"
+        )
+        raise FootfallError(f'The curve "{obj.name}" {problem}.')
+    bare = obj.data.copy()
+    holder = bpy.data.objects.new(".Footfall", bare)
+    try:
+        bare.dimensions, bare.bevel_mode, bare.bevel_depth, bare.extrude, bare.offset = "3D", "ROUND", 0, 0, 0
+        bare.bevel_object, bare.splines[0].resolution_u = None, 32
+        points = gather(holder.to_mesh().vertices, "co", 3).astype(float)
+    finally:
+        bpy.data.batch_remove([holder, bare])
+    if not np.isfinite(points).all():
+        raise FootfallError(f'The curve "{obj.name}" has a point that is not a finite number. Correct or delete it.')
+    if splines[0].use_cyclic_u and len(points):
+        first = np.array((splines[0].bezier_points or splines[0].points)[0].co[:3])
+        points = np.roll(points, -np.argmin(norm(points - first)), 0)[[*range(len(points)), 0]]
+    world = np.array(obj.matrix_world)
+    return points @ world[:3, :3].T + world[:3, 3]
+
+
+def share_nearest(curve: Array, point: Array, expected: float) -> tuple[float, float]:
+    """The share of the curve at which it passes `point`, and how far off. Of two passes, the nearer to `expected`."""
+    along = path_timing.lengths_along(curve)
+    shares = np.linspace(0, 1, int(min(along[-1] / 0.02, 200_000)) + 2)
+    away = norm(np.column_stack([np.interp(shares * along[-1], along, axis) for axis in curve.T]) - point)
+    best = np.argmin(away + 0.3 * np.minimum(np.abs(shares - expected) * 4, 1) * (away.min() + 0.1))
+    return float(shares[best]), float(away[best])
+
+
+def read(
+    route: Route,
+    scene: bpy.types.Scene,
+    stage: MotionSpace,
+    times: Array,
+    placed: dict[int, Array],
+    moving: tuple[bool, bool],
+    stands: list[int],
+) -> Path:
+    """`times` is the scene frame of each model frame. `placed` is where key poses put the hips, by model frame.
+
+    `moving` says at which ends the animation outside the range is already under way. `stands` are the
+    frames whose key pose is at rest.
+    """
+    if route.guide.type == "CURVE":
+        ends = [end for end, under_way in zip((0, len(times) - 1), moving) if route.standing_ends and not under_way]
+        points = _along_curve(route, stage, times, placed, ends + stands)
+        headings = path_timing.along_travel(points, stage.facing)
+    else:
+        matrices = world_matrices(route.guide, scene, times)
+        points = stage.from_world(matrices[:, :3, 3])[:, :2]
+        turns = (
+            quat.heading(quat.from_matrix(matrices * [np.sign(np.linalg.det(matrices[0])), 1, 1, 1])) * stage.mirror[0]
+        )
+        if np.ptp(points, axis=0).max() < SHORTEST and np.ptp(np.unwrap(turns)) < 0.1:
+            raise FootfallError(
+                f'"{route.guide.name}" is not a curve, and does not move in the range. Choose a curve, or animate it.'
+            )
+        _refuse_too_fast(route.guide, stage, norm(np.diff(smooth_track(points, 3.0), axis=0)), times)
+        points = smooth_track(points, 3.0)
+        headings = path_timing.of_object(points, turns, stage.facing)
+        for frame, place in placed.items():
+            _refuse_far_key(route.guide, float(norm(place - points[frame])), stage, times[frame])
+    if route.facing == "TRACK":
+        if route.look_at is None:
+            raise FootfallError("Facing is set to track an object, but there is none. Choose the object to look at.")
+        headings = path_timing.towards(
+            points, stage.from_world(world_matrices(route.look_at, scene, times)[:, :3, 3])[:, :2]
+        )
+    return Path(points, headings + FACINGS.get(route.facing, 0.0) * stage.mirror[0], np.zeros(len(points)))
+
+
+def _along_curve(route: Route, stage: MotionSpace, times: Array, placed: dict[int, Array], rests: list[int]) -> Array:
+    obj = route.guide
+    curve = stage.from_world(curve_points(obj))[:, :2]
+    curve = curve[np.concatenate([[True], norm(np.diff(curve, axis=0)) > 1e-7])[: len(curve)]]
+    if len(curve) < 2 or (length := path_timing.lengths_along(curve)[-1]) < SHORTEST:
+        raise FootfallError(
+            f'The curve "{obj.name}" has no length over the ground. Move its points apart, as seen from above.'
+        )
+    frames, last = np.arange(len(times)), len(times) - 1
+    keyed = fcurves.fcurves(obj).get(PROGRESS)
+    marks = fcurves.frames_of(keyed) if keyed and not keyed.mute and route.shares is None else np.zeros(0)
+    pins = np.unique(
+        np.interp(marks[(marks > times[0] - 0.5) & (marks < times[-1] + 0.5)], times, frames).round().astype(int)
+    )
+    shares = frames / last
+    if route.shares is not None:
+        shares = np.interp(shares, np.linspace(0, 1, len(route.shares)), route.shares)
+    if len(pins) or (len(marks) and marks[0] < times[0] and marks[-1] > times[-1]):
+        # Outside its keys, the timing runs from the curve's first point and to its last.
+        known = frames[(times > marks[0] - 0.5) & (times < marks[-1] + 0.5)]
+        values = {0: 0.0, last: 1.0} | {int(frame): keyed.evaluate(times[frame]) / 100 for frame in known}  # type: ignore[union-attr]
+        shares = np.interp(frames, sorted(values), [values[frame] for frame in sorted(values)]).clip(0, 1)
+    # A key pose says where the character is on its frame, as a timing key does.
+    moved = dict.fromkeys([0, last, *pins.tolist()], 0.0)
+    for frame, place in placed.items():
+        share, away = share_nearest(curve, place, shares[frame])
+        ends = frame in moved and frame in (0, last)
+        _refuse_far_key(
+            obj,
+            float(norm(place - curve[-bool(frame)])) if ends and shares[frame] in (0, 1) else away,
+            stage,
+            times[frame],
+        )
+        moved.setdefault(frame, share - shares[frame])
+    shares = shares + np.interp(frames, sorted(moved), [moved[frame] for frame in sorted(moved)])
+    _refuse_too_fast(obj, stage, np.abs(np.diff(shares)) * length, times)
+    return path_timing.travel(
+        curve,
+        shares * length,
+        np.array(sorted(moved)),
+        rests,
+        path_timing.ANIMAL_AGILITY if stage.figure.body.is_animal else 1.0,
+    )
+
+
+def _refuse_too_fast(obj: bpy.types.Object, stage: MotionSpace, steps: Array, times: Array) -> None:
+    gain = path_timing.ANIMAL_SPEED if stage.figure.body.is_animal else 1.0
+    if (fastest := float(steps.max()) * FPS) > path_timing.FASTEST * gain:
+        needed = int(np.ceil((times[-1] - times[0]) * fastest / path_timing.SPRINT / gain))
+        raise FootfallError(
+            f'"{obj.name}" asks for {fastest:.1f} m/s on frame {times[steps.argmax()]:.0f}, scaled to a leg of 85 cm, '
+            "and no one can "
+            f"run that. Give it {needed} frames or more: end on frame {times[0] + needed:.0f}, or shorten the path."
+        )
+
+
+def _refuse_far_key(obj: bpy.types.Object, away: float, stage: MotionSpace, frame: float) -> None:
+    if away > FURTHEST_KEY:
+        raise FarKey(
+            frame,
+            f'The key pose on frame {frame:.0f} is {away * stage.metre:.3g} units from where "{obj.name}" puts '
+            "the character. "
+            "Move the pose or the path, or leave that frame out of the range.",
+        )

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..cleanup.posture import joint_of, limb_of
+from ..character.evaluator import stand_in, world_matrices
+from ..character.shot import Shot
+from ..character.space import MotionSpace
 from ..motion import quat
 from ..motion.arrays import Array
+from ..motion.constraints import Ghost, Proxy
 from ..motion.errors import FootfallError
 from ..motion.path import Ground, heading_of
-from ..motion.proxy import Ghost, Proxy
-from .settings import VERSION
-from .shot import Shot
-from .stage import Stage
-from .standin import stand_in, world_matrices
+from ..properties.settings import VERSION
+from ..solver.posture import joint_of, limb_of
 
 MOST = 500
 
@@ -94,7 +94,7 @@ def note_props(markers: list[Marker]) -> None:
             obj.footfall.proxy.prop = obj.parent.name if obj.parent else ""
 
 
-def _turns(stage: Stage, matrices: Array) -> Array:
+def _turns(stage: MotionSpace, matrices: Array) -> Array:
     mirrored = stage.mirror[:, None] * matrices[:, :3, :3]
     return quat.from_matrix(mirrored * [np.sign(np.linalg.det(mirrored[0])) or 1, 1, 1])
 
@@ -103,14 +103,14 @@ def read(
     markers: list[Marker], scene: bpy.types.Scene, shot: Shot, places: Array, rows: Array, ground: Ground | None
 ) -> tuple[list[Proxy], list[Ghost]]:
     """The body is at `places` on the model frames `rows`, which tells a smart object the side that it comes from."""
-    stage, proxies, ghosts = shot.puppet.stage, list[Proxy](), []
+    stage, proxies, ghosts = shot.character.stage, list[Proxy](), []
     pivots: dict[bpy.types.Object, tuple[Array, float, float | None]] = {}
     for marker in sorted(markers, key=lambda each: each.span):
         obj, own = marker.obj, marker.obj.footfall.proxy
         frames = np.unique([*marker.span, *shot.times[(shot.times > marker.span[0]) & (shot.times < marker.span[1])]])
         times, tolerance = np.interp(frames, shot.times, shot.model_times), own.tolerance / stage.metre
         if own.part == "BODY":
-            if obj.type != "ARMATURE" or tuple(obj.data.bones.keys()) != shot.puppet.rig.bones.names:
+            if obj.type != "ARMATURE" or tuple(obj.data.bones.keys()) != shot.character.rig.bones.names:
                 raise FootfallError(
                     f'The proxy "{obj.name}" on frame {frames[0]:g} is for the whole body, but is not a ghost of '
                     "this rig. Add it again."
@@ -142,7 +142,7 @@ def read(
 
 
 def _pivot(
-    socket: bpy.types.Object, scene: bpy.types.Scene, stage: Stage, frames: Array, origin: Array
+    socket: bpy.types.Object, scene: bpy.types.Scene, stage: MotionSpace, frames: Array, origin: Array
 ) -> tuple[Array, float, float | None]:
     """Where a socket is, the angle that it turns by for a body that comes from `origin`, and the heading then."""
     matrix = world_matrices(socket, scene, frames)

@@ -5,16 +5,18 @@ from dataclasses import replace
 import bpy
 import numpy as np
 
+from ..character import bone_map, sources
+from ..character.evaluator import stand_in
+from ..character.space import set_stage
+from ..keyframes import fcurves
+from ..keyframes.frames import scene_rate
 from ..motion import contacts
 from ..motion.arrays import Array, Z
 from ..motion.body import HUMAN
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, Clip
+from ..properties.settings import STYLE_ITEMS
 from ..retarget.transfer import MODEL_FIGURE, transfer
-from . import analysis, curves, keyposes, sources
-from .settings import STYLE_ITEMS
-from .stage import set_stage
-from .standin import stand_in
 
 KEYED = ("footfall.style", 0)
 LONGEST_EXAMPLE = 30 * FPS  # frames; the rest of a longer action is not looked at
@@ -22,30 +24,30 @@ LONGEST_EXAMPLE = 30 * FPS  # frames; the rest of a longer action is not looked 
 
 def keyed(guide: bpy.types.Object, start: int, end: int) -> Array | None:
     """The path's style on each frame, if it has one of its own."""
-    curve, names = curves.fcurves(guide).get(KEYED), {number: name for name, _, _, number in STYLE_ITEMS}
+    curve, names = fcurves.fcurves(guide).get(KEYED), {number: name for name, _, _, number in STYLE_ITEMS}
     frames = np.arange(start, max(start, min(end, start + 1_000_000)) + 1)
     if curve is None or curve.mute or not len(curve.keyframe_points):
         return None if guide.footfall.style == "NEUTRAL" else np.full(len(frames), guide.footfall.style)
-    times, values = curves.read(curve)["co"].T
+    times, values = fcurves.read(curve)["co"].T
     held = np.array([names.get(round(value), "NEUTRAL") for value in values])
-    return held[np.maximum(np.searchsorted(times, frames + curves.SAME_FRAME) - 1, 0)]
+    return held[np.maximum(np.searchsorted(times, frames + fcurves.SAME_FRAME) - 1, 0)]
 
 
 def example(obj: bpy.types.Object, scene: bpy.types.Scene, action: bpy.types.Action | None) -> Clip:
     """The action as this rig plays it, on the model skeleton."""
-    analysis.require_two_legs(obj, "Styles are")
+    bone_map.require_two_legs(obj, "Styles are")
     if action is None:
         raise FootfallError("The style is From Action, but there is no action. Choose one under the style.")
     if (channels := sources.channels_for(obj, action)) is None:
         raise FootfallError(
             f'The action "{action.name}" moves no bone of "{obj.name}". Retarget it first, or choose another.'
         )
-    (first, last), rate = action.curve_frame_range, keyposes.scene_rate(scene)
+    (first, last), rate = action.curve_frame_range, scene_rate(scene)
     last = min(last, first + LONGEST_EXAMPLE / rate)
     with stand_in(obj, scene) as copy:
         copy.play(action, channels.slot)
         frames = copy.sample(np.linspace(first, last, round((last - first) * rate) + 1))
-    stage = set_stage(analysis.analyse(obj).figure.without_fingers(), frames[:1], obj.name)
+    stage = set_stage(bone_map.analyse(obj).figure.without_fingers(), frames[:1], obj.name)
     clip = transfer(stage.read(frames), stage.figure, MODEL_FIGURE)
     floor = np.percentile(HUMAN.soles(clip.poses)[..., 2].min((1, 2)), 25)
     planted = contacts.detect(HUMAN, clip.poses) if len(clip) > 1 else np.ones((1, 2, 2))

@@ -18,7 +18,7 @@ from footfall.motion import bvh
 from footfall.motion.request import Keys
 from footfall.motion.stances import pose, stand
 from footfall.retarget.transfer import MODEL_FIGURE
-from footfall.scene import mannequin
+from footfall.samples import mannequin
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 _status = [1]

@@ -4,18 +4,19 @@ import bpy
 import numpy as np
 
 from footfall.benchmarks import courses
-from footfall.benchmarks.gauge import track
+from footfall.benchmarks.measure import track
 from footfall.benchmarks.rigs import compare
+from footfall.keyframes import fcurves
 from footfall.motion import quat
 from footfall.motion.arrays import norm
 from footfall.motion.stances import pose, stand
-from footfall.scene import curves, demo
+from footfall.samples import demo_scene
 
 WALK = {1: stand(), 91: stand(y=-3)}
 
 
 def key(rig, shot):
-    demo.key_poses(rig, bpy.context.scene, list(shot), pose(list(shot.values())))
+    demo_scene.key_poses(rig, bpy.context.scene, list(shot), pose(list(shot.values())))
 
 
 def walk(last=200, points=None, **arguments):
@@ -30,7 +31,7 @@ def joints(rig, first, last):
 
 
 def key_count(rig):
-    return sum(len(curve.keyframe_points) for curve in curves.fcurves(rig).values())
+    return sum(len(curve.keyframe_points) for curve in fcurves.fcurves(rig).values())
 
 
 def heads(rig, frames, names=None):
@@ -44,13 +45,13 @@ def heads(rig, frames, names=None):
 
 
 def all_keys(rig):
-    return {address: curves.read(curve) for address, curve in curves.fcurves(rig).items()}
+    return {address: fcurves.read(curve) for address, curve in fcurves.fcurves(rig).items()}
 
 
 def assert_same_keys(a, b):
     assert a.keys() == b.keys()
     for address in a:
-        for field in curves.KEY.names:
+        for field in fcurves.KEY.names:
             np.testing.assert_allclose(a[address][field], b[address][field], atol=1e-5, err_msg=f"{address} {field}")
 
 
@@ -59,7 +60,7 @@ def data_blocks():
 
 
 def keyed_bones(rig):
-    return {rig.path_resolve(path.rpartition(".")[0]).name for path, _ in curves.fcurves(rig) if "." in path}
+    return {rig.path_resolve(path.rpartition(".")[0]).name for path, _ in fcurves.fcurves(rig) if "." in path}
 
 
 def assert_follows(rig, path):

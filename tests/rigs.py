@@ -4,7 +4,7 @@ import addon_utils
 import bpy
 import numpy as np
 
-from footfall.scene import sources
+from footfall.character import sources
 
 FINGERS = {
     "Thumb": (0.03, -0.03),

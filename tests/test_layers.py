@@ -14,10 +14,17 @@ ORDER = [
     "training",
     "panels",
     "operators",
+    "samples",
+    "jobs",
     "scene",
+    "character",
+    "keyframes",
+    "properties",
     "pipeline",
+    "ragdoll",
     "inference",
-    "cleanup",
+    "planning",
+    "solver",
     "retarget",
     "motion",
 ]
@@ -38,7 +45,7 @@ def imports(layer):
 def test_a_layer_imports_only_what_is_below_it(layer):
     place = ORDER.index(layer)
     forbidden = set(ORDER[:place]) | {"footfall"}
-    forbidden |= {"torch", "onnx"} if layer != "training" else {"scene", "operators", "panels"}
+    forbidden |= {"torch", "onnx"} if layer != "training" else set(ORDER[place + 1 : ORDER.index("pipeline")])
     forbidden |= {"bpy", "mathutils"} if layer == "training" or place >= ORDER.index("pipeline") else set()
     assert not forbidden & set(imports(layer))
 

@@ -63,10 +63,10 @@ def use(zipped, clips, python):
     ops.train(trainer="PFNN", clips=clips, pack=str(pack), minutes=0.001)
 
     ops.add_demo()
-    engines = part("inference.engines").ENGINES
+    engines = part("inference.dispatch").ENGINES
     for engine in (name for name, each in engines.items() if "keys" in each.honours):
         assert ops.inbetween(engine=engine) == {"FINISHED"}
-    assert part("scene.preferences").provider_line() == "In use: CPUExecutionProvider"
+    assert part("properties.preferences").provider_line() == "In use: CPUExecutionProvider"
     assert "mujoco" not in sys.modules
     assert ops.ragdoll(frame_start=1, frame_end=40) == {"FINISHED"}
     assert ops.retarget(filepath=os.path.join(clips, "walk.bvh")) == {"FINISHED"}
@@ -80,20 +80,22 @@ def use(zipped, clips, python):
         raise AssertionError("CUDA was not refused")
     preferences.device = "CPU"
 
-    rig = part("scene.mannequin").add(bpy.context)
+    rig = part("samples.mannequin").add(bpy.context)
     for engine in engines:
         assert_steps_along(rig, engine=engine)
     assert_steps_along(rig, style="PROUD")
 
-    (run,) = part("scene.trainer").latest
+    (run,) = part("operators.training_process").latest
     assert run.process.wait(300) == 0, run.log.read_text()
     ops.add_pack(directory=str(pack))
-    assert [part("scene.preferences").described(each.folder) for each in preferences.packs] == [("pack (pfnn)", True)]
+    assert [part("properties.preferences").described(each.folder) for each in preferences.packs] == [
+        ("pack (pfnn)", True)
+    ]
     ops.use_pack(folder=preferences.packs[0].folder)
     assert_steps_along(rig)
     ops.use_pack(folder="")
 
-    animal = part("motion.animal")
+    animal = part("motion.quadruped")
     assert_steps_along(armature(animal.ANIMAL.skeleton, [0, 0, animal.HIP_HEIGHT]))
     assert not connections and not {"torch", f"{ADD_ON}.training", f"{ADD_ON}.cli"} & set(sys.modules)
     print("RUNTIME", sys.modules["onnxruntime"].__file__, "PHYSICS", sys.modules["mujoco"].__file__, flush=True)

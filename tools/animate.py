@@ -11,7 +11,7 @@ import bpy
 from PIL import Image, ImageDraw
 
 from footfall.cli import session
-from footfall.scene import demo
+from footfall.samples import demo_scene
 
 SIZE = (440, 300)
 
@@ -19,7 +19,7 @@ SIZE = (440, 300)
 def frames(label: str, colour: tuple[float, ...], file: Path) -> list[Image.Image]:
     scene, found = bpy.context.scene, []
     scene.render.filepath, bpy.context.object.children[0].color = str(file), colour
-    for frame in range(1, max(demo.SHOT) + 14, 2):
+    for frame in range(1, max(demo_scene.SHOT) + 14, 2):
         scene.frame_set(frame)
         bpy.ops.render.render(write_still=True)
         found.append(Image.open(file).convert("RGB"))
@@ -41,7 +41,7 @@ def main() -> None:
     scene.view_settings.view_transform, scene.view_settings.exposure = "Standard", 0.8
     scene.render.resolution_x, scene.render.resolution_y = SIZE
     scene.render.dither_intensity, scene.display.render_aa = 0, "5"
-    demo.add(bpy.context)
+    demo_scene.add(bpy.context)
     with tempfile.TemporaryDirectory() as folder:
         before = frames("Seven key poses", (0.9, 0.4, 0.1, 1), Path(folder) / "frame.png")
         session.call(bpy.ops.footfall.inbetween)

@@ -40,7 +40,10 @@ BLENDER_PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.5 and 5.0; 5.1 on; Linux
 PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
 CUDA_PLATFORMS = ("linux-x64", "windows-x64")
 # The add-on never imports cli or training. The Train button runs them, through __main__.py, in another Python.
-ADD_ON = "*.py LICENSE README.md cleanup cli inference models motion operators panels retarget scene training".split()
+ADD_ON = """
+    *.py LICENSE README.md character cli inference jobs keyframes models motion operators panels planning properties
+    ragdoll retarget samples scene solver training
+""".split()
 
 
 def run(*command: str | Path) -> None:

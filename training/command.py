@@ -7,21 +7,33 @@ from typing import Any
 
 import torch
 
-from ..inference import packs
+from ..inference.runtime import packs
 from ..motion.errors import FootfallError
-from . import card, catalogue, corpus, export, plot, team, workspace
-from .fit import BEST, Plan
-from .workspace import CORPUS
+from .data import corpus, manifests
+from .loop import distributed, workspace
+from .loop.fit import BEST, Schedule
+from .loop.workspace import CORPUS
+from .pack import card, export, loss_plot
 
+TRAINERS = {  # each module has build, train, graphs and used
+    "direct": "direct.train",
+    "bricks": "bricks.train",
+    "ragdoll": "ragdoll.train",
+    "learned_matching": "locomotion.learned_matching",
+    "mann": "locomotion.mann",
+    "mann_animal": "locomotion.mann_animal",
+    "pfnn": "locomotion.pfnn",
+    "styles": "locomotion.styles",
+}
 OWN_SPLIT = ("mann_animal", "styles")  # these have too few takes to spare any
 
 
 @dataclass(frozen=True)
 class Job:
-    engine: str  # the trainer's module, which has build, train, graphs and used
+    engine: str  # one of TRAINERS
     data: Path
     out: Path
-    plan: Plan
+    plan: Schedule
     start_from: Path | None  # a pack to go on from
     small: bool
     stages: tuple[str, ...]
@@ -52,8 +64,8 @@ def _is_ours(folder: Path) -> bool:
 
 
 def _prepare(job: Job) -> None:
-    entries, work, animals = catalogue.entries(job.data), job.plan.work, job.engine == "mann_animal"
-    made_from = (corpus.VERSION, animals, catalogue.digests(job.data, entries))
+    entries, work, animals = manifests.entries(job.data), job.plan.work, job.engine == "mann_animal"
+    made_from = (corpus.VERSION, animals, manifests.digests(job.data, entries))
     changed = workspace.differs(work, workspace.CLIPS, made_from)
     if changed or not (work / CORPUS).exists():
         samples = corpus.prepare(entries, animals=animals, importer=job.importer, progress=True)
@@ -74,11 +86,11 @@ def _claim(job: Job) -> None:
 
 
 def run(job: Job) -> None:
-    trainer, work = importlib.import_module(f".{job.engine}", __package__), job.plan.work
+    trainer, work = importlib.import_module(f".{TRAINERS[job.engine]}", __package__), job.plan.work
     torch.manual_seed(job.plan.seed)
     net = _network(trainer, job, export.read_weights(job.start_from, job.engine) if job.start_from else None)
-    with team.joined():
-        if team.RANK == 0:
+    with distributed.joined():
+        if distributed.RANK == 0:
             _refuse_to_overwrite(job)
             if "prepare" in job.stages:
                 _prepare(job)
@@ -86,7 +98,7 @@ def run(job: Job) -> None:
                 raise FootfallError(f"{work} holds no prepared clips. Run the prepare stage first.")
             if "fit" in job.stages:
                 _claim(job)
-        team.agreed(0)
+        distributed.agreed(0)
         samples = corpus.load(work / CORPUS)
         samples = samples if job.engine in OWN_SPLIT else corpus.with_held_out(samples)
         held = sum(each.split == "validation" for each in samples)
@@ -97,7 +109,7 @@ def run(job: Job) -> None:
         )
         if "fit" in job.stages:
             trainer.train(net, samples, job.plan)
-    if "export" in job.stages and team.RANK == 0:
+    if "export" in job.stages and distributed.RANK == 0:
         _export(trainer, job, samples)
 
 
@@ -109,7 +121,7 @@ def _export(trainer: Any, job: Job, samples: list[corpus.Sample]) -> None:
     earlier = card.read(job.start_from) if job.start_from else None
     text = card.write(job.engine, samples, trainer.used(samples), best, job.command, earlier)
     export.write_pack(
-        job.out, job.engine, trainer.graphs(_network(trainer, job, best["weights"])), text, plot.losses(work)
+        job.out, job.engine, trainer.graphs(_network(trainer, job, best["weights"])), text, loss_plot.losses(work)
     )
     print(
         "", *card.scores(best), f"\nWrote {job.out}, with these scores in card.md and the losses in loss.png", sep="\n"

@@ -12,11 +12,11 @@ from ...motion.body import HUMAN
 from ...motion.path import GAIT_SPEEDS
 from ...motion.request import OPEN, Progress, Request
 from ...motion.skeleton import FPS, Clip, Poses
-from .. import packs
-from ..keyed import windows
-from ..keyed.gaps import SURE
-from ..keyed.layout import LABELS
-from .layout import CODES, HEADS, STRIDE, TOKENS
+from ...planning.gaps import SURE
+from ..runtime import packs
+from ..windowed import windows
+from ..windowed.inputs import LABELS
+from .shapes import CODES, HEADS, STRIDE, TOKENS
 
 HALF_LIFE = 0.1  # seconds
 FRONT = 2  # tokens by which each pass moves on

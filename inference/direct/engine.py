@@ -7,10 +7,10 @@ import numpy as np
 from ...motion.arrays import Array
 from ...motion.request import OPEN, Progress, Request
 from ...motion.skeleton import Clip
-from .. import packs
-from ..keyed import windows
-from ..keyed.gaps import SURE
-from .planner import plan
+from ...planning.gaps import SURE
+from ..runtime import packs
+from ..windowed import windows
+from .step_planner import plan
 
 SURE_DOUBT = 0.2
 

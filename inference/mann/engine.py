@@ -4,14 +4,15 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
+from ...motion import rootspace
 from ...motion.arrays import Array
 from ...motion.body import mirror
 from ...motion.path import traced
 from ...motion.request import Progress, Request
 from ...motion.skeleton import Clip
 from ...motion.stances import pose, stand
-from .. import packs, rootspace
-from . import course
+from ..runtime import packs
+from . import trajectory
 
 SETTLE = 12  # frames run on the spot before the first, so that the first pose is the network's own
 
@@ -39,7 +40,7 @@ def generate(request: Request, pack: FilePath, progress: Progress) -> Clip:
     path = request.path if request.seed % 2 == 0 else request.path.mirrored()
     standing = pose([stand()] * 2)
     standing = Clip(standing.skeleton, standing.rotations, standing.root, np.ones((2, 2, 2)))
-    courses = course.describe(path, rootspace.gaits(path, rootspace.should_run(path)))
+    courses = trajectory.describe(path, rootspace.gaits(path, rootspace.should_run(path)))
     frames = from_rest(
         packs.network(pack, "mann", "mann.onnx"),
         courses,

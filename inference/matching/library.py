@@ -7,8 +7,7 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...cleanup import feet, footprints
-from ...motion import bvh
+from ...motion import bvh, footprints
 from ...motion.arrays import Array, smooth
 from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
@@ -17,8 +16,9 @@ from ...motion.request import Progress, Request, no_progress
 from ...motion.skeleton import FPS, Clip
 from ...retarget import source
 from ...retarget.transfer import MODEL_FIGURE, transfer
-from .. import packs
+from ...solver import feet
 from ..direct import engine as direct
+from ..runtime import packs
 from . import database
 from .database import Database
 
@@ -72,7 +72,7 @@ def refuse_if_too_long(files: list[FilePath]) -> None:
         )
 
 
-def from_takes(takes: dict[str, source.Take], skipped: list[str], progress: Progress) -> Iterator[Clip]:
+def from_takes(takes: dict[str, source.Recording], skipped: list[str], progress: Progress) -> Iterator[Clip]:
     """The takes on the model skeleton. Those that cannot be used are named in `skipped`."""
     done = 0
     for names in source.by_skeleton(takes):

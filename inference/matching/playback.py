@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ...motion import quat, spring
+from ...motion import quat, rootspace, spring
 from ...motion.arrays import Array, norm, smooth
 from ...motion.path import Path, smooth_track, turned
 from ...motion.skeleton import FPS, Clip
-from .. import rootspace
 
 HALF_LIFE = 0.1  # seconds
 PULL = 0.15  # of the distance that the body travels, how much may be spent on closing in on the path

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...motion import contacts, quat
+from ...motion import contacts, quat, rootspace
 from ...motion.arrays import Array, interpolate, norm, smooth
 from ...motion.body import HUMAN
 from ...motion.path import Path, heading_of, smooth_track, traced
 from ...motion.skeleton import FPS, Clip
-from .. import rootspace
 
 PHASES = 48  # samples to a stride
 PERIODS = np.arange(12, 130)  # frames that a stride may take

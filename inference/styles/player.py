@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...motion import ik, quat
+from ...motion import ik, quat, rootspace
 from ...motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep, unit, widen
 from ...motion.body import ANKLE_HEIGHT, HUMAN, LEG
 from ...motion.path import Path, turned
 from ...motion.skeleton import FPS, Clip
-from .. import rootspace
 from .gait import ANKLES, PHASES, Gait
 
 LONGEST_STRIDE = 1.6  # metres, unless the gait's own is longer

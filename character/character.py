@@ -1,0 +1,92 @@
+"""What every operator needs to know about the rig that it is to animate, and the way from a result to its channels."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..motion.arrays import Array
+from ..motion.skeleton import Clip, Poses
+from ..pipeline import Result
+from ..retarget.controls import discover as control_finder
+from ..retarget.controls import writer
+from ..retarget.controls.discover import Controls
+from ..retarget.controls.rig import Rig
+from ..retarget.controls.writer import Channels, KeyedChannels
+from ..solver import feet, proxies
+from . import armature
+from .bone_map import MappedRig
+from .evaluator import Frames, RigEvaluator
+from .space import MotionSpace, set_stage
+
+FOOT = 0.25  # standard metres
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    rig: Rig
+    controls: Controls
+    stage: MotionSpace
+
+    def without_fingers(self) -> "Character":
+        figure = self.stage.figure.without_fingers()
+        turns = {joint: bone for joint, bone in self.controls.turns.items() if joint < len(figure.bones)}
+        return Character(self.rig, replace(self.controls, turns=turns), replace(self.stage, figure=figure))
+
+    def resampled(self, result: Result, model_times: Array) -> Clip:
+        figure = self.stage.figure
+        return proxies.snap(feet.resampled(result.clip, figure.body, model_times), figure, result.proxies, model_times)
+
+    def channels(
+        self,
+        clip: Clip,
+        base: Frames,
+        pins: KeyedChannels,
+        skipped: Iterable[int] = (),
+        held: dict[int, Array] | None = None,
+    ) -> tuple[Channels, Poses]:
+        """The controls' values on each frame, and the joints' poses that they are meant to give."""
+        goal = self.stage.goal(clip, base.world)
+        return writer.write(
+            self.rig, self.stage.figure, self.controls, base.rig, pins, goal, set(skipped), held or {}
+        ), goal
+
+    def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
+        """For the bake record: in scene frames and world space."""
+        return [
+            {
+                "foot": each.foot,
+                "start": round(float(np.interp(each.start, model_times, times)), 2),
+                "end": round(float(np.interp(each.stop - 1, model_times, times)), 2),
+                "heading": round(each.heading * float(self.stage.mirror[0]), 3),
+                "length": round(FOOT * self.stage.metre, 5),
+                "place": self.stage.to_world(np.array(each.place)).round(5).tolist(),
+            }
+            for each in result.footprints
+            if each.stop > model_times[0] and each.start <= model_times[-1]
+        ]
+
+
+def no_pins(base: Frames) -> KeyedChannels:
+    """For a bake that has no keys to meet. The one frame in `base` still shows where the poles belong."""
+    none = np.zeros(base.rig.scales.shape, bool)
+    return KeyedChannels(np.zeros(1, int), base.rig, none, none)
+
+
+def read_character(
+    copy: RigEvaluator, analysis: MappedRig, frame: float, fingers: bool = False
+) -> tuple[Character, Frames]:
+    """The rig as it is on one frame, which also settles whether each limb is in IK or FK."""
+    first = copy.sample(np.array([frame]))
+    rig = armature.read_rig(copy.current(), analysis.bones)
+    stage = set_stage(analysis.figure if fingers else analysis.figure.without_fingers(), first, copy.name)
+    controls = control_finder.find(rig, stage.figure, first.rig)
+    # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
+    figure, skeleton = stage.figure, stage.figure.skeleton
+    plain = [
+        controls.turns.get(parent) == figure.bones[parent] and joint not in controls.placed
+        for joint, parent in enumerate(skeleton.parents)
+    ]
+    offsets = np.where(np.array(plain)[:, None], np.asarray(stage.read(first).offsets)[0], skeleton.offsets)
+    return Character(rig, controls, replace(stage, figure=figure.with_offsets(offsets))), first

@@ -1,0 +1,160 @@
+"""Evaluate a rig on any frame without touching the animator's scene: a copy of it, alone in a scene of its own."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..keyframes import fcurves, nla, records, unbake
+from ..keyframes.action import ActionView
+from ..keyframes.bulk import matrices
+from ..keyframes.records import Record
+from ..keyframes.unbake import Tables
+from ..motion import quat
+from ..motion.arrays import Array, norm
+from ..motion.errors import FootfallError
+from ..motion.skeleton import Poses
+from ..retarget.controls.rig import Sampled
+from .armature import pose_order
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    rig: Sampled
+    world: Array  # (frames, 4, 4): the object's matrix
+
+    def __getitem__(self, frames: slice | Array) -> "Frames":
+        return Frames(self.rig[frames], self.world[frames])
+
+
+class RigEvaluator:
+    def __init__(self, original: bpy.types.Object, scene: bpy.types.Scene, stack: ExitStack) -> None:
+        self._stack, self.name = stack, original.name
+        self.scene = bpy.data.scenes.new(".Footfall")
+        stack.callback(bpy.data.scenes.remove, self.scene)
+        self.scene.render.fps, self.scene.render.fps_base = scene.render.fps, scene.render.fps_base
+        self.object = original.copy()  # constraints and drivers that pointed at the original now point at the copy
+        if original.data.pose_position == "REST":
+            self.object.data = original.data.copy()
+            stack.callback(bpy.data.armatures.remove, self.object.data)
+            self.object.data.pose_position = "POSE"
+        stack.callback(bpy.data.objects.remove, self.object)
+        self.object.hide_viewport = False
+        self.scene.collection.objects.link(self.object)
+        self._order = pose_order(original)
+
+    def _animation(self) -> bpy.types.AnimData:
+        animation = self.object.animation_data or self.object.animation_data_create()
+        animation.use_tweak_mode = False
+        return animation
+
+    def take(self, sheet: ActionView, tables: Tables, record: Record, hidden: list[bpy.types.NlaStrip]) -> None:
+        """Play the sheet as the active action, with these curves as they were before a bake, and these strips off."""
+        if not (tables or hidden or sheet.strip or sheet.stretch):
+            return
+        animation, under = self._animation(), True
+        for own, track in zip(nla.tracks(sheet.obj), animation.nla_tracks):
+            for original, strip in zip(own.strips, track.strips):
+                under &= original != sheet.strip
+                strip.mute |= original in hidden or not under
+        if sheet.strip:
+            animation.action_blend_type, animation.action_influence = nla.blending(sheet.obj, sheet.strip)
+            animation.action_extrapolation = "HOLD"
+        if sheet.action is None or sheet.slot is None:
+            animation.action = None
+            return
+        # Copying an action is quick, but not as quick as writing a short stretch of a long one.
+        action = bpy.data.actions.new(".Footfall") if sheet.stretch else sheet.action.copy()
+        self._stack.callback(bpy.data.actions.remove, action)
+        animation.action = action
+        animation.action_slot = (
+            action.slots.new("OBJECT", "Copy") if sheet.stretch else action.slots[sheet.slot.identifier]
+        )
+        copy = ActionView(self.object)
+        if sheet.stretch or sheet.is_retimed:
+            playing = [each for each, curve in sheet.curves.items() if not (sheet.stretch and fcurves.is_muted(curve))]
+            tables = {each: tables[each] if each in tables else sheet.read(each) for each in playing}
+        unbake.apply(copy, replace(record, notes=dict(record.notes)), tables, {})
+        for address, curve in copy.curves.items():
+            curve.extrapolation = sheet.curves[address].extrapolation
+
+    def overlay(self, frames: Array, written: list[tuple[Any, str, Array]]) -> None:
+        """Give properties of the copy these values on these frames, whatever animates them."""
+        animation = self._animation()
+        if animation.action and animation.action_slot:
+            strip = animation.nla_tracks.new().strips.new(
+                "Under", int(animation.action.frame_range[0]), animation.action
+            )
+            strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
+            strip.frame_start_ui = strip.action_frame_start
+        animation.action, animation.action_blend_type, animation.action_influence = None, "REPLACE", 1
+        sheet = ActionView(self.object)
+        sheet.own(".Footfall")
+        self._stack.callback(bpy.data.actions.remove, sheet.action)
+        for owner, attribute, values in written:
+            for address, column in zip(fcurves.addresses(owner, attribute), values.T):
+                sheet.write(address, records.new_keys(frames, column, records.Stamp("inbetween", fcurves.VECTOR), 0))
+
+    def play(self, action: bpy.types.Action, slot: bpy.types.ActionSlot) -> None:
+        """Another action, alone."""
+        animation = self._animation()
+        animation.action, animation.action_slot, animation.use_nla = action, slot, False
+
+    def without_action(self) -> None:
+        self._animation().action = None
+
+    def current(self) -> bpy.types.Object:
+        """The evaluated copy, on the last frame that was asked for."""
+        return self.object.evaluated_get(self.scene.view_layers[0].depsgraph)
+
+    def sample(self, frames: Array) -> Frames:
+        rows = []
+        for frame in frames:
+            self.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
+            rig = self.current()
+            rows.append(
+                (
+                    matrices(rig.pose.bones, "matrix_basis"),
+                    matrices(rig.pose.bones, "matrix"),
+                    np.array(rig.matrix_world),
+                )
+            )
+        basis, pose, world = (np.array(each) for each in zip(*rows))
+        basis, pose = basis[:, self._order], pose[:, self._order]
+        if len(broken := np.argwhere(~np.isfinite(pose).all((2, 3)) | ~np.isfinite(world).all((1, 2))[:, None])):
+            row, bone = broken[0]
+            raise FootfallError(
+                f'The bone "{self.object.data.bones[int(bone)].name}" of "{self.name}" has no finite pose on frame '
+                f"{frames[row]:g}. Correct or delete the key or driver there."
+            )
+        channels, poses = (Poses(quat.from_matrix(each), each[..., :3, 3]) for each in (basis, pose))
+        scales = np.maximum(norm(pose[..., :3, :3].swapaxes(-1, -2)).prod(-1) ** (1 / 3), 1e-9)
+        return Frames(Sampled(channels, poses, scales), world)
+
+
+@contextmanager
+def stand_in(obj: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[RigEvaluator]:
+    with ExitStack() as stack:
+        yield RigEvaluator(obj, scene, stack)
+
+
+def world_matrices(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array) -> Array:
+    """Where any object is on each frame."""
+    apart = bpy.data.scenes.new(".Footfall")
+    follower = bpy.data.objects.new(".Footfall", None)
+    try:
+        apart.render.fps, apart.render.fps_base = scene.render.fps, scene.render.fps_base
+        follower.constraints.new("COPY_TRANSFORMS").target = obj
+        apart.collection.objects.link(follower)
+        found = []
+        for frame in frames:
+            apart.frame_set(int(frame // 1), subframe=float(frame % 1))
+            found.append(np.array(follower.evaluated_get(apart.view_layers[0].depsgraph).matrix_world))
+    finally:
+        bpy.data.batch_remove([follower, apart])
+    if not np.isfinite(found).all():
+        raise FootfallError(f'"{obj.name}" has a key that is not a finite number. Correct or delete it.')
+    return np.array(found)

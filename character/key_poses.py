@@ -1,0 +1,103 @@
+"""Find the animator's key poses among a rig's curves, and lay them out at 30 frames a second."""
+
+from dataclasses import dataclass
+
+import bpy
+import numpy as np
+
+from ..keyframes import fcurves
+from ..keyframes.bulk import gather
+from ..keyframes.fcurves import SAME_FRAME
+from ..keyframes.frames import among, distinct
+from ..motion.arrays import Array
+from ..retarget.controls.discover import Controls
+from ..retarget.controls.rig import Rig
+from ..retarget.figure import Figure
+
+MOSTLY = 0.7  # a frame that keys this share of the animated controls is a whole pose
+CONTEXT = 6  # model frames read from the animation on either side of the range
+OBJECT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class KeyedFrames:
+    """The frames on which each bone, or the object, has keys."""
+
+    rotations: dict[int, Array]
+    locations: dict[int, Array]
+    soft: Array  # the frames of the keys that are marked as guides
+
+    def of(self, bones: set[int]) -> Array:
+        found = [table[bone] for table in (self.rotations, self.locations) for bone in bones if bone in table]
+        return distinct(np.concatenate([[], *found]))
+
+
+def keyed_frames(obj: bpy.types.Object, names: tuple[str, ...]) -> KeyedFrames:
+    by_path: dict[str, list[Array]] = {}
+    soft = [np.zeros(0)]
+    for (path, _), curve in fcurves.fcurves(obj).items():
+        if not fcurves.is_muted(curve):
+            by_path.setdefault(path, []).append(frames := fcurves.frames_of(curve))
+            if (marked := gather(curve.keyframe_points, "amplitude") == fcurves.SOFT).any():
+                soft.append(frames[marked & (gather(curve.keyframe_points, "type", dtype=np.int32) == fcurves.JITTER)])
+    found = KeyedFrames({}, {}, distinct(np.concatenate(soft)))
+    for bone, owner in [(OBJECT, obj), *((number, obj.pose.bones[name]) for number, name in enumerate(names))]:
+        for table, attribute in ((found.rotations, fcurves.rotation_property(owner)), (found.locations, "location")):
+            if own := by_path.get(owner.path_from_id(attribute)):
+                table[bone] = distinct(np.concatenate(own))
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class KeyPoses:
+    frames: Array  # in the scene
+    known: Array  # as in Keys
+    rotations: Array  # (keys, bones): the channels that must come out exactly
+    locations: Array
+
+
+def movers(rig: Rig, controls: Controls) -> set[int]:
+    """What moves the whole body: its carrier, the bones above that, and the object."""
+    return {OBJECT, *rig.sources(controls.carrier)}
+
+
+def find(
+    keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frames: Array, whole: Array, generated: set[int]
+) -> KeyPoses:
+    """What the keys on each of `frames` fix. Those flagged `whole` fix all, as do keys on most `generated` bones."""
+    of_joint, moving = controls.of_joint(figure), movers(rig, controls)
+    rotations, locations = np.zeros((2, len(frames), len(rig.bones) + 1), bool)
+    for flags, table in ((rotations, keyed.rotations), (locations, keyed.locations)):
+        for bone, keys in table.items():
+            flags[:, bone] = among(frames, keys)
+    touched = rotations | locations
+    posed = touched[:, list((set().union(*of_joint) | {controls.carrier}) & generated)]
+    animated = posed[:, posed.any(0)]
+    whole = whole | (
+        animated.mean(1) >= MOSTLY
+        if animated.size
+        else touched[:, list(moving)].any(1) & (controls.carrier in generated)
+    )
+
+    known = np.column_stack([touched[:, list(bones)].any(1) for bones in (*of_joint, moving)])
+    known[:, 0] = rotations[:, list(of_joint[0] | moving)].any(1)
+    known[:, -1] = locations[:, list(moving)].any(1)
+    # An IK control fixes a place in the world, which the limb's angles only give together with the trunk's.
+    for limb in (*figure.body.legs, *figure.body.arms):
+        if limb.joints[0] in controls.ik:
+            above = [0, -1] if limb in figure.body.legs else [-1, *(joint for joint, _ in figure.spine)]
+            known[:, above] |= known[:, limb.joints[0], None]
+    return KeyPoses(
+        frames, known | whole[:, None], rotations[:, :-1] | whole[:, None], locations[:, :-1] | whole[:, None]
+    )
+
+
+def context(all_keys: Array, edge: float, direction: int, rate: float) -> Array:
+    """Frames just outside the range, nearest first, if there is animation there."""
+    beyond = (all_keys - edge) * direction
+    beyond = beyond[beyond > SAME_FRAME]
+    if not len(beyond):
+        return np.zeros(0)
+    dense = (beyond <= CONTEXT / rate).sum() >= 2
+    steps = np.arange(1, (CONTEXT if dense else 2) + 1) / rate  # sparse curves glide, so they only lend their speed
+    return edge + direction * steps[steps <= beyond.max() + SAME_FRAME]

@@ -1,0 +1,131 @@
+"""Read a rig's key poses from a stand-in, and lay out the Shot that is to meet them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..keyframes.fcurves import SAME_FRAME
+from ..keyframes.frames import among, distinct
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from ..motion.request import Keys
+from ..motion.skeleton import Poses
+from ..retarget.controls import parts
+from ..retarget.controls.rig import Rig
+from ..retarget.controls.writer import KeyedChannels
+from . import armature
+from . import key_poses as keyposes
+from .bone_map import MappedRig
+from .character import no_pins, read_character
+from .evaluator import Frames, RigEvaluator
+from .key_poses import KeyPoses
+from .shot import Manner, Shot
+
+
+class ShotReader:
+    """Reads a stand-in whose earlier bake has been undone. `frame` is where the shot starts, or near it."""
+
+    def __init__(self, copy: RigEvaluator, found: MappedRig, frame: float, manner: Manner) -> None:
+        self.copy, self.found, self.manner = copy, found, manner
+        self.keyed = keyposes.keyed_frames(copy.object, found.bones.names)
+        every_key = self.keyed.of({*self.keyed.rotations, *self.keyed.locations})
+        self.character, _ = read_character(
+            copy, found, frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
+        )
+        figure, controls = self.character.stage.figure, self.character.controls
+        self.posing: set[int] = set().union(*controls.of_joint(figure))
+        self.generated = parts.bones(figure, controls, frozenset(manner.delivery.parts))
+        if "LEGS" in manner.delivery.parts:  # the keys of parts that are kept then say nothing about the motion
+            self.posing &= self.generated
+            ignored = parts.bones(figure, controls, parts.PARTS) - self.generated
+            rotations, locations = (
+                {bone: frames for bone, frames in table.items() if bone not in ignored}
+                for table in (self.keyed.rotations, self.keyed.locations)
+            )
+            self.keyed = replace(self.keyed, rotations=rotations, locations=locations)
+
+    def key_poses(self, frames: Array, whole: Array) -> KeyPoses:
+        """The poses on `frames`. Those also among `whole` fix everything."""
+        rig, figure, controls = self.character.rig, self.character.stage.figure, self.character.controls
+        return keyposes.find(self.keyed, rig, figure, controls, frames, among(frames, whole), self.generated)
+
+    def poses(self, frames: Array) -> Poses:
+        return self.character.stage.read(self.copy.sample(frames)).poses
+
+    def keys(self, frames: Array, rows: Array, known: Array, before: Array, after: Array) -> Keys:
+        """For the engine: scene `frames` on model frames `rows`, between whole poses from outside the range."""
+        rows = np.concatenate([np.arange(-len(before), 0), rows, rows[-1] + 1 + np.arange(len(after))]) + len(before)
+        poses = self.character.stage.read(self.copy.sample(np.concatenate([before, frames, after])))
+        return Keys(rows, poses, np.pad(known, ((len(before), len(after)), (0, 0)), constant_values=True))
+
+    def shot(self, poses: KeyPoses, frames: Array, rows: Array, softens: bool = True) -> Shot:
+        """From the first of `frames` to the last. They fall on the model frames `rows`."""
+        times = distinct(np.concatenate([frames[[0, -1]], poses.frames, np.arange(np.ceil(frames[0]), frames[-1])]))
+        looked_at = distinct(np.concatenate([frames[[0, -1]], poses.frames]))
+        sampled = self.copy.sample(looked_at)
+        self._refuse_switch()
+        pins = no_pins(sampled[:1])
+        soft = among(poses.frames, self.keyed.soft) & ~among(poses.frames, times[[0, -1]]) & softens
+        if not soft.all():
+            hard = poses.frames[~soft]
+            at_keys, places = sampled[among(looked_at, hard)].rig, np.searchsorted(times, hard - SAME_FRAME)
+            pins = KeyedChannels(places, at_keys, poses.rotations[~soft], poses.locations[~soft])
+        moves = not self.manner.delivery.is_whole or self._background_moves(sampled, times)
+        base = self.copy.sample(times) if moves else sampled[:1]
+        return Shot(self.character, times, np.interp(times, frames, rows), base, pins, self.manner, poses.frames[soft])
+
+    def _refuse_switch(self) -> None:
+        """The stand-in is on the last frame. A limb there must be driven as it was on the first."""
+        if not any(self.character.rig.constraints):
+            return
+        last, figure = armature.read_rig(self.copy.current(), self.found.bones), self.found.figure
+
+        def is_ik(rig: Rig, bone: int) -> bool:
+            return any(each.kind == "IK" for source in rig.sources(bone) for each in rig.constraints[source])
+
+        for bone in (figure.bones[limb.joints[1]] for limb in (*figure.body.legs, *figure.body.arms)):
+            if is_ik(self.character.rig, bone) != is_ik(last, bone):
+                raise FootfallError(
+                    f'The limb of the bone "{self.found.bones.names[bone]}" switches between IK and FK inside the '
+                    "range. "
+                    "Generate the frames before the switch and those after it separately."
+                )
+
+    def _background_moves(self, at_keys: Frames, times: Array) -> bool:
+        """Whether anything that carries the body, and that will not be written, moves within the range."""
+        rig, controls = self.character.rig, self.character.controls
+        solvers = [bone for each in controls.ik.values() for bone in (each.target, each.pole) if bone >= 0]
+        involved = sorted(
+            {
+                source
+                for bone in (*self.posing, *solvers, *self.character.stage.figure.bones)
+                if bone >= 0
+                for source in rig.sources(bone)
+            }
+        )
+        moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed)}
+        moved |= {bone for each in controls.ik.values() for bone in (each.control, each.pole_control)}
+        turned = [bone for bone in involved if bone not in self.posing]
+        placed = [bone for bone in involved if bone not in moved]
+        own_keys = distinct(
+            np.concatenate(
+                [
+                    [],
+                    *(self.keyed.rotations.get(bone, []) for bone in turned),
+                    *(self.keyed.locations.get(bone, []) for bone in placed),
+                ]
+            )
+        )
+        extra = own_keys[(own_keys > times[0]) & (own_keys < times[-1])]
+        for frames in (at_keys, self.copy.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2]))):
+            channels, first = frames.rig.channels, at_keys.rig.channels
+            changes = (
+                np.abs(frames.world - at_keys.world[0]).max() / self.character.stage.metre,
+                np.abs(np.abs((channels.rotations[:, turned] * first.rotations[0, turned]).sum(-1)) - 1).max(initial=0)
+                ** 0.5,
+                np.abs(channels.positions[:, placed] - first.positions[0, placed]).max(initial=0)
+                / self.character.stage.figure.scale,
+            )
+            if max(changes) > 1e-4:
+                return True
+        return False

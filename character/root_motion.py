@@ -1,0 +1,78 @@
+"""Root motion: take a clip's travel off its hips, and put it on the root bone or the object, or nowhere."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from ..keyframes import fcurves
+from ..motion import quat
+from ..motion.arrays import Array, smooth
+from ..motion.body import Body
+from ..motion.path import smooth_track
+from ..motion.skeleton import Clip
+from ..pipeline import Result
+from ..retarget.controls.rebase import rebased, root_bone
+from ..retarget.controls.rig import Place
+from ..retarget.controls.writer import Channels
+from ..solver import loops
+from .character import Character
+from .evaluator import Frames
+
+SWAY = 10.0  # frames over which the steps' sway is averaged out
+STRAIGHT = (
+    0.3  # radians; a body that faces within this of the rig's own front all the way gives a root that never turns
+)
+
+
+def _course(clip: Clip, body: Body) -> Array:
+    return np.column_stack([clip.root[:, :2], np.unwrap(body.heading(clip.poses))])
+
+
+def track(result: Result, body: Body, facing: float, loop: bool) -> Array:
+    """(frames, 4): the place on the ground under the hips, and the turn from the rig's own heading."""
+    clip, time = result.clip, np.arange(len(result.clip))
+    if loop:
+        course = smooth(_course(loops.tiled(clip, loops.cycle_of(clip, body)), body), SWAY)[loops.PAD : -loops.PAD]
+    else:
+        course = smooth_track(_course(clip, body), SWAY)
+    turns = course[:, 2] - course[0, 2] + quat.wrap(course[0, 2] - facing)
+    turns *= np.abs(turns).max() > STRAIGHT or (loop and abs(turns[-1] - turns[0]) > 1e-4)
+    heights = np.zeros(len(clip))
+    if plants := sorted(((each.start + each.stop) / 2, each.place[2]) for each in result.footprints):
+        heights = smooth(np.interp(time, *np.array(plants).T), SWAY)
+    if loop:
+        heights = heights[0] + (clip.root[-1, 2] - clip.root[0, 2]) * time / time[-1]
+    return np.column_stack([course[:, :2], heights, turns])
+
+
+def separate(
+    character: Character, base: Frames, channels: Channels, course: Array, mode: str
+) -> tuple[Channels, Array | None]:
+    """The channels without the travel in `course`, and the object's matrices in the world if it is to carry that."""
+    stage, rig, turn = character.stage, character.rig, quat.yaw(course[:, 3])
+    home = stage.placed(base.world[:1]).carry(Place(quat.IDENTITY, stage.figure.ground)).position * [1, 1, 0]
+    travel = Place(turn, course[:, :3] * stage.figure.scale - quat.rotate(turn, home))
+    placed = stage.placed(base.world)
+    if mode == "IN_PLACE":
+        return rebased(rig, base.rig, channels, placed.inverse().carry(travel.inverse().carry(placed)), None), None
+    carried = travel.carry(stage.placed(base.world[:1]))
+    if (root := root_bone(rig, character.controls)) is not None:
+        place = placed.inverse().carry(carried.carry(Place(rig.bones.rotations[root], rig.bones.heads[root])))
+        return rebased(rig, base.rig, channels, Place(quat.IDENTITY, np.zeros(3)), (root, place)), None
+    matrices = np.tile(np.eye(4), (len(course), 1, 1))
+    matrices[:, :3, :3] = stage.mirror[:, None] * quat.to_matrix(carried.rotation) * stage.object_scale
+    matrices[:, :3, 3] = stage.to_world(carried.position / stage.figure.scale)
+    return rebased(rig, base.rig, channels, carried.inverse().carry(placed), None), matrices
+
+
+def on_object(obj: bpy.types.Object, matrices: Array) -> list[tuple[Any, str, Array]]:
+    """The object's own location and rotation, which give it these matrices in the world."""
+    above = obj.parent.matrix_world @ obj.matrix_parent_inverse if obj.parent else Matrix()
+    local = np.array(above.inverted_safe()) @ matrices
+    delta = (
+        obj.delta_rotation_quaternion if obj.rotation_mode == "QUATERNION" else obj.delta_rotation_euler.to_quaternion()
+    )
+    turns = quat.mul(quat.inv(np.array(delta)), quat.from_matrix(local[:, :3, :3] * np.sign(obj.scale)))
+    return [(obj, "location", local[:, :3, 3] - obj.delta_location), (obj, fcurves.rotation_property(obj), turns)]

@@ -1,0 +1,161 @@
+"""A Shot is a range of a rig's frames that is ready to be generated: what to bake, and what the bake must meet."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..keyframes import bake
+from ..keyframes.fcurves import AUTO, AUTO_CLAMPED
+from ..keyframes.recipe import OutputSettings
+from ..keyframes.splice import Shape
+from ..motion import quat
+from ..motion.arrays import Array, norm, spline
+from ..motion.skeleton import Clip, Poses
+from ..pipeline import Result
+from ..retarget.controls import key_reduction, parts
+from ..retarget.controls.key_reduction import Property
+from ..retarget.controls.writer import Channels, KeyedChannels
+from ..solver import proxies
+from . import root_motion
+from .character import Character
+from .evaluator import Frames
+
+OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
+LEFT_BEHIND = 0.4  # standard metres
+
+
+@dataclass(frozen=True)
+class Manner:
+    """A delivery, with what it needs to know of the scene."""
+
+    delivery: OutputSettings = OutputSettings()
+    modes: tuple[str, ...] = ()  # each bone's rotation mode, and then the object's
+    unit: float = 1.0  # metres to a unit of the world
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedChannels:
+    result: Result
+    channels: Channels
+    goal: Poses  # what the channels are meant to give
+    skipped: set[int]  # the joints that they do not move
+    footprints: list[dict[str, Any]]
+    delivered: Channels  # with the root motion that was asked for
+    carriage: Array | None  # the object's matrices, if it travels
+    kept: dict[Property, Array] | None  # the frames to key, unless that is all
+    notes: list[str] = field(default_factory=list)  # for the animator
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    character: Character
+    times: Array  # the scene frames to bake
+    model_times: Array  # the same, among the result's frames
+    base: Frames  # one frame, or all if something that is not baked moves
+    pins: KeyedChannels
+    manner: Manner = Manner()
+    soft: Array = field(default_factory=lambda: np.zeros(0))  # the scene frames of keys that are only guides
+
+    def make(self, result: Result, skipped: tuple[int, ...] = ()) -> SolvedChannels:
+        """Touches no Blender data."""
+        character, delivery, figure = self.character, self.manner.delivery, self.character.stage.figure
+        clip, notes = character.resampled(result, self.model_times), list(result.notes)
+        left = set(range(len(figure.bones))) - parts.joints(figure, frozenset(delivery.parts))
+        if left:
+            clip = self._keeping(clip, sorted(left), notes)
+        held, left = proxies.holds(figure, result.proxies, self.model_times), left | set(skipped)
+        channels, goal = character.channels(clip, self.base, self.pins, left, held)
+        delivered, carriage, shown = channels, None, goal
+        if delivery.root_motion != "HIPS":
+            course = root_motion.track(result, figure.body, character.stage.facing, delivery.loop)
+            course = spline(np.arange(len(course)), course, self.model_times)
+            delivered, carriage = root_motion.separate(character, self.base, channels, course, delivery.root_motion)
+            if carriage is not None or delivery.root_motion == "IN_PLACE":
+                back = quat.yaw(-course[:, 3])
+                shown = character.stage.goal(clip.moved(back, -quat.rotate(back, course[:, :3])), self.base.world[:1])
+        stands = delivery.root_motion != "IN_PLACE" and "LEGS" in delivery.parts
+        prints = character.footprints(result, self.model_times, self.times) if stands else []
+        kept = self._kept(delivered, shown, result, carriage is not None)
+        return SolvedChannels(result, channels, goal, left, prints, delivered, carriage, kept, notes)
+
+    def _keeping(self, clip: Clip, joints: list[int], notes: list[str]) -> Clip:
+        """The clip with these joints as the rig already has them."""
+        own, rotations, figure = (
+            self.character.stage.read(self.base),
+            clip.rotations.copy(),
+            self.character.stage.figure,
+        )
+        rotations[:, joints] = own.rotations[:, joints]
+        root = np.broadcast_to(own.root, clip.root.shape) if 0 in joints else clip.root
+        generated, clip = clip, replace(clip, rotations=rotations, root=root)
+        if 0 not in joints:
+            clip = parts.with_feet_of(generated, clip, figure)
+        for arm in (
+            each for each in figure.body.arms if each.end in joints and each.joints[0] in self.character.controls.ik
+        ):
+            if norm(clip.poses.positions[:, arm.end] - own.poses.positions[:, arm.end]).max() > LEFT_BEHIND:
+                notes.append(
+                    "The arms were kept and are in IK, so the hands stay where they are keyed. Switch them to FK"
+                )
+        return clip
+
+    @property
+    def _tolerance(self) -> float:
+        """In standard metres. A small character is held to its own scale."""
+        return self.manner.delivery.key_tolerance * min(1 / (self.manner.unit * self.character.stage.metre), 1)
+
+    def _kept(self, channels: Channels, goal: Poses, result: Result, is_carried: bool) -> dict[Property, Array] | None:
+        character, delivery, pins = self.character, self.manner.delivery, self.pins
+        if delivery.step == 1 and (not delivery.key_tolerance or len(self.times) < 3):
+            return None
+        whole = Channels(
+            *(
+                {bone: np.broadcast_to(values, (len(self.times), values.shape[-1])) for bone, values in each.items()}
+                for each in (channels.rotations, channels.locations)
+            )
+        )
+        keyed = {(bone, True): pins.rows[pins.rotations[:, bone]] for bone in whole.rotations}
+        keyed |= {(bone, False): pins.rows[pins.locations[:, bone]] for bone in whole.locations}
+        if delivery.step > 1:
+            return dict.fromkeys(keyed, _on_steps(self.times, np.concatenate([[0], *keyed.values()]), delivery.step))
+        planted = np.zeros((len(self.times), len(character.stage.figure.body.legs)), bool)
+        for each in result.footprints:
+            planted[(self.model_times > each.start - 1) & (self.model_times < each.stop), each.foot] = True
+        playback = key_reduction.Playback(
+            character.rig, character.stage.figure, character.controls, self.base.rig, whole, goal
+        )
+        tolerance = self._tolerance * (1 - 2 * OBJECT_SHARE * is_carried)
+        times = self.times * np.ptp(self.model_times) / np.ptp(self.times)
+        return key_reduction.thin(playback, self.manner.modes, times, keyed, planted, tolerance)
+
+    def keying(self, obj: bpy.types.Object, made: SolvedChannels) -> bake.Keying:
+        written, stepped = bake.properties(obj, self.character.rig, made.delivered), self.manner.delivery.step > 1
+        order = [
+            *((bone, False) for bone in made.delivered.locations),
+            *((bone, True) for bone in made.delivered.rotations),
+        ]
+        kept = made.kept and [made.kept[each] for each in order]
+        if made.carriage is not None:
+            written += root_motion.on_object(obj, made.carriage)
+            if kept:
+                kept += [kept[0] if stepped else self._kept_on_object(made.carriage)] * 2
+        # Clamping flattens some of a leg's curves and not others, which moves a planted foot between distant frames.
+        sparse = np.ptp(self.model_times) > 1.05 * np.ptp(self.times)
+        shapes = [Shape(each, stepped) for each in kept] if kept else None
+        return bake.Keying(self.times, written, AUTO if sparse else AUTO_CLAMPED, shapes, self.soft)
+
+    def _kept_on_object(self, matrices: Array) -> Array:
+        stage, ends = self.character.stage, np.isin(self.times, self.times[[0, -1]])
+        values = np.hstack([matrices[:, :3, 3] / stage.metre, matrices[:, :2, :3].reshape(-1, 6) / stage.object_scale])
+        return key_reduction.alone(
+            self.times, values[None], np.array([1 / (OBJECT_SHARE * self._tolerance)]), ends[None]
+        )[0]
+
+
+def _on_steps(times: Array, keyed: Array, step: int) -> Array:
+    """Every so many frames, counting again from each key pose."""
+    keyed = np.unique(np.append(keyed, len(times) - 1)).astype(int)
+    since = times - np.floor(times[keyed[np.searchsorted(keyed, np.arange(len(times)), "right") - 1]])
+    return (since % step == 0) | np.isin(np.arange(len(times)), keyed)

@@ -1,0 +1,119 @@
+"""Takes to retarget from: another armature in the scene, or a BVH, FBX or glTF file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import addon_utils
+import bpy
+import numpy as np
+
+from ..keyframes import fcurves
+from ..keyframes.bake import refuse_if_too_long
+from ..motion import quat
+from ..motion.arrays import Array, Z
+from ..motion.errors import FootfallError
+from ..motion.skeleton import FPS, Poses
+from ..retarget.controls.rig import Place
+from ..retarget.mapping.calibration import AXES
+from ..retarget.source import Recording
+from . import bone_map
+from .evaluator import stand_in
+
+IMPORTERS = {".fbx": ("io_scene_fbx", "fbx"), **dict.fromkeys((".glb", ".gltf", ".vrm"), ("io_scene_gltf2", "gltf"))}
+SUFFIXES = (".bvh", *IMPORTERS)
+MAX_BYTES = 1_000_000_000  # of an FBX or glTF file, which may hold textures too
+
+
+def animated_range(obj: bpy.types.Object) -> tuple[float, float] | None:
+    spans = [tuple(curve.range()) for curve in fcurves.fcurves(obj).values() if len(curve.keyframe_points)]
+    if obj.animation_data and obj.animation_data.use_nla and not spans:
+        strips = [strip for track in obj.animation_data.nla_tracks if not track.mute for strip in track.strips]
+        spans = [(strip.frame_start, strip.frame_end) for strip in strips if not strip.mute]
+    return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
+
+
+def from_armature(
+    obj: bpy.types.Object, scene: bpy.types.Scene, other: tuple[Any, Any] | None = None
+) -> tuple[Recording, Array]:
+    """The take, and the scene frames that it was read from. `other` is an action and slot, if not the active."""
+    if (span := other[0].curve_frame_range if other else animated_range(obj)) is None:
+        raise FootfallError(f'"{obj.name}" has no animation to retarget. Give it an action, or choose another source.')
+    roles, complete = bone_map.stored_roles(obj, bone_map.fingerprint(obj))
+    _, body, numbers = bone_map.read_body(obj, list(roles.values()))
+    refuse_if_too_long(span[1] - span[0], len(body))
+    frames = np.arange(np.floor(span[0] + fcurves.SAME_FRAME), np.ceil(span[1] - fcurves.SAME_FRAME) + 1)
+    with stand_in(obj, scene) as copy:
+        if other:
+            copy.play(*other)
+        sampled = copy.sample(frames)
+    world = sampled.world * [[np.sign(np.linalg.det(sampled.world[0]))], [1], [1], [1]]  # undo a mirroring scale
+    placed = Place(
+        quat.from_matrix(world)[:, None], world[:, None, :3, 3] / max(abs(np.linalg.det(world[0])) ** (1 / 3), 1e-12)
+    )
+    poses = Poses(
+        *placed.carry(Place(sampled.rig.poses.rotations[:, numbers], sampled.rig.poses.positions[:, numbers]))
+    )
+    # The rest pose as the object stands in the world, less any lean that the first frame gives it.
+    turn = placed.rotation[0, 0]
+    up = quat.rotate(turn, AXES[np.argmax(AXES @ quat.rotate(quat.inv(turn), Z))])
+    rest = body.turned(quat.mul(quat.between(up, Z), turn))
+    mapped = {role: bone for role, bone in roles.items() if bone} if complete else None
+    return Recording(rest, poses, scene.render.fps / scene.render.fps_base, "Z", mapped, obj.footfall.is_animal), frames
+
+
+def from_file(path: Path) -> Recording:
+    """An FBX or glTF file. Whatever the importer makes is removed again."""
+    if not path.is_file():
+        raise FootfallError(f"{path} does not exist. Check the path.")
+    with _scratch_scene() as scene:
+        with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], collection=scene.collection):
+            import_file(path)
+        rigs = [each for each in scene.objects if each.type == "ARMATURE" and animated_range(each)]
+        if not rigs:
+            raise FootfallError(f"{path.name} holds no animated armature. Export it with its skeleton and animation.")
+        scene.view_layers[0].update()
+        return from_armature(max(rigs, key=lambda each: len(each.data.bones)), scene)[0]
+
+
+@contextmanager
+def _scratch_scene() -> Iterator[bpy.types.Scene]:
+    """An empty scene for importers, which change the frame rate, the selection and the mode of the one they run in."""
+    before, window = set(bpy.data.user_map()), bpy.context.window
+    shown = window.scene if window else None
+    scene = bpy.data.scenes.new(".Footfall import")
+    scene.render.fps = FPS
+    try:
+        if window:
+            window.scene = scene
+        yield scene
+    finally:
+        if window:
+            window.scene = shown
+        bpy.data.batch_remove(set(bpy.data.user_map()) - before)
+
+
+def import_file(path: Path) -> None:
+    """Import an FBX or glTF file into the context's scene, even if Blender's importer is switched off."""
+    if path.stat().st_size > MAX_BYTES:
+        raise FootfallError(f"{path.name} is over {MAX_BYTES // 10**9} GB. Export it without its meshes and textures.")
+    module, operator = IMPORTERS[path.suffix.lower()]
+    was_on = addon_utils.check(module)[1]
+    if not was_on:
+        addon_utils.enable(module, default_set=True)
+    try:
+        getattr(bpy.ops.import_scene, operator)(filepath=str(path))
+    except RuntimeError as error:
+        reason = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")][-1]
+        raise FootfallError(f"Blender cannot import {path.name} ({reason.strip()}). Export it again.") from error
+    finally:
+        if not was_on:
+            addon_utils.disable(module, default_set=True)
+
+
+def channels_for(obj: bpy.types.Object, action: bpy.types.Action) -> Any:
+    """The action's channels for this rig's bones, if it has any."""
+    paths = {bone.path_from_id(fcurves.rotation_property(bone)) for bone in obj.pose.bones}
+    bags = [bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags]
+    return next((bag for bag in bags if any(curve.data_path in paths for curve in bag.fcurves)), None)

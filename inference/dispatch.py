@@ -1,0 +1,121 @@
+"""Choose an engine, run it, and make up for the parts of a request that it does not honour."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path as FilePath
+
+import numpy as np
+
+from ..motion.arrays import Array, Z, runs, smooth, widen
+from ..motion.body import Body
+from ..motion.errors import FootfallError
+from ..motion.request import Keys, Progress, Request, no_progress
+from ..motion.skeleton import Clip
+from .direct import engine as direct
+from .matching.database import Database
+from .registry import ENGINES, FOR_ANIMALS, Engine
+from .runtime import packs
+from .styles.to_keys import styled
+
+JOIN = 24  # frames on either side of a key pose that DIRECT makes, for an engine that cannot meet keys
+JOIN_CONTEXT = 6
+
+
+def table(body: Body) -> dict[str, Engine]:
+    return FOR_ANIMALS if body.is_animal else ENGINES
+
+
+def choose(
+    name: str, body: Body, with_path: bool, library: FilePath | None, has_clips: bool = False, has_style: bool = False
+) -> str:
+    """The engine to use. Under AUTO, a library decides: a model pack names its engine, and clips mean MATCHING."""
+    is_pack, offered = library is not None and packs.is_pack(library), table(body)
+    if library is not None and not library.is_dir():
+        raise FootfallError(f"The library {library} is not a folder. Choose a model pack or a folder of clips.")
+    if body.is_animal:
+        _refuse_for_people(name, has_style, has_clips or (library is not None and not is_pack))
+    elif has_style and name != "AUTO" and "keys" not in ENGINES[name].honours:
+        raise FootfallError(f"The {name} engine has no styles. Choose AUTO, DIRECT or BRICKS, or the Neutral style.")
+    if library is not None and is_pack:
+        made_for = packs.manifest(library)["engine"]
+        if (made_for in (each.pack for each in FOR_ANIMALS.values())) != body.is_animal:
+            legs = ("four", "two") if body.is_animal else ("two", "four")
+            raise FootfallError(
+                f"The rig has {legs[0]} legs, and the model pack at {library} is for {legs[1]}. Choose another, "
+                "or none."
+            )
+        name = (
+            next((key for key, each in offered.items() if each.pack == made_for), str(made_for))
+            if name == "AUTO"
+            else name
+        )
+    elif name == "AUTO" and with_path and (library is not None or has_clips):
+        name = "MATCHING"
+    able = [key for key, engine in offered.items() if ("path" if with_path else "keys") in engine.honours]
+    if name not in ("AUTO", *able):
+        work = "follow a path" if with_path else "in-between a humanoid"
+        raise FootfallError(f"The {name} engine cannot {work}. Choose AUTO or {' or '.join(able)}.")
+    if name == "MATCHING" and is_pack:
+        raise FootfallError(
+            f"MATCHING searches clips, and {library} is a model pack. Choose a folder of clips, or AUTO."
+        )
+    return able[0] if name == "AUTO" else name
+
+
+def _refuse_for_people(name: str, has_style: bool, has_clips: bool) -> None:
+    wrong = {
+        f"The {name} engine is": name not in ("AUTO", *FOR_ANIMALS),
+        "Styles are": has_style,
+        "A library of clips is": has_clips,
+    }
+    for what in (what for what, asked in wrong.items() if asked):
+        raise FootfallError(
+            f"{what} for two legs, and this rig has four. Animals use the MANN engine or AUTO, in the Neutral style, "
+            "with no library or with a pack trained on an animal."
+        )
+
+
+def generate(
+    request: Request, engine: Engine, library: FilePath | Database | None, progress: Progress, notes: list[str]
+) -> Clip:
+    make = import_module(f".{engine.module}", __package__).generate
+    source = library or packs.SHIPPED / str(engine.pack)
+    if request.path is None:
+        return make(styled(request, notes), source, progress)
+    # Most engines work on the level. Their motion rides the ground's slope, and clean-up finds the feet their places.
+    rise = smooth(request.path.heights, 5.0)
+    keys = request.keys and replace(request.keys, poses=_raised(request.keys.poses, -rise[request.keys.frames]))
+    level = styled(replace(request, keys=keys, path=replace(request.path, heights=np.zeros(request.length))), notes)
+    if "ground" in engine.honours:
+        clip = _raised(make(request, source, progress), -rise)
+    else:
+        clip = make(level, source, progress)
+    return _raised(clip if "keys" in engine.honours else _joined(clip, level), rise)
+
+
+def _raised(clip: Clip, heights: Array) -> Clip:
+    return replace(clip, root=clip.root + heights[:, None] * Z)
+
+
+def _joined(clip: Clip, request: Request) -> Clip:
+    """The clip with the stretches round the key poses in-betweened."""
+    if request.keys is None or request.path is None:
+        return clip
+    keyed = np.isin(np.arange(len(clip)), request.keys.frames)
+    rotations, root, contacts = clip.rotations.copy(), clip.root.copy(), np.array(clip.contacts)
+    known = np.tile(~widen(keyed, JOIN)[:, None], (1, request.keys.known.shape[1]))
+    for frames in (slice(*span) for span in runs(widen(keyed, JOIN + JOIN_CONTEXT))):
+        own = (request.keys.frames >= frames.start) & (request.keys.frames < frames.stop)
+        at = request.keys.frames[own]
+        rotations[at], root[at], known[at] = (
+            request.keys.poses.rotations[own],
+            request.keys.poses.root[own],
+            request.keys.known[own],
+        )
+        fixed = np.flatnonzero(known[frames].any(1))
+        keys = Keys(fixed, Clip(clip.skeleton, rotations[frames], root[frames])[fixed], known[frames][fixed])
+        steps = None if request.steps is None else request.steps[frames]
+        part = Request(frames.stop - frames.start, keys, None, request.seed, request.path[frames], steps=steps)
+        made = direct.generate(part, packs.SHIPPED / "direct", no_progress)
+        rotations[frames], root[frames], contacts[frames] = made.rotations, made.root, made.contacts
+    return Clip(clip.skeleton, rotations, root, contacts)

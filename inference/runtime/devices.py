@@ -1,0 +1,59 @@
+"""Which processor onnxruntime runs the large networks on. The small ones, run once a frame, stay on the CPU."""
+
+from importlib import metadata
+from typing import Any
+
+from ...motion.errors import FootfallError
+
+DEVICES = ("CPU", "CUDA")
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+REINSTALL = 'pip uninstall -y onnxruntime onnxruntime-gpu, and then pip install "onnxruntime-gpu[cuda,cudnn]"'
+
+chosen = "CPU"
+in_use: str | None = None  # the provider that last took a large network
+
+
+def runtime() -> Any:
+    try:
+        import onnxruntime  # here, so that enabling the add-on stays quick
+    except ImportError as error:
+        raise FootfallError(f"onnxruntime cannot be loaded ({error}). Install the zip made for this system.") from error
+    if not hasattr(onnxruntime, "InferenceSession"):  # its CPU and GPU packages share files, and one was uninstalled
+        raise FootfallError(f"onnxruntime is partly removed. Install Footfall again, or with pip run {REINSTALL}.")
+    return onnxruntime
+
+
+def choose(device: str) -> None:
+    global chosen
+    providers(device)
+    chosen = device
+
+
+def providers(device: str) -> list[str]:
+    """For a session. A device that cannot be had is refused, with the reason."""
+    if device == "CPU":
+        return [CPU]
+    if CUDA in runtime().get_available_providers():
+        return [CUDA, CPU]
+    if {"onnxruntime", "onnxruntime-gpu"} <= {
+        each.lower().replace("_", "-") for each in metadata.packages_distributions().get("onnxruntime", [])
+    }:
+        raise FootfallError(
+            "CUDA cannot be used: the CPU and GPU packages of onnxruntime are both installed, and clash. Run "
+            f"{REINSTALL}."
+        )
+    raise FootfallError(
+        "CUDA cannot be used: this onnxruntime is the CPU build. Install Footfall's GPU zip in place of this one, "
+        f"or with pip run {REINSTALL}. Or choose the CPU."
+    )
+
+
+def confirm(device: str, session: Any) -> None:
+    """onnxruntime falls back to the CPU by itself when CUDA does not start."""
+    global in_use
+    in_use = session.get_providers()[0]
+    if device == "CUDA" and in_use != CUDA:
+        raise FootfallError(
+            "CUDA cannot be used: onnxruntime could not start it. It needs an NVIDIA GPU, with the CUDA and cuDNN "
+            "libraries that the system console names. Install those, or choose the CPU."
+        )

@@ -1,1 +1,0 @@
-"""Staging: turn proxies that are out of reach into key poses, which an engine then walks to."""

@@ -1,0 +1,1 @@
+"""One file for each button: gather, run the pipeline, verify, commit."""

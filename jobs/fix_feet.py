@@ -1,0 +1,92 @@
+"""The two jobs that work on the motion that a rig already has: Fix Feet, and fitting it to edited footprints."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from .. import pipeline
+from ..keyframes import bake, nla
+from ..keyframes.fcurves import SAME_FRAME
+from ..keyframes.frames import among, distinct, scene_rate
+from ..keyframes.recipe import Recipe
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from ..motion.request import Keys
+from ..scene import footprints, ground, proxies
+from . import gather, lookup
+from .job import Job, Outcome
+from .transaction import BakeTransaction, Span
+
+
+def _steps(start: float, end: float, scene: bpy.types.Scene) -> Array:
+    """The scene frame of each model frame."""
+    return np.linspace(start, end, round((end - start) * scene_rate(scene)) + 1)
+
+
+def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> Job:
+    """Only the legs and hips change. Where the animation goes on beyond the range, the pose on that edge stays."""
+    first, last = nla.animated(obj)
+    if first > last:
+        raise FootfallError(f'"{obj.name}" has no animation to fix. Key it, or retarget a clip to it.')
+    ends = np.array([max(recipe.span[0], first), min(recipe.span[1], last)], float)
+    if np.diff(ends)[0] * scene_rate(scene) < 4:
+        raise FootfallError(f"The range holds too little of the animation, which is on frames {first:g} to {last:g}.")
+    delivery = (
+        recipe.delivery
+        if recipe.delivery.loop or recipe.delivery.root_motion != "HIPS"
+        else replace(recipe.delivery, parts=("LEGS",))
+    )
+    transaction = BakeTransaction(
+        obj, scene, "fix_feet", replace(recipe, start=ends[0], end=ends[1], delivery=delivery)
+    )
+    bake.refuse_if_too_long(np.ptp(ends), transaction.found.figure.fingers.start)
+    steps, floor = _steps(ends[0], ends[1], scene), lookup.floor(recipe)
+    joins = np.array([ends[0] > first + SAME_FRAME, ends[1] < last - SAME_FRAME]) & (not delivery.loop)
+    rows = np.array([0, len(steps) - 1])
+    with transaction.stand_in() as copy:
+        reader = transaction.reader(copy)
+        shot = reader.shot(reader.key_poses(ends[joins], ends), ends, rows)
+        stage = shot.character.stage
+        source = stage.read(shot.base if len(shot.base.world) == len(steps) == len(shot.times) else copy.sample(steps))
+    keys = Keys.whole_poses(rows[joins], source[rows[joins]]) if joins.any() else None
+    terrain = floor and ground.read(floor, obj, stage)
+    wanted = gather.read(transaction, shot, [], source.root, np.arange(len(source)), terrain)
+    made = yield lambda _: shot.make(pipeline.fix_feet(stage.figure, source, keys, terrain, wanted))
+    transaction.prepare(shot, made)()
+    return Outcome(
+        f"Planted {len(made.footprints)} footprints over frames {ends[0]:g} to {ends[1]:g}", transaction.notes
+    )
+
+
+def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Span) -> Job:
+    """No engine runs, so the rest of the motion keeps its character, whatever made it."""
+    old, ends = stretch.bake, np.array([stretch.start, stretch.end])
+    transaction, steps = (
+        BakeTransaction(obj, scene, old.kind, old.recipe, stretch),
+        _steps(stretch.start, stretch.end, scene),
+    )
+    joins = ends[[stretch.start > old.start, stretch.end < old.end]]
+    with transaction.stand_in(undone=False) as copy:
+        sampled = copy.sample(steps)
+    with transaction.stand_in() as copy:
+        reader = transaction.reader(copy)
+        keyed = reader.keyed.of(reader.posing | {reader.character.controls.carrier})
+        frames = distinct(np.append(keyed[(keyed > ends[0] - SAME_FRAME) & (keyed < ends[1] + SAME_FRAME)], joins))
+        poses = reader.key_poses(frames, joins)
+        shot = reader.shot(poses, ends, np.array([0, len(steps) - 1]))
+    stage, floor = shot.character.stage, lookup.floor(old.recipe)
+    source, body = stage.read(sampled), stage.figure.body
+    # Only a sole's lower end counts, or clean-up would lay flat, a little more each time, a heel that it has raised.
+    heights = body.soles(source.poses)[..., 2]
+    touching = (heights.argmin(-1)[..., None] == [0, 1]) & footprints.planted(old, steps, len(body.legs))[..., None]
+    source, hard = replace(source, contacts=touching * 1.0), ~among(poses.frames, shot.soft)
+    rows, chosen = np.unique(np.interp(poses.frames[hard], steps, np.arange(len(steps))).round().astype(int), True)
+    keys = Keys(rows, source[rows], poses.known[hard][chosen]) if len(rows) else None
+    met, terrain = old.arguments.get("met"), floor and ground.read(floor, obj, stage)
+    schedule = None if met is None else lambda spans: {each: met[each.name] for each in spans if each.name in met}
+    markers = [] if old.kind == "retarget" else proxies.gather(obj, scene, stretch.start, stretch.end, schedule)
+    wanted = gather.read(transaction, shot, markers, source.root, np.arange(len(source)), terrain)
+    made = yield lambda _: shot.make(pipeline.restep(stage.figure, source, keys, terrain, wanted))
+    transaction.prepare(shot, made)()
+    return Outcome(f"Fitted frames {ends[0]:g} to {ends[1]:g} to the footprints", transaction.notes)

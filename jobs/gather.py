@@ -1,0 +1,45 @@
+"""Gather what the animator asks of a shot, besides key poses and a path."""
+
+import numpy as np
+
+from .. import pipeline
+from ..character.shot import Shot
+from ..motion.arrays import Array
+from ..motion.body import Body
+from ..motion.errors import FootfallError
+from ..motion.path import Ground
+from ..motion.request import Keys
+from ..scene import footprints, proxies
+from ..solver import loops
+from .transaction import BakeTransaction
+
+
+def read(
+    transaction: BakeTransaction,
+    shot: Shot,
+    markers: list[proxies.Marker],
+    places: Array,
+    rows: Array,
+    ground: Ground | None,
+) -> pipeline.Wishes:
+    """The body is at `places` on the model frames `rows`."""
+    wanted, ghosts = proxies.read(markers, transaction.scene, shot, places, rows, ground)
+    pins = (
+        footprints.pins(transaction.obj, transaction.scene, shot, transaction.replaced)
+        if "LEGS" in transaction.recipe.delivery.parts
+        else []
+    )
+    soft = np.interp(shot.soft, shot.times, shot.model_times).round().astype(int)
+    return pipeline.Wishes(0, None, wanted, ghosts, pins, tuple(soft.tolist()), transaction.recipe.delivery.loop)
+
+
+def repeats(keys: Keys, body: Body) -> bool:
+    """Whether the last key is the first one's pose, wherever it stands."""
+    return keys.frames[0] == 0 and loops.mismatch(keys.poses[np.array([0, -1])], body) < loops.SAME_POSE
+
+
+def refuse_open_loop(frame: float) -> FootfallError:
+    return FootfallError(
+        f"A loop ends in its first pose, and the key pose on frame {frame:g} is another. Copy the first pose there, or "
+        "end the range later."
+    )

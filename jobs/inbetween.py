@@ -1,0 +1,106 @@
+"""The In-between job: from the rig's curves to a request, and from the result back to keys."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+
+from .. import pipeline
+from ..character import key_poses
+from ..character.reader import ShotReader
+from ..character.shot import Shot
+from ..keyframes import bake, fcurves
+from ..keyframes.frames import distinct, scene_rate
+from ..keyframes.recipe import Recipe
+from ..motion import quat
+from ..motion.arrays import Array, Z, norm
+from ..motion.errors import FootfallError
+from ..motion.request import Keys, model_times
+from ..planning.approach import FOLLOW_THROUGH
+from ..scene import ground, proxies
+from . import gather, lookup
+from .job import Job, Outcome
+from .transaction import BakeTransaction, Span
+
+
+def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, stretch: Span | None = None) -> Job:
+    """The range shrinks to the keys that it holds or lies between."""
+    start, end = (stretch.start, stretch.end) if stretch else recipe.span
+    if start >= end:
+        raise FootfallError(f"The range {start:g} to {end:g} is empty. Make the end later than the start.")
+    options, floor = lookup.options(recipe, obj, scene), lookup.floor(recipe)
+    options = replace(options, lead="AUTO") if stretch and start > stretch.bake.start else options
+    transaction = BakeTransaction(obj, scene, "inbetween", recipe, stretch)
+    markers = proxies.gather(obj, scene, start, end)
+    if not transaction.sheet.curves and not markers:
+        raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
+    with transaction.stand_in() as copy:
+        shot, keys, length = _read(
+            transaction.reader(copy), start, end, scene, [edge for each in markers for edge in each.span]
+        )
+    stage, whole = shot.character.stage, keys[keys.whole]
+    terrain = floor and ground.read(floor, obj, stage)
+    wanted = replace(gather.read(transaction, shot, markers, whole.poses.root, whole.frames, terrain), length=length)
+    made = yield lambda progress: shot.make(pipeline.inbetween(stage.figure, keys, options, progress, terrain, wanted))
+    transaction.prepare(shot, made)()
+    proxies.note_props(markers)
+    return Outcome(
+        f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key poses"
+        + f" and {len(markers)} proxies" * bool(markers),
+        transaction.notes,
+    )
+
+
+def _read(
+    reader: ShotReader, start: float, end: float, scene: bpy.types.Scene, marks: list[float]
+) -> tuple[Shot, Keys, int]:
+    """`marks` are the frames of the proxies. The motion goes on to them, and a little further. Gives its length too."""
+    character, rate, loop = reader.character, scene_rate(scene), reader.manner.delivery.loop
+    body_keys = reader.keyed.of(reader.posing | key_poses.movers(character.rig, character.controls))
+    if marks and not (body_keys < min(marks) + fcurves.SAME_FRAME).any():  # the pose before any key is the first pose
+        body_keys = np.append(min(start if np.isfinite(start) else scene.frame_start, *marks), body_keys)
+    goes_on = bool(marks) and max(marks) > body_keys[-1]
+    if len(body_keys) < 2 and not goes_on:
+        count = "only one key pose" if len(body_keys) else "no keys on the controls that move its body"
+        raise FootfallError(
+            f'"{reader.copy.name}" has {count}. Key at least two poses, on different frames, or add a proxy after '
+            "the first."
+        )
+    if end <= body_keys[0] or start >= body_keys[-1] and not goes_on:
+        raise FootfallError(
+            f"The range {start:g} to {end:g} holds fewer than two key poses: they are on frames {body_keys[0]:g} to "
+            f"{body_keys[-1]:g}. Key at least two poses in it, or change the range."
+        )
+    start = max(start, body_keys[0])
+    last = np.ceil(max(marks) + FOLLOW_THROUGH / rate) if goes_on else body_keys[-1]
+    returns = loop and (goes_on or not _is_closed(reader, np.array([start, min(end, last)])))
+    if returns:  # the first pose comes again, after as long as the others take
+        if end <= last and not goes_on:
+            raise gather.refuse_open_loop(end)
+        last += np.ceil((last - start) / max(np.sum(body_keys > start), 1))
+    goes_on |= returns
+    end = end if goes_on and np.isfinite(end) else min(end, last)
+    bake.refuse_if_too_long(end - start, len(character.stage.figure.bones))
+    frames = distinct(np.concatenate([[start, end], body_keys[(body_keys > start) & (body_keys < end)]]))
+    fixed = slice(-1 if goes_on else None)
+    poses = reader.key_poses(frames[fixed], whole=frames[[0, -1]])
+    seen, rows = model_times(frames, rate)
+    before, after = key_poses.context(body_keys, start, -1, rate)[::-1], key_poses.context(body_keys, end, 1, rate)
+    before, after = (before[:0], after[:0]) if loop else (before, after)
+    known = poses.known[np.minimum(np.searchsorted(frames, seen[fixed] - fcurves.SAME_FRAME), len(poses.known) - 1)]
+    keys = reader.keys(seen[fixed], rows[fixed], known, before, after)
+    keys = _returning(keys, int(rows[-1])) if returns else keys
+    return reader.shot(poses, seen, rows + len(before)), keys, int(rows[-1]) + len(before) + 1
+
+
+def _is_closed(reader: ShotReader, ends: Array) -> bool:
+    stage = reader.character.stage
+    return gather.repeats(Keys.whole_poses(np.arange(2), stage.read(reader.copy.sample(ends))), stage.figure.body)
+
+
+def _returning(keys: Keys, row: int) -> Keys:
+    """With the first pose again on `row`. If the keys travel, it is as much further on as their speed takes it."""
+    placed = keys[keys.known[:, -1]]
+    way = (placed.poses.root[-1] - placed.poses.root[0]) * (1 - Z)
+    shift = way * row / max(placed.frames[-1], 1) * (norm(way) > 0.4)
+    return keys.beside(Keys.whole_poses(np.array([row]), keys.poses[:1].moved(quat.IDENTITY, shift)))

@@ -1,0 +1,40 @@
+"""Find in the file what a recipe names."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import bpy
+
+from ..keyframes.recipe import Recipe
+from ..motion.errors import FootfallError
+from ..motion.request import OWN_STYLE, Options
+from ..properties import preferences
+from ..scene import ground, styles
+from ..scene.lookup import named
+from ..scene.paths import Route
+
+
+def options(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also: Iterable[str] = ()) -> Options:
+    """`also` are the styles that are keyed."""
+    preferences.use_device()
+    example, name = None, recipe.style_action
+    if OWN_STYLE in (recipe.style, *also):
+        if name and name not in bpy.data.actions:
+            raise FootfallError(f'There is no action called "{name}". Choose one to take the style from.')
+        example = styles.example(obj, scene, bpy.data.actions.get(name))
+    library = Path(bpy.path.abspath(recipe.library)) if recipe.library else None
+    return Options(recipe.engine, recipe.style, library, recipe.seed, example, recipe.lead)
+
+
+def floor(recipe: Recipe) -> bpy.types.Object | bpy.types.Collection | None:
+    if recipe.ground_is_collection and recipe.ground in bpy.data.collections:
+        return bpy.data.collections[recipe.ground]
+    return ground.find(recipe.ground) if recipe.ground else None
+
+
+def route(recipe: Recipe, obj: bpy.types.Object) -> Route:
+    guide = named(recipe.curve, "a curve or an animated object") if recipe.curve else None
+    if guide is None or guide == obj:
+        raise FootfallError(f'"{obj.name}" has no path. Press Add Path, or choose a curve or an animated object.')
+    look_at = named(recipe.look_at, "the object to face") if recipe.look_at else None
+    return Route(guide, recipe.facing, look_at, recipe.standing_ends)

@@ -1,0 +1,165 @@
+"""The Ragdoll job: simulate a body that follows the rig's animation, and bake it in that animation's place."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import bpy
+import numpy as np
+
+from .. import pipeline
+from ..character.evaluator import RigEvaluator
+from ..character.shot import Shot, SolvedChannels
+from ..inference.runtime import packs
+from ..keyframes import bake, fcurves, records
+from ..keyframes.frames import scene_rate
+from ..keyframes.recipe import Recipe
+from ..motion.arrays import Array
+from ..motion.errors import FootfallError
+from ..motion.path import Path
+from ..motion.request import Keys, Options, Progress
+from ..motion.skeleton import FPS, Clip
+from ..properties.ragdoll import STRONGEST
+from ..ragdoll import simulate
+from ..ragdoll.results import Failed, SimulationSettings
+from ..ragdoll.simulate import Simulated
+from ..ragdoll.world import World
+from ..retarget.controls.writer import KeyedChannels
+from ..retarget.figure import Figure
+from ..scene import colliders as ragdoll_colliders
+from ..scene.colliders import Prop
+from . import clear, lookup, ragdoll_report, thrown_objects
+from .job import Job, Outcome
+from .transaction import BakeTransaction
+
+PACK = packs.SHIPPED / "ragdoll"
+LONGEST = 10 * 60 * FPS
+
+
+@dataclass(frozen=True)
+class Orders:
+    recipe: Recipe  # with a range
+    colliders: bpy.types.Collection | None
+    strength: float | None  # None takes the rig's own setting, which may be keyed
+    assist: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    shot: Shot
+    steps: Array  # the scene frame of each model frame
+    source: Clip
+    controls: SimulationSettings
+    props: list[Prop]
+
+
+def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Job:
+    start, end = map(int, orders.recipe.span)
+    length = (end - start) * scene_rate(scene)
+    if length < 4:
+        raise FootfallError(f"The range {start} to {end} is too short to simulate. Make the end later.")
+    if length > LONGEST:
+        raise FootfallError(
+            f"The range {start} to {end} is over {LONGEST // FPS // 60} minutes long. Simulate less at a time."
+        )
+    transaction = BakeTransaction(obj, scene, "ragdoll", orders.recipe)
+    found, notes = transaction.found, transaction.notes
+    ragdoll_colliders.refuse_unless_biped(obj, found.figure)
+    bake.refuse_if_too_long(end - start, found.figure.fingers.start)
+    earlier = [each for each in transaction.replaced if each.kind == "ragdoll"]
+    with transaction.stand_in() as copy:
+        reading = _read(transaction, copy, orders)
+    simulated, made = yield partial(_simulate, reading, notes)
+
+    run, used = f"{obj.name} {start} {end}", ragdoll_report.assist_used(simulated)
+    arguments: dict[str, Any] = {
+        "colliders": orders.colliders.name if orders.colliders else "",
+        "seed": orders.recipe.seed,
+        "run": run,
+    }
+    arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
+    events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
+    arguments |= {"assist_used": used, "events": events, "retakes": simulated.take.retakes}
+    writes: list[Callable[[], object]] = [transaction.prepare(reading.shot, made, **arguments)]
+    stage, thrown = reading.shot.character.stage, {reading.props[number].collider.name for number in simulated.thrown}
+    throws = {number: prop.throw for number, prop in enumerate(reading.props) if prop.throw}
+    for number, poses in simulated.thrown.items():
+        writes.append(
+            thrown_objects.prepare(
+                reading.props[number].collider, throws[number], poses, scene, stage, reading.steps, run
+            )
+        )
+    for other in (each for each in records.partners(obj, earlier) if each.name not in thrown):
+        clear.undo(other, records.MODIFIERS, min(each.start for each in earlier), max(each.end for each in earlier))
+    for write in writes:
+        write()
+    notes += ragdoll_report.warnings(obj, end, simulated, events)
+    return Outcome(ragdoll_report.summary(obj.name, start, end, used, events), notes)
+
+
+def _setting(copy: RigEvaluator, name: str, given: float | None, steps: Array, most: float) -> Array:
+    """The rig's strength or assist on each step."""
+    path, animation = f"footfall_ragdoll.{name}", copy.object.animation_data
+    if given is not None:
+        values = [given] * len(steps)
+    elif animation and (animation.nla_tracks or animation.drivers.find(path)):
+        values = []
+        for frame in steps:
+            copy.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
+            values.append(copy.current().path_resolve(path))
+    elif (curve := fcurves.fcurves(copy.object).get((path, 0))) and not curve.mute:
+        values = [curve.evaluate(frame) for frame in steps]
+    else:
+        values = [copy.object.path_resolve(path)] * len(steps)
+    if not np.isfinite(values).all():
+        frame = steps[np.argmin(np.isfinite(values))]
+        raise FootfallError(f'The {name} of "{copy.name}" is not a finite number on frame {frame:.0f}. Correct it.')
+    return np.clip(values, 0, most)
+
+
+def _read(transaction: BakeTransaction, copy: RigEvaluator, orders: Orders) -> Reading:
+    reader, ends = transaction.reader(copy), np.array(orders.recipe.span, float)
+    obj, scene = transaction.obj, transaction.scene
+    steps = np.linspace(transaction.start, transaction.end, round(np.ptp(ends) * scene_rate(scene)) + 1)
+    stage = reader.character.stage
+    props = ragdoll_colliders.read(orders.colliders, lookup.floor(orders.recipe), obj, scene, stage, steps)
+    source = stage.read(copy.sample(steps))
+    controls = SimulationSettings(
+        _setting(copy, "strength", orders.strength, steps, STRONGEST),
+        _setting(copy, "assist", orders.assist, steps, 1.0),
+        seed=orders.recipe.seed,
+    )
+    return Reading(
+        reader.shot(reader.key_poses(ends, ends), ends, np.array([0, len(steps) - 1])), steps, source, controls, props
+    )
+
+
+def generate(figure: Figure, seed: int, keys: Keys, path: Path | None, world: World) -> Clip:
+    """The steps that a body takes to halt, to finish getting up, or to return to its source."""
+    options = Options("DIRECT", seed=seed)
+    if path is None:
+        return pipeline.inbetween(figure, keys, options, ground=world.ground).clip
+    return pipeline.follow_path(figure, path, keys, options, ground=world.ground).clip
+
+
+def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[Simulated, SolvedChannels]:
+    figure, source = reading.shot.character.stage.figure, reading.source
+    try:
+        for prop in reading.props:
+            if any(
+                ragdoll_colliders.holds(prop, source.poses.positions[0, joint]) for joint in (0, figure.neck[-1][0])
+            ):
+                raise Failed("inside", 0, prop.collider.name)
+        colliders = []
+        for prop in reading.props:
+            progress(0.0)
+            colliders.append(ragdoll_colliders.solid(prop, source.root, notes))
+        level_floor = not any(prop.is_ground for prop in reading.props)
+        steps = partial(generate, figure, reading.controls.seed)
+        simulated = simulate.simulate(figure, source, colliders, level_floor, reading.controls, PACK, steps, progress)
+    except Failed as failure:
+        raise FootfallError(ragdoll_report.explain(failure, round(reading.steps[failure.frame]))) from None
+    pins, met = reading.shot.pins, slice(1 + simulated.rejoined)
+    pins = KeyedChannels(pins.rows[met], pins.rig[met], pins.rotations[met], pins.locations[met])
+    return simulated, replace(reading.shot, pins=pins).make(pipeline.Result(simulated.clip, simulated.footprints))

@@ -1,0 +1,1 @@
+"""Bake again only where the animator has changed something."""

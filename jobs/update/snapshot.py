@@ -1,0 +1,105 @@
+"""A digest of what a bake was made from. It is kept in the record, so that a change shows, even after an undo."""
+
+import base64
+import zlib
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...character import key_poses
+from ...character.character import Character
+from ...keyframes import fcurves
+from ...keyframes.action import ActionView
+from ...keyframes.bulk import gather
+from ...keyframes.records import Bake
+from ...motion.arrays import Array
+from ...retarget.controls import parts
+from ...scene import paths, proxies
+
+PROXY_FIELDS = ("enabled", "part", "frame", "hold", "tolerance", "use_rotation", "planted", "approach", "when_met")
+
+
+def watched(character: Character) -> list[str]:
+    """The bones whose keys are key poses."""
+    bones = parts.bones(character.stage.figure, character.controls, parts.PARTS) | key_poses.movers(
+        character.rig, character.controls
+    )
+    return [character.rig.bones.names[bone] for bone in sorted(bones) if bone != key_poses.OBJECT]
+
+
+def read(sheet: ActionView, scene: bpy.types.Scene, bake: Bake, bones: list[str]) -> dict[str, Any]:
+    """Fix Feet has replaced the keys that it was made from, so only its footprints can change."""
+    if bake.kind == "fix_feet":
+        return {"bones": bones}
+    found = {"bones": bones, "keys": _key_poses(sheet, bones), "proxies": _proxies(sheet.obj, scene, bool(bake.path))}
+    if guide := bpy.data.objects.get(bake.recipe.curve):
+        is_curve = guide.type == "CURVE" and len(guide.data.splines) == 1
+        points = paths.curve_points(guide)[:, :2] if is_curve else np.zeros((0, 2))
+        look_at = bpy.data.objects.get(bake.recipe.look_at)
+        found["curve"] = base64.b64encode(points.astype(np.float32).tobytes()).decode()
+        found["timing"] = _digest([_keys(guide), None if is_curve else _placing(guide), look_at and _placing(look_at)])
+    return found
+
+
+def curve(digest: dict[str, Any]) -> Array:
+    return np.frombuffer(base64.b64decode(digest.get("curve", "")), np.float32).reshape(-1, 2)
+
+
+def _digest(values: Any) -> int:
+    return zlib.crc32(repr(values).encode())
+
+
+def _key_poses(sheet: ActionView, bones: list[str]) -> list[list[float]]:
+    """The frames of the animator's keys, and a number for the values on each."""
+    owners = [sheet.obj, *(bone for name in bones if (bone := sheet.obj.pose.bones.get(name)))]
+    frames, terms = [np.zeros(0)], [np.zeros(0)]
+    for owner in owners:
+        for attribute in ("location", fcurves.rotation_property(owner)):
+            for address in (each for each in fcurves.addresses(owner, attribute) if each in sheet.curves):
+                keys = sheet.outline(address)
+                keys = keys.take(np.flatnonzero(keys["back"] != keys["co"][:, 1]))
+                if not len(keys):
+                    continue
+                values = keys["co"][:, 1].astype(float)
+                values = np.abs(values) if attribute == "rotation_quaternion" else values  # a bake may flip its sign
+                frames.append(keys["co"][:, 0].astype(float).round(2))
+                terms.append((values + 1 + (keys["amplitude"] == fcurves.SOFT)) * (1 + _digest(address) / 2**32))
+    keyed, places = np.unique(np.concatenate(frames), return_inverse=True)
+    return [keyed.tolist(), np.bincount(places, np.concatenate(terms), len(keyed)).round(7).tolist()]
+
+
+def _keys(obj: bpy.types.Object) -> list[bytes]:
+    fields = ("co", "handle_left", "handle_right")
+    return [
+        gather(each.keyframe_points, name, 2).tobytes() for each in fcurves.fcurves(obj).values() for name in fields
+    ]
+
+
+def _placing(obj: bpy.types.Object | None) -> list[Any]:
+    """What puts an object where it is, whichever frame the scene is on."""
+    if obj is None:
+        return []
+    animated = fcurves.fcurves(obj)
+    still = [
+        round(value, 5)
+        for name in ("location", fcurves.rotation_property(obj), "scale")
+        for index, value in enumerate(getattr(obj, name))
+        if (name, index) not in animated
+    ]
+    moves = [gather(each.keyframe_points, "co", 2).tobytes() for (path, _), each in animated.items() if "[" not in path]
+    pose = obj.type == "ARMATURE" and obj.footfall.proxy.rig and gather(obj.pose.bones, "matrix_basis", 16).tobytes()
+    return [still, moves, pose, *_placing(obj.parent)]
+
+
+def _proxies(rig: bpy.types.Object, scene: bpy.types.Scene, on_path: bool) -> dict[str, list[Any]]:
+    """By name: the first and last frames, or none where the path sets them, and a number for all else."""
+    found = {}
+    for obj in proxies.owned(rig, scene):
+        own, socket = obj.footfall.proxy, proxies.socket_of(obj)
+        above = socket.footfall.proxy if socket else own
+        first = own.frame + (above.frame if socket else 0)
+        span = [None, None] if on_path and above.smart and above.when_met else [first, first + own.hold]
+        if own.enabled and above.enabled:
+            found[obj.name] = [*span, _digest([[getattr(own, name) for name in PROXY_FIELDS], _placing(obj)])]
+    return found

@@ -1,0 +1,1 @@
+"""The discrete choices, made before an engine runs: routes, timing, steps and stances."""

@@ -1,0 +1,196 @@
+"""What two neighbouring key poses say about the motion between them, before any network is asked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion import quat
+from ..motion.arrays import Array, norm, smoothstep, widen
+from ..motion.body import HUMAN
+from ..motion.path import Path, heading_of
+from ..motion.request import OPEN, Keys
+from ..motion.skeleton import FPS, Clip
+from ..motion.stances import pose, stand
+from . import jumps
+
+SAME_PLACE = 0.025
+ON_FLOOR = 0.04
+SLOWEST_WALK = 0.55 / FPS
+SURE = 34  # up to this many frames apart, two keys usually settle the steps between them
+WALKS_A_WHILE = 58  # from this many, the keys say little about the manner of a walk
+UNHURRIED = 40  # a gap this long has time for a start and a stop
+LONGEST = 110  # the longest gap that fits in one window, with its context
+UPRIGHT = 0.8  # metres, the least height of the hips in a plain walk
+ANKLES = [leg.end for leg in HUMAN.legs]
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    start: int
+    end: int
+    holds: bool  # the two poses are the same
+    speeds: Array  # (frames,): of the hips over the ground, in metres a frame
+    strides: Array  # (feet,): how far each must go, counting a turn as distance
+    turn: float  # radians that the feet must turn
+    closed_ends: int  # how many of the two keys have the feet side by side
+    aloft: bool  # a key at either end has both feet in the air
+    routed: bool = False  # the root is planned first: the gap is long, or leads from one stand to another
+    is_timed: bool = False  # its speeds come from a path, and are not just an average
+
+    @property
+    def travel(self) -> float:
+        return float(self.speeds.sum())
+
+
+def find(keys: Keys, path: Path | None = None) -> list[Gap]:
+    """The stretches between whole keys."""
+    whole = keys[keys.whole]
+    poses = whole.poses.poses
+    soles = HUMAN.soles(poses)
+    moves = norm(np.diff(poses.positions, axis=0)).max(1)
+    turns = quat.angle(poses.rotations[1:], poses.rotations[:-1]).max(1)
+    travel = norm(np.diff(whole.poses.root[:, :2], axis=0))
+    swivel = np.abs(quat.wrap(np.diff(quat.heading(poses.rotations[:, ANKLES]), axis=0)))
+    strides = norm(np.diff(soles, axis=0)).min(-1) + 0.15 * np.maximum(swivel - 0.35, 0)
+    apart = quat.rotate(
+        quat.yaw(-quat.heading(poses.rotations[:, 0])), poses.positions[:, ANKLES[0]] - poses.positions[:, ANKLES[1]]
+    )
+    closed = norm(apart[:, 1:] * [1, 3]) < 0.2
+    aloft = _clearance(whole) > ON_FLOOR
+    partly_keyed = np.diff(np.flatnonzero(keys.whole)) > 1
+    holds = (moves < 0.005) & (turns < 0.02) & ~partly_keyed
+    gaps, stands = [], HUMAN.stands(whole.poses.poses)
+    for i, (start, end) in enumerate(zip(whole.frames.tolist(), whole.frames[1:].tolist())):
+        speeds, stride, still = np.full(end - start, travel[i] / (end - start)), strides[i], bool(holds[i])
+        if path is not None:
+            speeds = norm(np.diff(path.points[start : end + 1], axis=0))
+            way = speeds.sum() + 0.15 * np.abs(np.diff(path.headings[start : end + 1])).sum()
+            stride, still = np.maximum(stride, speeds.sum() if way < 0.3 else way), still and way < 0.05
+        sets_off = path is None and end - start >= UNHURRIED and travel[i] > 0.8 and stands[i : i + 2].all()
+        routed = bool(end - start > LONGEST or sets_off)
+        gaps.append(
+            Gap(
+                start,
+                end,
+                still,
+                speeds,
+                stride,
+                float(swivel[i].min()) * (path is None),
+                int(closed[i : i + 2].sum()),
+                bool(aloft[i : i + 2].any()),
+                routed,
+                path is not None,
+            )
+        )
+    return gaps
+
+
+def lowest(clip: Clip) -> Array:
+    """The height of each pose's lowest sole or joint."""
+    return np.minimum(HUMAN.soles(clip.poses)[..., 2].min((1, 2)), clip.poses.positions[..., 2].min(1))
+
+
+def _clearance(whole: Keys) -> Array:
+    """How far each pose is over the lowest that it or a neighbour reaches, or over the floor if that is higher."""
+    padded = np.pad(low := lowest(whole.poses), 1, mode="edge")
+    return low - np.minimum(np.maximum(np.minimum(padded[:-2], padded[2:]), 0), low)
+
+
+def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -> Array:
+    """(frames, feet): 1 where a foot must be planted, 0 where it must be in the air, and OPEN elsewhere."""
+    whole = keys[keys.whole]
+    schedule = np.full((length, len(ANKLES)), OPEN)
+    heights = HUMAN.soles(whole.poses.poses)[..., 2].min(-1)
+    bearing = (heights < heights.min(1, keepdims=True) + ON_FLOOR) & (_clearance(whole) < ON_FLOOR)[:, None]
+    stands = HUMAN.stands(whole.poses.poses)
+    for i, gap in enumerate(gaps):
+        inside = (keys.frames > gap.start) & (keys.frames < gap.end)
+        if gap.end - gap.start >= UNHURRIED - 4 and path is None:
+            schedule[gap.start : gap.start + 3 * stands[i]] = schedule[
+                gap.end + 1 - 3 * stands[i + 1] : gap.end + 1
+            ] = 1
+        for foot, leg in enumerate(HUMAN.legs):
+            posed = keys.known[inside][:, [*leg.joints, -1]].any()
+            if (
+                gap.strides[foot] < SAME_PLACE
+                and bearing[i : i + 2, foot].all()
+                and not posed
+                and (gap.end - gap.start > 3 or gap.holds)
+            ):
+                schedule[gap.start : gap.end + 1, foot] = 1
+    if path is not None:
+        stirring = (path.speeds > 0.03) | (np.abs(np.gradient(path.headings)) > 0.002)
+        schedule[~widen(stirring | np.isin(np.arange(length), keys.frames[1:-1]), 14)] = 1
+        for end, frames in ((0, slice(2)), (-1, slice(-3, None))):
+            schedule[frames] = 1 if path.speeds[end] < 0.3 and HUMAN.stands(keys.poses.poses)[end] else schedule[frames]
+    for jump in jumps.find(keys):
+        schedule[max(jump.take_off - 5, jump.before) : min(jump.landing + 5, jump.after) + 1] = 1
+        schedule[jump.take_off + 1 : jump.landing] = 0
+    return schedule
+
+
+def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
+    """A path starts and ends with a whole pose. Where the animator gave none, the body stands."""
+    frames = np.setdiff1d([0, len(path) - 1], [] if keys is None else keys.frames[keys.whole])
+    if keys is not None and not len(frames):
+        return keys
+    standing = pose(
+        [stand(x, y, np.degrees(heading)) for (x, y), heading in zip(path.points[frames], path.headings[frames])]
+    )
+    return Keys.whole_poses(frames, standing).beside(keys)
+
+
+def with_waits(keys: Keys) -> Keys:
+    """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep.
+
+    A stand that steps on the spot is repeated for two frames, which tells the networks that it is at rest.
+    """
+    rows, frames = list(range(len(keys.frames))), list(keys.frames)
+    stands = dict(zip(keys.frames.tolist(), HUMAN.stands(keys.poses.poses)))
+    for gap in find(keys):
+        spare = gap.end - gap.start - max(LONGEST, int(gap.travel / SLOWEST_WALK) + 30)
+        first, last = np.searchsorted(keys.frames, [gap.start, gap.end])
+        if last - first > 1 or gap.end - gap.start < UNHURRIED:
+            continue
+        for row, begin, sign in ((first, gap.start, 1), (last, gap.end, -1)):
+            wait = max(spare, 0) // 2 + (spare > 0) * (spare % 2) * (sign > 0)
+            copies = set(np.linspace(0, wait, -(-wait // LONGEST) + 1)[1:].round().astype(int).tolist())
+            copies |= (
+                {wait + 1, wait + 2}
+                if stands[begin] and gap.travel <= 0.8 and gap.strides.max() > 2 * SAME_PLACE
+                else set()
+            )
+            rows += [int(row)] * len(copies)
+            frames += [begin + sign * copy for copy in copies]
+    order = np.argsort(frames)
+    chosen = keys[np.array(rows)[order]]
+    return Keys(np.array(frames)[order], chosen.poses, chosen.known)
+
+
+def route(keys: Keys, gap: Gap) -> Array:
+    """(frames, 3) of x, y and heading across a long gap: turn towards the next key, go there, and turn to match it."""
+    inside = keys[(keys.frames >= gap.start) & (keys.frames <= gap.end) & keys.known[:, -1]]
+    ends = inside.poses[np.array([0, -1])]
+    time = np.arange(gap.end - gap.start + 1)
+    ankles = ends.poses.positions[:, ANKLES]
+    direction = ends.root[1, :2] - ends.root[0, :2]
+    striding = np.abs((ankles[:, 0] - ankles[:, 1])[:, :2] @ direction) > 0.3 * max(gap.travel, 1e-6)
+    ramps = [
+        np.ones(len(time)) if moving else smoothstep(t / min(28, len(time) / 4.5))
+        for moving, t in zip(striding, (time, time[::-1]))
+    ]
+    covered = np.cumsum(ramps[0] * ramps[1])
+    covered = (covered - covered[0]) / (covered[-1] - covered[0])
+    knots = covered[inside.frames - gap.start]
+    track = np.column_stack([np.interp(covered, knots, inside.poses.root[:, axis]) for axis in (0, 1)])
+
+    first, last = quat.heading(ends.rotations[:, 0])
+    ahead = first + quat.wrap(heading_of(direction) - first)
+    # A short way, or one that leaves no time to turn twice, is gone sideways or backwards.
+    turning = max(abs(ahead - first), abs(quat.wrap(last - ahead)))
+    hurried = len(time) < 40 + 25 * turning and abs(quat.wrap(last - first)) < 1
+    if gap.travel < 1.0 + 0.4 * turning or hurried:
+        return np.column_stack([track, first + quat.wrap(last - first) * covered])
+    share = time / min(32, len(time) / 2.4)
+    heading = first + (ahead - first) * smoothstep(share) + quat.wrap(last - ahead) * smoothstep(1 - share[::-1])
+    return np.column_stack([track, heading])

@@ -1,0 +1,1 @@
+"""What Footfall stores in a .blend and in the preferences."""

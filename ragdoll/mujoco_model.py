@@ -1,0 +1,97 @@
+"""The body as a MuJoCo model. Nothing in it has a name, and no XML is written."""
+
+import logging
+from typing import Any
+
+import numpy as np
+
+from ..motion import quat
+from ..motion.errors import FootfallError
+from ..motion.skeleton import FPS, GRAVITY
+from . import body as anatomy
+from .body import SEGMENTS, Motor, Segment
+
+SUBSTEPS = 2
+FRICTION = 1.0
+# What a shape is, and so what it meets.
+WORLD, LEFT_LEG, RIGHT_LEG, TRUNK, ARM = (1 << bit for bit in range(5))
+BODY = slice(1, 1 + len(SEGMENTS))  # among the model's bodies
+
+# The assist is six motors on the pelvis: forces along the world's axes, then torques about its own.
+ASSIST = slice(-6, None)
+ASSIST_STIFFNESS = np.array([1500.0, 1500.0, 4000.0, 900.0, 900.0, 400.0])
+ASSIST_DAMPING = np.array([450.0, 450.0, 600.0, 130.0, 130.0, 50.0])
+ASSIST_LIMITS = np.array([0.5 * anatomy.WEIGHT, 0.5 * anatomy.WEIGHT, 1.5 * anatomy.WEIGHT, 300.0, 300.0, 120.0])
+
+
+def library() -> Any:
+    try:
+        import mujoco  # here, so that only the ragdoll pays for it
+    except ImportError as error:
+        raise FootfallError(f"MuJoCo cannot be loaded ({error}). Install the zip made for this system.") from error
+    if mujoco.get_mju_user_warning() is None:  # its own handler leaves a log file in the current folder
+        mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
+    return mujoco
+
+
+def body_spec() -> Any:
+    """A model specification that holds the body alone."""
+    mujoco = library()
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = True
+    spec.option.timestep, spec.option.gravity = 1 / FPS / SUBSTEPS, [0, 0, -GRAVITY]
+    # This integrator is implicit in the motors and the contacts, which is what lets the step be so long.
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
+    spec.option.tolerance, spec.option.iterations = 1e-4, 20
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET | mujoco.mjtDisableBit.mjDSBL_ISLAND
+    spec.default.geom.friction[0] = FRICTION
+    spec.default.geom.solref = [0.012, 1.0]
+    spec.default.geom.solimp[:3] = [0.95, 0.99, 0.002]
+    spec.default.geom.contype, spec.default.geom.conaffinity = WORLD, 0
+    bodies = {"": spec.worldbody}
+    for segment in SEGMENTS:
+        bodies[segment.role] = _add_segment(spec, bodies[segment.parent], segment)
+    for axis in range(6):
+        motor = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target="root", gear=np.eye(6)[axis])
+        motor.biastype, motor.biasprm[2] = mujoco.mjtBias.mjBIAS_AFFINE, -ASSIST_DAMPING[axis]
+        motor.forcelimited, motor.forcerange = True, [-ASSIST_LIMITS[axis], ASSIST_LIMITS[axis]]
+    spec.add_sensor(type=mujoco.mjtSensor.mjSENS_SUBTREELINVEL, objtype=mujoco.mjtObj.mjOBJ_BODY, objname="hips")
+    return spec
+
+
+def _add_segment(spec: Any, parent: Any, segment: Segment) -> Any:
+    mujoco = library()
+    middle = quat.from_rotvec(np.array(anatomy.SHOULDER_MIDDLE.get(segment.role, (0.0, 0.0, 0.0))))
+    body = parent.add_body(name=segment.role, pos=segment.pivot, quat=middle)
+    if not segment.parent:
+        body.add_freejoint(name="root")
+    for number, motor in enumerate(segment.motors):
+        _add_motor(spec, body, motor, f"{segment.role}.{number}")
+    is_leg, is_left = segment.role.startswith(("thigh", "shin", "foot")), segment.role.endswith(".L")
+    kind = (LEFT_LEG if is_left else RIGHT_LEG) if is_leg else ARM if "arm" in segment.role else TRUNK
+    for shape in segment.shapes:
+        body.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            fromto=[*shape.start, *shape.end],
+            size=[shape.radius, 0, 0],
+            mass=shape.mass,
+            contype=kind,
+            # Legs meet below the knee. Thighs that brush, as they do on many rigs, must not trip the body.
+            conaffinity=WORLD | RIGHT_LEG * (kind == LEFT_LEG and segment.role != "thigh.L"),
+        )
+    return body
+
+
+def _add_motor(spec: Any, body: Any, motor: Motor, name: str) -> None:
+    mujoco = library()
+    kind = mujoco.mjtJoint.mjJNT_HINGE if motor.axis else mujoco.mjtJoint.mjJNT_BALL
+    joint = body.add_joint(name=name, type=kind, axis=motor.axis or (0, 0, 1), range=motor.limits, limited=True)
+    # The joint has the damping, not the motor: at its torque limit a motor's is no longer implicit, and it chatters.
+    joint.armature, joint.damping[0] = 0.02, motor.damping
+    actuator = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target=name)
+    if motor.axis:
+        actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+    else:
+        actuator.gaintype, actuator.biastype = mujoco.mjtGain.mjGAIN_SO3, mujoco.mjtBias.mjBIAS_SO3
+    actuator.gainprm[0], actuator.biasprm[:3] = motor.stiffness, [0, -motor.stiffness, 0]
+    actuator.forcelimited, actuator.forcerange = True, [-motor.torque if motor.axis else 0, motor.torque]

@@ -1,0 +1,1 @@
+"""Find a rig's controls, evaluate them, and solve them for a clip."""

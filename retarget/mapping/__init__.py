@@ -1,0 +1,1 @@
+"""Find which bone of a rig plays which role, and measure its proportions."""

@@ -1,0 +1,1 @@
+"""The mannequin, the demo scene and contact sheets."""

@@ -1,0 +1,177 @@
+"""Smart objects: a reusable set of proxies, hung from a socket on a mesh."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Quaternion, Vector
+from mathutils.bvhtree import BVHTree
+
+from ..character.shot import Shot
+from ..character.space import MotionSpace
+from ..keyframes.frames import scene_rate
+from ..motion import quat
+from ..motion.arrays import Array, Z, norm
+from ..motion.errors import FootfallError
+from ..motion.path import Path
+from ..motion.skeleton import FPS
+from ..planning.smart_objects import SHIPPED, Contact, SmartObject
+from ..solver.posture import joint_of
+from . import ground, proxy_objects
+
+RAY_WIDTH = 0.8  # standard metres on either side of the path
+RAY_HEIGHTS = (0.2, 0.9, 1.6)
+SETTLING = 2.2  # seconds that halting, reaching and setting off again cost
+TALLEST_STEP, DEEPEST_STEP = 0.55, 0.5
+
+
+def attach(
+    rig: bpy.types.Object, scene: bpy.types.Scene, prop: bpy.types.Object, behaviour: SmartObject, frame: int
+) -> bpy.types.Object:
+    if prop.type != "MESH":
+        raise FootfallError(f'"{prop.name}" is not a mesh. Choose the mesh that the character is to use.')
+    stage, sampled = proxy_objects.staged(rig, scene, frame)
+    place, heading = _socket(prop, rig, stage, behaviour, stage.read(sampled).root[0])
+    if behaviour is SHIPPED["STEP_OVER"]:
+        behaviour = _spread(
+            behaviour, prop.name, quat.rotate(quat.yaw(-heading), ground.triangles(prop, rig, stage)[0]), stage.metre
+        )
+    socket = proxy_objects.empty(f"{behaviour.name} {prop.name}", "ARROWS", 0.2 * stage.metre)
+    socket.location, socket.rotation_euler = stage.to_world(place), (0, 0, heading * stage.mirror[0])
+    proxy_objects.claim(socket, rig, scene, "HIPS", frame)
+    proxy_objects.hang(socket, prop)
+    own = socket.footfall.proxy
+    own.smart, own.approach, own.socket = behaviour.name, behaviour.approach, behaviour.socket
+    frames = FPS / scene_rate(scene)
+    for contact in behaviour.contacts:
+        obj = proxy_objects.empty(
+            f"{prop.name} {proxy_objects.LABELS[contact.part]}", "SPHERE", proxy_objects.SIZE * stage.metre
+        )
+        proxy_objects.claim(obj, rig, scene, contact.part, round(contact.start * frames))
+        obj.parent, obj.location, obj.show_name = socket, np.array(contact.place) * stage.metre * stage.mirror, False
+        own, align = obj.footfall.proxy, stage.figure.align[joint_of(stage.figure, contact.part)]
+        own.hold, own.tolerance = round(contact.end * frames) - own.frame, contact.tolerance * stage.metre
+        own.planted, own.use_rotation = contact.planted, contact.rotation is not None
+        obj.rotation_euler = quat.to_euler(quat.mul(np.array(contact.rotation or quat.IDENTITY), align), "XYZ")
+    return socket
+
+
+def _spread(step: SmartObject, name: str, vertices: Array, metre: float) -> SmartObject:
+    """The step, lengthened to clear these vertices."""
+    _, depth, height = np.ptp(vertices, axis=0)
+    if height > TALLEST_STEP or depth > DEEPEST_STEP:
+        raise FootfallError(
+            f'"{name}" is too big to step over. The most is {TALLEST_STEP * metre:.2g} units high and '
+            f"{DEEPEST_STEP * metre:.2g} across. To step onto it, make it part of the ground."
+        )
+    places = np.array([each.place for each in step.contacts])
+    places[:, 1] += np.sign(places[:, 1]) * (depth / 2 - 0.075)
+    return replace(step, contacts=tuple(replace(each, place=tuple(at)) for each, at in zip(step.contacts, places)))
+
+
+def _socket(
+    prop: bpy.types.Object, rig: bpy.types.Object, stage: MotionSpace, behaviour: SmartObject, body: Array
+) -> tuple[Array, float]:
+    """Where on the mesh the socket goes, and which way the character faces there."""
+    vertices, triangles = ground.triangles(prop, rig, stage)
+    tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
+    turn = quat.yaw(heading := float(prop.matrix_world.to_euler().z * stage.mirror[0]))
+    own = quat.rotate(quat.inv(turn), vertices)
+    middle, size = quat.rotate(turn, (own.min(0) + own.max(0)) / 2), np.ptp(own, axis=0)
+    sides = heading + np.arange(4) * np.pi / 2
+    outward = quat.rotate(quat.yaw(sides), np.array([0.0, -1.0, 0.0]))
+    nearness = outward @ (body - middle) / max(float(norm(body - middle)), 1e-9)
+
+    def hit(origin: Array, direction: Array) -> Array:
+        found = tree.ray_cast(Vector(origin), Vector(direction))[0] or tree.find_nearest(Vector(origin))[0]
+        return np.array(found)
+
+    if behaviour.socket == "FACE":  # the broadest that the character can see
+        side = int(np.argmax(nearness + 0.7 * np.tile(size[:2], 2) / size[:2].max(initial=1e-9)))
+        return hit(middle + outward[side] * size.max(), -outward[side]), sides[side] + np.pi
+    above = middle + size[2] * Z
+    if behaviour.socket == "SEAT":  # it faces away from its back, if it has one
+        seat = hit(above, -Z)
+        back = vertices[vertices[:, 2] > seat[2] + 0.1]
+        side = int(
+            np.argmax(
+                outward @ (middle - back.mean(0)) if len(back) else nearness + np.tile(size[:2], 2) / size[:2].max()
+            )
+        )
+        return seat + outward[side] * max(size[(side + 1) % 2] / 2 - 0.2, 0), sides[side]
+    top = np.append(middle[:2], middle[2] + size[2] / 2)
+    if behaviour.socket == "RIDGE":
+        return top, sides[int(np.argmax(np.tile(size[:2], 2) - 1e-3 * nearness))]
+    return top, heading
+
+
+def describe(rig: bpy.types.Object, scene: bpy.types.Scene, prop: bpy.types.Object, name: str) -> SmartObject:
+    """The proxies on a prop, in a form that fits any rig and mesh. Those with no socket count from the mesh's top."""
+    members = [each for each in prop.children_recursive if each.footfall.proxy.rig == rig and each.type == "EMPTY"]
+    socket = next((each for each in members if each.footfall.proxy.smart), None)
+    if not (members := [each for each in members if not each.footfall.proxy.smart]):
+        raise FootfallError(f'No proxy of "{rig.name}" is parented to "{prop.name}". Parent some to it first.')
+    stage, seconds = proxy_objects.staged(rig, scene, scene.frame_current)[0], scene_rate(scene) / FPS
+    zero = socket.footfall.proxy.frame if socket else min(each.footfall.proxy.frame for each in members)
+    if socket:
+        blank = SmartObject(name, socket.footfall.proxy.socket or "TOP", socket.footfall.proxy.approach, ())
+        origin, turn = socket.matrix_world.translation, socket.matrix_world.to_quaternion()
+    else:
+        blank = SmartObject(name, "TOP", "FREE", ())
+        place, heading = _socket(prop, rig, stage, blank, np.zeros(3))
+        origin, turn = stage.to_world(place), Quaternion(quat.yaw(heading * stage.mirror[0]))
+    back, contacts = Matrix.LocRotScale(origin, turn, None).inverted(), []
+    for obj in members:
+        first = obj.footfall.proxy.frame - (0 if socket and obj.parent == socket else zero)
+        proxy, inside = obj.footfall.proxy, back @ obj.matrix_world
+        rotation = quat.mul(
+            np.array(inside.to_quaternion()), quat.inv(stage.figure.align[joint_of(stage.figure, proxy.part)])
+        )
+        contacts.append(
+            Contact(
+                proxy.part,
+                first * seconds,
+                (first + proxy.hold) * seconds,
+                tuple((np.array(inside.translation) / stage.metre * stage.mirror).tolist()),
+                proxy.tolerance / stage.metre,
+                proxy.planted,
+                tuple(rotation.tolist()) if proxy.use_rotation else None,
+            )
+        )
+    return replace(blank, contacts=tuple(contacts))
+
+
+def met(
+    shot: Shot, path: Path, notes: list[str], spans: dict[bpy.types.Object, tuple[int, int]]
+) -> dict[bpy.types.Object, int]:
+    """The frame of each smart object that a thick ray along the path meets. The walk makes up for the time spent."""
+    stage, arrivals = shot.character.stage, {}
+    ray = np.column_stack([path.points, path.heights])
+    for socket in spans:
+        place = stage.from_world(np.array(socket.matrix_world.translation))
+        row = int(np.argmin(norm(path.points - place[:2])))
+        mesh = socket.parent if socket.parent and socket.parent.type == "MESH" else None
+        vertices, triangles = (
+            ground.triangles(mesh, socket.footfall.proxy.rig, stage) if mesh else (place[None], np.zeros((1, 3), int))
+        )
+        tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
+        near = ray[norm(path.points - place[:2]) < RAY_WIDTH + 0.7]
+        if any(tree.find_nearest(Vector(point + height * Z), RAY_WIDTH)[0] for point in near for height in RAY_HEIGHTS):
+            arrivals[socket] = float(np.interp(row, shot.model_times, shot.times))
+        else:
+            notes.append(f'The path does not meet the smart object "{socket.name}", so that was left out')
+    (first, last), second = shot.times[[0, -1]], FPS * np.ptp(shot.times) / np.ptp(shot.model_times)
+    halts = {each: SETTLING * second * (each.footfall.proxy.approach != "EITHER") for each in arrivals}
+    costs = {each: spans[each][1] - spans[each][0] + halts[each] for each in arrivals}
+    haste, spent, frames = 1 - sum(costs.values()) / (last - first), 0.0, {}
+    for socket in sorted(arrivals, key=lambda each: arrivals[each]):
+        if haste < 0.2:
+            raise FootfallError(
+                f'The smart object "{socket.name}" near frame {arrivals[socket]:.0f} leaves no time to walk the path. '
+                f"Give the range {sum(costs.values()):.0f} more frames."
+            )
+        frames[socket] = round(
+            first + (arrivals[socket] - first) * haste + spent + halts[socket] / 2 - spans[socket][0]
+        )
+        spent += costs[socket]
+    return frames

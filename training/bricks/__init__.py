@@ -1,0 +1,1 @@
+"""The BRICKS engine's networks and trainer."""

@@ -1,0 +1,1 @@
+"""Read, clean, split and augment the motion that models learn from."""

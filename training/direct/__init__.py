@@ -1,0 +1,1 @@
+"""The DIRECT engine's networks and trainer."""

@@ -1,0 +1,1 @@
+"""Trainers of the models that follow a path."""

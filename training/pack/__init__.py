@@ -1,0 +1,1 @@
+"""Write a trained model as a pack, with its card."""

@@ -1,0 +1,1 @@
+"""Trainers of the ragdoll's policy and get-ups."""

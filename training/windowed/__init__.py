@@ -1,0 +1,1 @@
+"""Batches, features and losses for the engines that fill gaps between keys."""
