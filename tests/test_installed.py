@@ -65,7 +65,7 @@ def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(scene, tmp_path):
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source], check=True)
     wheel = next(tmp_path.glob("*.whl"))
     files = {f"footfall/{path.relative_to(source)}" for path in (*source.rglob("*.py"), *source.glob("models/*/*"))}
-    files = {name for name in files if name.split("/")[1] not in ("build", "tests", "tools", "docs")}
+    files = {name for name in files if name.split("/")[1] not in ("build", "tests", "tools", "docs", "setup.py")}
     assert files <= set(zipfile.ZipFile(wheel).namelist())
     python = python_with(tmp_path / "python", [Requirement(each).name for each in PROJECT["project"]["dependencies"]])
     alone = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}

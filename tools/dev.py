@@ -39,11 +39,13 @@ RUNTIME, GPU_RUNTIME, PHYSICS = "onnxruntime==1.32.0", "onnxruntime-gpu==1.32.0"
 BLENDER_PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.5 and 5.0; 5.1 on; Linux distributions' own builds
 PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
 CUDA_PLATFORMS = ("linux-x64", "windows-x64")
-# The add-on never imports cli or training. The Train button runs them, through __main__.py, in another Python.
-ADD_ON = """
-    *.py LICENSE README.md character cli inference jobs keyframes models motion operators panels planning properties
-    ragdoll retarget samples scene solver training
-""".split()
+# The zip holds these files and every package but benchmarks. The add-on never imports cli or training: the Train
+# button runs them, through __main__.py, in another Python.
+ADD_ON = [
+    *(path for path in ROOT.glob("*.py") if path.name != "setup.py"),
+    *(path.parent for path in ROOT.glob("*/__init__.py") if path.parent.name != "benchmarks"),
+    *(ROOT / name for name in ("LICENSE", "README.md", "models")),
+]
 
 
 def run(*command: str | Path) -> None:
@@ -144,7 +146,7 @@ def pack(python: str, platform: str, versions: list[str] | tuple[str, ...], runt
     packer = find_packer(python) or sys.exit("The bpy package has no extension builder.")
     with tempfile.TemporaryDirectory() as folder:
         stage = Path(folder)
-        for path in (path for pattern in ADD_ON for path in ROOT.glob(pattern)):
+        for path in ADD_ON:
             if path.is_dir():
                 shutil.copytree(path, stage / path.name, ignore=shutil.ignore_patterns("__pycache__"))
             else:
