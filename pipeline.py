@@ -181,6 +181,8 @@ def _request(length: int, keys: Keys | None, path: Path | None, options: Options
         options.seed,
         path,
         options.example,
+        life=np.full(length, options.life) if options.life else None,
+        first_frame=options.first_frame,
     )
 
 

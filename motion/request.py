@@ -30,6 +30,8 @@ class Options:
     seed: int = 0
     example: Clip | None = None  # on the model skeleton, for OWN_STYLE
     lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
+    life: float = 0.0
+    first_frame: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,8 @@ class Request:
     path: Path | None = None  # with one, there need be no keys
     example: Clip | None = None  # for OWN_STYLE
     steps: Array | None = None  # (length, feet): 1 where a foot must be planted, 0 where it must be lifted, or OPEN
+    life: Array | None = None  # (length,): 0 is calm, 1 a performer's motion and 2 broad. None is 0 throughout
+    first_frame: int = 0  # the first row's place in the scene, in model frames, which ties noise to frames
 
     def mirrored(self) -> "Request":
         keys = self.keys and Keys(
