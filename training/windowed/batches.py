@@ -6,6 +6,7 @@ It all runs on the training device, with no step that waits for the CPU.
 import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -194,7 +195,7 @@ def on_device(net: Any, samples: list[Sample]) -> tuple[Callable[[], Batch], dic
     if any(each.tags and is_plain(each) for each in training):  # copies at other paces, from the cleanest set
         toes = tuple(leg.toe for leg in HUMAN.legs if leg.toe)
         training += [Sample("", "train", ("walk",), 2.0, True, toes, clip) for clip in plain(training)]
-    if device == "cuda":
+    if device == "cuda" and find_spec("triton"):  # torch.compile needs it, and torch for Windows comes without
         for module in net.modules():
             if isinstance(module, Block):
                 module.compile(dynamic=False)
