@@ -1,10 +1,13 @@
 """The body as a MuJoCo model. Nothing in it has a name, and no XML is written."""
 
 import logging
+import sysconfig
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from ..inference.runtime import native
 from ..motion import quat
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, GRAVITY
@@ -25,10 +28,13 @@ ASSIST_LIMITS = np.array([0.5 * anatomy.WEIGHT, 0.5 * anatomy.WEIGHT, 1.5 * anat
 
 
 def library() -> Any:
-    try:
-        import mujoco  # here, so that only the ragdoll pays for it
-    except ImportError as error:
-        raise FootfallError(f"MuJoCo cannot be loaded ({error}). Install the zip made for this system.") from error
+    """The mujoco module. It is imported on first use, so that only the ragdoll pays for it."""
+    if sysconfig.get_platform() == "win-arm64" and not find_spec("mujoco"):
+        raise FootfallError(
+            "The ragdoll needs MuJoCo, which is not made for Windows on ARM. Use Blender for x64, which Windows can "
+            "emulate, with Footfall's x64 zip."
+        )
+    mujoco = native.load("mujoco", "MuJoCo")
     if mujoco.get_mju_user_warning() is None:  # its own handler leaves a log file in the current folder
         mujoco.set_mju_user_warning(logging.getLogger(__name__).debug)
     return mujoco

@@ -7,6 +7,7 @@ from pathlib import Path
 # Before bpy loads, so that caches and preferences go to a profile of the tests' own.
 _profile = tempfile.TemporaryDirectory()
 os.environ["BLENDER_USER_RESOURCES"] = _profile.name
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for a test that imports onnxruntime itself
 
 import bpy
 import numpy as np

@@ -4,6 +4,7 @@ from importlib import metadata
 from typing import Any
 
 from ...motion.errors import FootfallError
+from . import native
 
 DEVICES = ("CPU", "CUDA")
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -14,12 +15,11 @@ in_use: str | None = None  # the provider that last took a large network
 
 
 def runtime() -> Any:
-    try:
-        import onnxruntime  # here, so that enabling the add-on stays quick
-    except ImportError as error:
-        raise FootfallError(f"onnxruntime cannot be loaded ({error}). Install the zip made for this system.") from error
+    """The onnxruntime module. It is imported on first use, so that enabling the add-on stays quick."""
+    onnxruntime = native.load("onnxruntime", "onnxruntime")
     if not hasattr(onnxruntime, "InferenceSession"):  # its CPU and GPU packages share files, and one was uninstalled
         raise FootfallError(f"onnxruntime is partly removed. Install Footfall again, or with pip run {REINSTALL}.")
+    onnxruntime.disable_telemetry_events()  # another add-on may have imported it before the variable was set
     return onnxruntime
 
 
@@ -30,7 +30,7 @@ def choose(device: str) -> None:
 
 
 def providers(device: str) -> list[str]:
-    """For a session. A device that cannot be had is refused, with the reason."""
+    """The execution providers for a session on `device`. One that is not available is refused, with the reason."""
     if device == "CPU":
         return [CPU]
     if CUDA in runtime().get_available_providers():
@@ -49,7 +49,7 @@ def providers(device: str) -> list[str]:
 
 
 def confirm(device: str, session: Any) -> None:
-    """onnxruntime falls back to the CPU by itself when CUDA does not start."""
+    """Note which provider a session got, and refuse onnxruntime's silent fallback from CUDA to the CPU."""
     global in_use
     in_use = session.get_providers()[0]
     if device == "CUDA" and in_use != CUDA:

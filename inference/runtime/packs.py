@@ -12,6 +12,7 @@ import numpy as np
 from ...motion.arrays import Array
 from ...motion.errors import FootfallError
 from . import devices
+from .external_data import has_external_data
 
 VERSION = 1
 MANIFEST = "pack.json"
@@ -61,11 +62,16 @@ def manifest(folder: Path, engine: str | None = None) -> dict[str, Any]:
 
 
 def read(folder: Path, engine: str, file: str) -> bytes:
-    """One of a pack's files, checked against its recorded digest."""
+    """One of a pack's files, checked against its recorded digest. A network must hold all of its own weights."""
     if file not in (digests := manifest(folder, engine)["files"]):
         raise _refusal(folder, f"{MANIFEST} does not list {file}")
     if hashlib.sha256(data := _contents(folder, file, MAX_BYTES)).hexdigest() != digests[file]:
         raise _refusal(folder, f"{file} is damaged")
+    try:
+        if file.lower().endswith(".onnx") and has_external_data(data):
+            raise _refusal(folder, f"{file} has external data, which would be read from other files on this computer")
+    except ValueError as error:
+        raise _refusal(folder, f"{file} is not a model that onnxruntime can run") from error
     return data
 
 
@@ -82,6 +88,7 @@ class Network:
         options, providers = onnxruntime.SessionOptions(), devices.providers(device)
         options.log_severity_level = 3
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to Blender afterwards
+        options.add_session_config_entry("session.load_model_format", "ONNX")  # the format that `read` checks
         if device == "CUDA":
             onnxruntime.preload_dlls()  # finds NVIDIA's libraries where pip put them
         if not threads or os.environ.get("OMP_NUM_THREADS") == "1":  # onnxruntime itself does not read this
