@@ -25,9 +25,10 @@ from .armature import pose_order
 class Frames:
     rig: Sampled
     world: Array  # (frames, 4, 4): the object's matrix
+    parent: Array  # (frames, 4, 4): the space that the object's own transform is in
 
     def __getitem__(self, frames: slice | Array) -> "Frames":
-        return Frames(self.rig[frames], self.world[frames])
+        return Frames(self.rig[frames], self.world[frames], self.parent[frames])
 
 
 class RigEvaluator:
@@ -120,9 +121,10 @@ class RigEvaluator:
                     matrices(rig.pose.bones, "matrix_basis"),
                     matrices(rig.pose.bones, "matrix"),
                     np.array(rig.matrix_world),
+                    np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe()),
                 )
             )
-        basis, pose, world = (np.array(each) for each in zip(*rows))
+        basis, pose, world, parent = (np.array(each) for each in zip(*rows))
         basis, pose = basis[:, self._order], pose[:, self._order]
         if len(broken := np.argwhere(~np.isfinite(pose).all((2, 3)) | ~np.isfinite(world).all((1, 2))[:, None])):
             row, bone = broken[0]
@@ -132,7 +134,7 @@ class RigEvaluator:
             )
         channels, poses = (Poses(quat.from_matrix(each), each[..., :3, 3]) for each in (basis, pose))
         scales = np.maximum(norm(pose[..., :3, :3].swapaxes(-1, -2)).prod(-1) ** (1 / 3), 1e-9)
-        return Frames(Sampled(channels, poses, scales), world)
+        return Frames(Sampled(channels, poses, scales), world, parent)
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from ..keyframes.recipe import OutputSettings, Recipe
 from ..motion.request import OWN_STYLE
-from ..properties.settings import ENGINE_ITEMS, LEAD_ITEMS, STYLE_ITEMS, OutputProperties
+from ..properties.settings import ENGINE_ITEMS, LEAD_ITEMS, RELATIVE, STYLE_ITEMS, OutputProperties
 from .base import RigOperator
 
 OPTIONAL = {"SKIP_SAVE", "HIDDEN"}
+PATH = {*OPTIONAL, *RELATIVE}
 
 
 class RangeArguments:
@@ -31,7 +32,7 @@ class GeneratorArguments(BakeArguments):
         name="Action", description="The name of an action to take the style from", options=OPTIONAL
     )
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS, options=OPTIONAL)
-    library: StringProperty(name="Library", subtype="DIR_PATH", options=OPTIONAL)
+    library: StringProperty(name="Library", subtype="DIR_PATH", options=PATH)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
     lead: EnumProperty(name="Leading Foot", items=LEAD_ITEMS, options=OPTIONAL)
 

@@ -9,7 +9,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..jobs.job import Outcome
 from ..motion.errors import FootfallError
-from ..properties.settings import PART_ITEMS, SMART_ITEMS
+from ..properties.settings import PART_ITEMS, RELATIVE, SMART_ITEMS
 from ..scene.lookup import named
 from .arguments import OPTIONAL
 from .base import RigOperator
@@ -100,6 +100,7 @@ class FOOTFALL_OT_load_smart_object(_Adding, ImportHelper):
     bl_label = "Load Smart Object"
     bl_options = {"UNDO"}
 
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options=RELATIVE)
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
     prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
     frame: IntProperty(name="Frame", options=OPTIONAL)
@@ -118,6 +119,7 @@ class FOOTFALL_OT_save_smart_object(_Adding, ExportHelper):
     bl_options: set[Any] = set()
 
     filename_ext = ".json"
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options=RELATIVE)
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
     prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
 

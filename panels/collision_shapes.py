@@ -64,7 +64,7 @@ def _posed(rig: bpy.types.Object, figure: Figure) -> tuple[MotionSpace, Frames]:
     pose = matrices(rig.pose.bones, "matrix")[None, armature.pose_order(rig)]
     poses = Poses(quat.from_matrix(pose), pose[..., :3, 3])
     scales = norm(pose[..., :3, :3].swapaxes(-1, -2)).prod(-1) ** (1 / 3)
-    frames = Frames(Sampled(poses, poses, scales), np.array(rig.matrix_world)[None])
+    frames = Frames(Sampled(poses, poses, scales), np.array(rig.matrix_world)[None], np.eye(4)[None])
     return set_stage(figure, frames, rig.name), frames
 
 

@@ -19,6 +19,7 @@ from . import overrides, preferences
 
 VERSION = 1
 LAST_FRAME = 1_048_574  # Blender's own limit
+RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"}  # a path may start with //
 
 # Enum values are stored as their numbers, so a number must never be reused.
 ENGINE_ITEMS = [
@@ -159,6 +160,7 @@ class FootfallSettings(bpy.types.PropertyGroup, OutputProperties):
         name="Library",
         description="A model pack to use in place of a shipped one, or a folder of clips to match",
         subtype="DIR_PATH",
+        options=RELATIVE,
     )
     use_actions: BoolProperty(
         name="Match Actions", description="Follow paths by matching this file's other actions for the rig"
@@ -171,8 +173,12 @@ class FootfallSettings(bpy.types.PropertyGroup, OutputProperties):
         name="Or Collection", description="Meshes to walk on, if no one mesh is chosen", type=bpy.types.Collection
     )
     trainer: EnumProperty(name="Model", items=TRAINER_ITEMS, options=set())
-    clips: StringProperty(name="Clips", description="A folder of BVH, FBX or glTF files", subtype="DIR_PATH")
-    pack: StringProperty(name="Pack", description="A new folder for the trained model", subtype="DIR_PATH")
+    clips: StringProperty(
+        name="Clips", description="A folder of BVH, FBX or glTF files", subtype="DIR_PATH", options=RELATIVE
+    )
+    pack: StringProperty(
+        name="Pack", description="A new folder for the trained model", subtype="DIR_PATH", options=RELATIVE
+    )
     minutes: FloatProperty(name="Minutes", description="How long to train for", default=10, min=0.1, options=set())
     show_overlay: BoolProperty(
         name="Show Path and Footprints", description="Draw them for the selected characters", default=True
