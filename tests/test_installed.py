@@ -19,6 +19,7 @@ from footfall.benchmarks.measure import track
 
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+SHARED_RIGS, REAL_RIGS = ROOT.parent / "shared/rigs", ("biped_rocketbox.fbx", "godette.vrm")  # used if they are there
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="installs the Linux zip")
 
@@ -36,7 +37,7 @@ def python_with(folder, wanted):
     return folder / "bin/python"
 
 
-def test_the_zip_installs_and_runs_every_engine_offline(tmp_path, walk_file):
+def test_the_zip_installs_and_runs_every_engine_offline(tmp_path):
     subprocess.run(
         [sys.executable, ROOT / "tools/dev.py", "build", "--platform", "linux-x64", "--out", tmp_path], check=True
     )
@@ -44,18 +45,18 @@ def test_the_zip_installs_and_runs_every_engine_offline(tmp_path, walk_file):
     wheels = [name for name in zipfile.ZipFile(zipped).namelist() if name.startswith("wheels/onnxruntime")]
     assert {"cp311", "cp313"} <= {name.split("-")[2] for name in wheels}
     (profile := tmp_path / "profile").mkdir()
-    (clips := tmp_path / "clips").mkdir()
-    shutil.copy(walk_file, clips)
+    (home := tmp_path / "home").mkdir()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
+    rigs = [word for name in REAL_RIGS if (SHARED_RIGS / name).exists() for word in ("--rig", SHARED_RIGS / name)]
     script, python = Path(__file__).with_name("use_the_zip.py"), python_with(tmp_path / "python", ["bpy"])
     done = subprocess.run(
-        [python, "-I", script, zipped, clips, sys.executable],
-        env=os.environ | {"BLENDER_USER_RESOURCES": str(profile)},
+        [python, "-I", script, zipped, "--training-python", sys.executable, *rigs],
+        env=environment | {"BLENDER_USER_RESOURCES": str(profile), "HOME": str(home)},
         capture_output=True,
         text=True,
         timeout=600,
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert f"RUNTIME {profile}" in done.stdout and f"PHYSICS {profile}" in done.stdout
+    assert done.returncode == 0 and "PASSED" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(scene, tmp_path):

@@ -1,4 +1,4 @@
-"""Developer commands that do their own set-up: demo, test, lint and build. They need only Python itself."""
+"""Developer commands that do their own set-up: demo, test, lint, build and wine. They need only Python itself."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import windows_wheels
+from wine import RUNTIMES, Wine, unpack_wheels
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(os.environ.get("FOOTFALL_VENV", ROOT / ".venv"))
@@ -37,7 +40,13 @@ LIBRARIES = {
 
 RUNTIME, GPU_RUNTIME, PHYSICS = "onnxruntime==1.32.0", "onnxruntime-gpu==1.32.0", "mujoco-core==4.2.0"
 BLENDER_PYTHONS = ("3.11", "3.13", "3.14")  # Blender 4.5 and 5.0; 5.1 on; Linux distributions' own builds
-PLATFORMS = {"linux-x64": "manylinux_2_28_x86_64", "windows-x64": "win_amd64", "macos-arm64": "macosx_14_0_arm64"}
+PLATFORMS = {
+    "linux-x64": "manylinux_2_28_x86_64",
+    "windows-x64": "win_amd64",
+    "windows-arm64": "win_arm64",
+    "macos-arm64": "macosx_14_0_arm64",
+}
+WITHOUT_PHYSICS = ("windows-arm64",)  # MuJoCo has no wheel for it
 CUDA_PLATFORMS = ("linux-x64", "windows-x64")
 # The zip holds these files and every package but benchmarks. The add-on never imports cli or training: the Train
 # button runs them, through __main__.py, in another Python.
@@ -62,16 +71,20 @@ def loads(library: str) -> bool:
     return True
 
 
-def install_libraries() -> None:
-    """A desktop has them all. A server or a container may not."""
-    if sys.platform != "linux" or not (missing := [name for name in LIBRARIES if not loads(name)]):
-        return
+def install_with_apt(what: str, packages: list[str]) -> None:
     if not shutil.which("apt-get"):
-        sys.exit(f"Blender's Python module needs {', '.join(missing)}. Install them, and run this again.")
-    packages, as_root = " ".join(LIBRARIES[name] for name in missing).split(), ["sudo"] * bool(os.geteuid())
-    print("Installing what Blender's Python module needs:", *packages, flush=True)
+        sys.exit(f"This needs {what}. Install that, and run this again.")
+    print(f"Installing {what}.", flush=True)
+    as_root = ["sudo"] * bool(os.geteuid())
     run(*as_root, "apt-get", "update", "-qq")
     run(*as_root, "apt-get", "install", "-y", "-qq", "--no-install-recommends", *packages)
+
+
+def install_libraries() -> None:
+    """Install the system libraries that bpy needs. A desktop has them all. A server or a container may not."""
+    if sys.platform == "linux" and (missing := [name for name in LIBRARIES if not loads(name)]):
+        packages = " ".join(LIBRARIES[name] for name in missing).split()
+        install_with_apt(f"{', '.join(missing)} for Blender's Python module", packages)
 
 
 def set_up(testing: bool) -> None:
@@ -151,14 +164,44 @@ def pack(python: str, platform: str, versions: list[str] | tuple[str, ...], runt
                 shutil.copytree(path, stage / path.name, ignore=shutil.ignore_patterns("__pycache__"))
             else:
                 shutil.copy(path, stage)
+        wanted = [runtime] if platform in WITHOUT_PHYSICS else [runtime, PHYSICS]
         for version in versions:
             target = ("--python-version", version, "--platform", PLATFORMS[platform], "--dest", stage / "wheels")
-            run(python, "-m", "pip", "download", "-qq", "--no-deps", "--only-binary=:all:", *target, runtime, PHYSICS)
+            run(python, "-m", "pip", "download", "-qq", "--no-deps", "--only-binary=:all:", *target, *wanted)
+        if platform.startswith("windows"):
+            windows_wheels.repair(python, stage / "wheels", PLATFORMS[platform])
         wheels = [f"./wheels/{wheel.name}" for wheel in sorted((stage / "wheels").iterdir())]
         header = f"platforms = {json.dumps([platform])}\nwheels = {json.dumps(wheels)}\n"
         (stage / "blender_manifest.toml").write_text(header + (ROOT / "blender_manifest.toml").read_text())
         run(python, packer, "build", "--source-dir", stage, "--output-filepath", zipped)
         run(python, packer, "validate", zipped)
+
+
+def wine(arguments: list[str]) -> None:
+    """Build the Windows zip, and use it in Windows' bpy under Wine with each C++ runtime."""
+    parser = argparse.ArgumentParser(prog="dev.py wine", description=wine.__doc__)
+    parser.add_argument("--runtime", choices=RUNTIMES, action="append", help="old is that of Blender 4.5 and 5.0")
+    parser.add_argument("--rig", type=Path, action="append", default=[], help="an FBX or glTF humanoid to in-between")
+    options = parser.parse_args(arguments)
+    if not shutil.which("wine"):
+        install_with_apt("Wine", ["wine", "wine64"])
+    windows = Wine(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "footfall/wine")
+    windows.install()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        build(["--platform", "windows-x64", "--python", "3.11", "--out", temporary])
+        (zipped,) = folder.glob("*.zip")
+        rigs = [word for rig in options.rig for word in ("--rig", rig)]
+        for runtime in options.runtime or RUNTIMES:
+            trials = [[ROOT / "tests/use_the_zip.py", zipped, *rigs]]
+            if runtime == "old":  # which also shows that this runtime is really in use
+                unpack_wheels([RUNTIME, PHYSICS], folder / "unrepaired")
+                trials.append([ROOT / "tests/use_the_zip.py", zipped, "--unusable-libraries", folder / "unrepaired"])
+            for trial in trials:
+                done = windows.python(runtime, *trial)
+                if done.returncode or "PASSED" not in done.stdout:
+                    sys.exit(f"{done.stdout}\nThe Windows zip failed with {RUNTIMES[runtime]}.")
+                print(f"{RUNTIMES[runtime]}:", *re.findall("PASSED.*", done.stdout), flush=True)
 
 
 def find_packer(python: str) -> Path | None:
@@ -169,7 +212,7 @@ def find_packer(python: str) -> Path | None:
 
 
 if __name__ == "__main__":
-    commands = {"demo": demo, "test": test, "lint": lint, "build": build}
+    commands = {"demo": demo, "test": test, "lint": lint, "build": build, "wine": wine}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(f"usage: dev.py {{{','.join(commands)}}} [arguments]")
     commands[sys.argv[1]](sys.argv[2:])
