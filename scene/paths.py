@@ -8,12 +8,12 @@ import numpy as np
 from ..character.evaluator import world_matrices
 from ..character.space import MotionSpace
 from ..keyframes import fcurves
-from ..keyframes.bulk import gather
 from ..motion import path_timing, quat
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..motion.path import Path, smooth_track
 from ..motion.skeleton import FPS
+from . import curve_shape
 
 PROGRESS = ("footfall.progress", 0)
 SHORTEST = 0.01  # standard metres
@@ -37,7 +37,10 @@ class Route:
 
 
 def curve_points(obj: bpy.types.Object) -> Array:
-    """The curve's one spline as world points, from its first point to its last. A cyclic one returns to its first."""
+    """The curve's one spline as world points, from its first point to its last. A cyclic one returns to its first.
+
+    It has the shape that its shape keys and modifiers give it on the current frame.
+    """
     if obj.mode == "EDIT":
         obj.update_from_editmode()
     splines = obj.data.splines
@@ -48,19 +51,9 @@ def curve_points(obj: bpy.types.Object) -> Array:
             else "is empty. Draw a path in it"
         )
         raise FootfallError(f'The curve "{obj.name}" {problem}.')
-    bare = obj.data.copy()
-    holder = bpy.data.objects.new(".Footfall", bare)
-    try:
-        bare.dimensions, bare.bevel_mode, bare.bevel_depth, bare.extrude, bare.offset = "3D", "ROUND", 0, 0, 0
-        bare.bevel_object, bare.splines[0].resolution_u = None, 32
-        points = gather(holder.to_mesh().vertices, "co", 3).astype(float)
-    finally:
-        bpy.data.batch_remove([holder, bare])
+    points = curve_shape.polyline(obj)
     if not np.isfinite(points).all():
         raise FootfallError(f'The curve "{obj.name}" has a point that is not a finite number. Correct or delete it.')
-    if splines[0].use_cyclic_u and len(points):
-        first = np.array((splines[0].bezier_points or splines[0].points)[0].co[:3])
-        points = np.roll(points, -np.argmin(norm(points - first)), 0)[[*range(len(points)), 0]]
     world = np.array(obj.matrix_world)
     return points @ world[:3, :3].T + world[:3, 3]
 
