@@ -40,7 +40,7 @@ def detect(bones: Bones, up: Array = Z, forward: Array = -Y, animals: bool = Tru
     """
     if len(bones) > MAX_BONES:
         raise FootfallError(f"It has {len(bones)} bones, and the limit is {MAX_BONES}. Remove some from a copy of it.")
-    limbs = pairs(bones)[:24]
+    limbs = pairs(bones, most=24)
     if animals and (standing := quadruped.standing_pairs(bones, limbs, up)):
         found, doubts = quadruped.roles(bones, standing, up, forward)
         return Mapping(

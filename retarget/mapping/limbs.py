@@ -13,6 +13,8 @@ from .name_hints import hints
 LONGEST_CHAIN = 11
 MISSING = -1
 
+Joints = tuple[int, int, int]  # the places along a chain of a limb's root, middle and end
+
 
 @dataclass(frozen=True, eq=False)
 class Chain:
@@ -85,7 +87,8 @@ def _fingers(bones: Bones, bone: int) -> int:
     return sum(bool(bones.children[child]) for child in bones.children[bone])
 
 
-def _readings(bones: Bones, top: int, shortest: float) -> dict[tuple[int, int, int], Chain]:
+def _readings(bones: Bones, top: int, shortest: float) -> dict[Joints, Chain]:
+    """Every plausible way to read the chain under `top` as a limb."""
     chain = bones.main_chain(top)[:LONGEST_CHAIN]
     readings = {}
     for i, j, k in itertools.combinations(range(len(chain) + 1), 3):
@@ -120,29 +123,47 @@ def _readings(bones: Bones, top: int, shortest: float) -> dict[tuple[int, int, i
     return readings
 
 
-def _pair(bones: Bones, parent: int, a: Chain, b: Chain) -> Pair:
-    length = (a.length + b.length) / 2
-    unlike = sum(abs(math.log(x / y)) for x, y in zip(a.lengths, b.lengths))
-    # Real hips and shoulders stand apart. Clavicles and connectors start together.
-    narrow = max(0.0, 1 - bones.distance(a.root, b.root) / (0.17 * length))
-    score = (a.score + b.score) / 2 - math.log(length) - 3 * unlike - 1.2 * narrow
-    return Pair((a, b), parent, (bones.heads[a.root] + bones.heads[b.root]) / 2, score)
-
-
-def pairs(bones: Bones) -> list[Pair]:
-    """The best reading of every two sibling chains that are alike, best first."""
+def pairs(bones: Bones, most: int) -> list[Pair]:
+    """The `most` likeliest pairs of sibling chains, each in its best reading, best first."""
     shortest = 0.02 * float(np.ptp(np.percentile(bones.heads, [5, 95], axis=0), axis=0).max())
-    found = []
+    candidates = []
     for parent, children in bones.children.items():
-        if len(children) < 2:
-            continue
-        readings = [each for child in children if (each := _readings(bones, child, max(shortest, 1e-9)))]
-        for first, second in itertools.combinations(readings, 2):
-            options = [_pair(bones, parent, first[key], second[key]) for key in sorted(first.keys() & second.keys())]
-            if options:
-                found.append(max(options, key=_worth))
-    return sorted((pair for pair in found if pair.score > -2.5), key=_worth, reverse=True)
+        if len(children) > 1:
+            siblings = [each for child in children if (each := _readings(bones, child, max(shortest, 1e-9)))]
+            candidates += _sibling_pairs(bones, parent, siblings, most) if len(siblings) > 1 else []
+    return sorted(candidates, key=lambda pair: pair.score + math.log(pair.length), reverse=True)[:most]
 
 
-def _worth(pair: Pair) -> float:
-    return pair.score + math.log(pair.length)
+def _sibling_pairs(bones: Bones, parent: int, siblings: list[dict[Joints, Chain]], most: int) -> list[Pair]:
+    """The `most` likeliest pairs among the chains of one parent. Two chains are compared in the readings they share.
+
+    A head may carry hundreds of strands of hair, so each chain is scored against all later ones at once.
+    """
+    readings = sorted({joints for chains in siblings for joints in chains})
+    shape = len(siblings), len(readings)
+    scores, lengths, roots = np.full(shape, -np.inf), np.ones((*shape, 2)), np.zeros((*shape, 3))
+    for row, chains in enumerate(siblings):
+        for column, joints in enumerate(readings):
+            if chain := chains.get(joints):
+                place = row, column
+                scores[place], lengths[place], roots[place] = chain.score, chain.lengths, bones.heads[chain.root]
+    totals, logs = lengths.sum(-1), np.log(lengths)
+
+    best = []  # of (worth, first chain, second chain, reading, score)
+    for first in range(len(siblings) - 1):
+        later = slice(first + 1, None)
+        length = (totals[first] + totals[later]) / 2
+        unlike = np.abs(logs[first] - logs[later]).sum(-1)
+        # Real hips and shoulders stand apart. Clavicles and connectors start together.
+        narrow = np.maximum(0.0, 1 - norm(roots[first] - roots[later]) / (0.17 * length))
+        worth = (scores[first] + scores[later]) / 2 - 3 * unlike - 1.2 * narrow  # which favours long chains
+        columns = worth.argmax(1)
+        worth, score = (each[np.arange(len(columns)), columns] for each in (worth, worth - np.log(length)))
+        order = np.argsort(-worth, kind="stable")
+        best += [(worth[i], first, first + 1 + i, columns[i], score[i]) for i in order[score[order] > -2.5][:most]]
+
+    result = []
+    for _, first, second, column, score in sorted(best, key=lambda row: -row[0])[:most]:
+        a, b = siblings[first][readings[column]], siblings[second][readings[column]]
+        result.append(Pair((a, b), parent, (bones.heads[a.root] + bones.heads[b.root]) / 2, float(score)))
+    return result

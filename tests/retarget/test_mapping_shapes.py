@@ -1,7 +1,10 @@
 """Seeded bodies of many builds, with no names and no skin, and with things on them that are not limbs."""
 
+import cProfile
+
 import numpy as np
 import pytest
+import rigs
 
 from footfall.motion import quat
 from footfall.retarget.bones import Bones
@@ -76,3 +79,26 @@ def test_limbs_are_found_by_shape_alone(batch):
         if misses := {role: (found.get(role), bone) for role, bone in expected.items() if found.get(role) != str(bone)}:
             wrong[seed] = misses
     assert not wrong
+
+
+def hairy(strands):
+    """A plain body with strands of five bones on its head."""
+    plan = rigs.plain()
+    for strand in range(strands):
+        start = (0.1 * np.cos(strand), 0.1 * np.sin(strand), 1.7)
+        plan.dangle(plan.roles["head"], f"strand{strand}_", start, (0, 0, -0.05 - 1e-5 * strand), 5)
+    places = {name: place for place, name in enumerate(plan.bones)}
+    parents = tuple(places.get(parent, -1) for parent, _ in plan.bones.values())
+    heads = np.array([head for _, head in plan.bones.values()], float)
+    return Bones(tuple(places), parents, heads, heads, quat.identity(len(heads))), plan.roles
+
+
+def test_the_work_of_mapping_grows_in_step_with_the_bones():
+    calls = []
+    for strands in (30, 300):
+        bones, roles = hairy(strands)
+        with cProfile.Profile() as profile:
+            mapped = humanoid.detect(bones).roles
+        calls.append(sum(entry.callcount for entry in profile.getstats()))
+        assert all(mapped[role] == roles[role] for role in humanoid.REQUIRED)
+    assert calls[1] < 11 * calls[0]
