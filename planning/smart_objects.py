@@ -2,8 +2,11 @@
 
 import json
 import math
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from ..motion.constraints import LIMBS
 from ..motion.errors import FootfallError
@@ -13,6 +16,9 @@ MAX_BYTES = 1_000_000
 MAX_CONTACTS = 200
 SOCKETS = ("TOP", "FACE", "SEAT", "RIDGE")
 APPROACHES = ("FIXED", "EITHER", "ANY", "FREE")
+LARGEST = 10_000  # of any number in a file
+
+Rule = tuple[str, Callable[[Any], bool]]  # what a field must be, in words and as a test
 
 
 @dataclass(frozen=True)
@@ -76,45 +82,82 @@ def save(behaviour: SmartObject, path: Path) -> None:
 
 
 def load(path: Path) -> SmartObject:
+    """Read a smart object's file. A refusal names the field that is wrong."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise FootfallError(
                 f"{path.name} is over {MAX_BYTES // 10**6} MB, so it is not a smart object. Choose one."
             )
         stored = json.loads(path.read_bytes())
-        if stored["version"] > VERSION:
+        if isinstance(stored, dict) and _is_number(stored.get("version")) and stored["version"] > VERSION:
             raise FootfallError(f"{path.name} is from a newer Footfall. Update Footfall.")
-        found = SmartObject(
-            str(stored["name"]),
-            stored["socket"],
-            stored["approach"],
-            tuple(Contact(**each) for each in stored["contacts"]),
-        )
-        sound = (
-            found.name.encode()
-            and found.socket in SOCKETS
-            and found.approach in APPROACHES
-            and all(map(_is_sound, found.contacts))
-        )
+        _check_fields(stored, _FIELDS, required=_FIELDS, owner="it")
+        if len(stored["contacts"]) > MAX_CONTACTS:
+            raise FootfallError(f"{path.name} has over {MAX_CONTACTS} contacts. Split it into several smart objects.")
+        contacts = tuple(_contact(each, f"contact {number}") for number, each in enumerate(stored["contacts"], 1))
     except OSError as error:
         raise FootfallError(f"{path} cannot be read ({error.strerror}). Check the path.") from error
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        sound = False
-    if not (sound and found.contacts):
-        raise FootfallError(f"{path.name} is not a smart object, or is damaged. Save it again from the Proxies panel.")
-    if len(found.contacts) > MAX_CONTACTS:
-        raise FootfallError(f"{path.name} has over {MAX_CONTACTS} contacts. Split it into several smart objects.")
-    return found
+    except (ValueError, RecursionError) as error:
+        raise FootfallError(
+            f"{path.name} is not a smart object, or is damaged: {error}. Correct that, or save it again from the "
+            "Proxies panel."
+        ) from error
+    return SmartObject(str(stored["name"]), stored["socket"], stored["approach"], contacts)
 
 
-def _is_sound(contact: Contact) -> bool:
-    numbers = (contact.start, contact.end, contact.tolerance, *contact.place, *(contact.rotation or ()))
-    return (
-        contact.part in (*LIMBS, "HIPS", "HEAD")
-        and isinstance(contact.planted, bool)
-        and len(contact.place) == 3
-        and (contact.rotation is None or len(contact.rotation) == 4 and math.hypot(*contact.rotation) > 0.5)
-        and all(abs(each) < 1e4 for each in numbers)
-        and contact.end >= contact.start
-        and contact.tolerance >= 0
-    )
+def _contact(stored: Any, owner: str) -> Contact:
+    _check_fields(stored, _CONTACT_FIELDS, required=("part", "start", "end", "place"), owner=owner)
+    if unknown := sorted(stored.keys() - _CONTACT_FIELDS.keys()):
+        raise ValueError(f"{owner} has the field {_shown(unknown[0])}, which is none of {', '.join(_CONTACT_FIELDS)}")
+    if stored["end"] < stored["start"]:
+        raise ValueError(f'{owner} has "end" before "start"')
+    return Contact(**stored)
+
+
+def _check_fields(stored: Any, rules: dict[str, Rule], required: Iterable[str], owner: str) -> None:
+    """Raise a ValueError about the first field that is missing or breaks its rule."""
+    if not isinstance(stored, dict):
+        raise ValueError(f"{owner} must be a JSON object, in braces")
+    if missing := [name for name in required if name not in stored]:
+        raise ValueError(f'{owner} has no "{missing[0]}"')
+    for name, (wanted, is_right) in rules.items():
+        if name in stored and not is_right(stored[name]):
+            raise ValueError(f'{owner} has {_shown(stored[name])} for "{name}", which must be {wanted}')
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value)[:60]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) < LARGEST
+
+
+def _are_numbers(value: Any, count: int) -> bool:
+    return isinstance(value, list) and len(value) == count and all(map(_is_number, value))
+
+
+def _one_of(*choices: str) -> Rule:
+    return f"one of {', '.join(choices)}", lambda value: value in choices
+
+
+_SECONDS: Rule = (f"a number of seconds, under {LARGEST:,}", _is_number)
+_FIELDS: dict[str, Rule] = {
+    "version": ("a number", _is_number),
+    "name": ("some text", lambda value: bool(re.fullmatch(r"[^\ud800-\udfff]+", str(value)))),
+    "socket": _one_of(*SOCKETS),
+    "approach": _one_of(*APPROACHES),
+    "contacts": ("a list of one or more contacts", lambda value: isinstance(value, list) and len(value) > 0),
+}
+_CONTACT_FIELDS: dict[str, Rule] = {
+    "part": _one_of(*LIMBS, "HIPS", "HEAD"),
+    "start": _SECONDS,
+    "end": _SECONDS,
+    "place": (f"three numbers, under {LARGEST:,}", lambda value: _are_numbers(value, 3)),
+    "tolerance": ("a number of metres, from 0", lambda value: _is_number(value) and value >= 0),
+    "planted": ("true or false", lambda value: isinstance(value, bool)),
+    "rotation": (
+        "a wxyz quaternion, or null",
+        lambda value: value is None or (_are_numbers(value, 4) and math.hypot(*value) > 0.5),
+    ),
+}
