@@ -1,7 +1,8 @@
 """Takes to retarget from: another armature in the scene, or a BVH, FBX or glTF file."""
 
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from .evaluator import stand_in
 
 IMPORTERS = {".fbx": ("io_scene_fbx", "fbx"), **dict.fromkeys((".glb", ".gltf", ".vrm"), ("io_scene_gltf2", "gltf"))}
 SUFFIXES = (".bvh", *IMPORTERS)
+BINARY_FBX = b"Kaydara FBX Binary  \0\x1a\0"  # how such a file starts; its version follows
 MAX_BYTES = 1_000_000_000  # of an FBX or glTF file, which may hold textures too
 
 
@@ -96,20 +98,43 @@ def _scratch_scene() -> Iterator[bpy.types.Scene]:
 
 def import_file(path: Path) -> None:
     """Import an FBX or glTF file into the context's scene, even if Blender's importer is switched off."""
-    if path.stat().st_size > MAX_BYTES:
+    if path.suffix.lower() not in IMPORTERS:
+        raise FootfallError(f"{path.name} is not an FBX or glTF file. Choose one of those.")
+    try:
+        with path.open("rb") as stream:
+            start, size = stream.read(len(BINARY_FBX) + 4), path.stat().st_size
+    except OSError as error:
+        raise FootfallError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if size > MAX_BYTES:
         raise FootfallError(f"{path.name} is over {MAX_BYTES // 10**9} GB. Export it without its meshes and textures.")
-    module, operator = IMPORTERS[path.suffix.lower()]
+    try:
+        is_recent_binary = start.startswith(BINARY_FBX) and int.from_bytes(start[-4:], "little") >= 7100
+        if path.suffix.lower() == ".fbx" and not is_recent_binary:
+            bpy.ops.wm.fbx_import(filepath=str(path))  # only the built-in importer reads ASCII FBX, and FBX 6
+        else:
+            _run_add_on_importer(path, *IMPORTERS[path.suffix.lower()])
+    except RuntimeError as error:
+        reason = reported_reason(error).rstrip(".")
+        raise FootfallError(f"Blender cannot import {path.name} ({reason}). Export it again.") from error
+
+
+def _run_add_on_importer(path: Path, module: str, operator: str) -> None:
     was_on = addon_utils.check(module)[1]
     if not was_on:
         addon_utils.enable(module, default_set=True)
     try:
-        getattr(bpy.ops.import_scene, operator)(filepath=str(path))
-    except RuntimeError as error:
-        reason = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location")][-1]
-        raise FootfallError(f"Blender cannot import {path.name} ({reason.strip()}). Export it again.") from error
+        # Blender prints the traceback of an importer that fails on a damaged file. The error has its cause.
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            getattr(bpy.ops.import_scene, operator)(filepath=str(path))
     finally:
         if not was_on:
             addon_utils.disable(module, default_set=True)
+
+
+def reported_reason(error: RuntimeError) -> str:
+    """What a failed operator reported, on one line. Of a traceback, that is the last line."""
+    lines = [line.strip() for line in str(error).splitlines() if line.strip() and not line.startswith("Location")]
+    return " ".join(line.removeprefix("Error: ") for line in (lines[-1:] if "Traceback" in str(error) else lines))
 
 
 def channels_for(obj: bpy.types.Object, action: bpy.types.Action) -> Any:

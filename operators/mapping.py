@@ -9,6 +9,7 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..jobs.job import Outcome
 from ..motion.errors import FootfallError
+from ..properties.settings import RELATIVE
 from .base import RigOperator
 
 
@@ -71,6 +72,7 @@ class FOOTFALL_OT_save_mapping(RigOperator, ExportHelper):
     bl_options: set[Any] = set()
 
     filename_ext = ".json"
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options=RELATIVE)
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
@@ -87,6 +89,7 @@ class FOOTFALL_OT_load_mapping(RigOperator, ImportHelper):
     bl_label = "Load Bone Map"
     bl_options = {"UNDO"}
 
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options=RELATIVE)
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:

@@ -9,8 +9,8 @@ from bpy.props import CollectionProperty, StringProperty
 from ..jobs.job import Job
 from ..keyframes.recipe import Recipe
 from ..motion.errors import FootfallError
-from ..properties.settings import OutputProperties
-from .arguments import OPTIONAL, delivery
+from ..properties.settings import RELATIVE, OutputProperties
+from .arguments import OPTIONAL, PATH, delivery
 from .base import JobOperator
 
 
@@ -21,8 +21,8 @@ class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
     bl_label = "Retarget"
 
     source: StringProperty(name="Source", description="The name of an animated armature", options=OPTIONAL)
-    filepath: StringProperty(name="File", subtype="FILE_PATH", options=OPTIONAL)
-    directory: StringProperty(subtype="DIR_PATH", options=OPTIONAL)
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options=PATH)
+    directory: StringProperty(subtype="DIR_PATH", options=PATH)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
@@ -55,7 +55,7 @@ class FOOTFALL_OT_retarget_files(bpy.types.Operator):
     bl_label = "Retarget Files"
     bl_options = {"INTERNAL"}
 
-    directory: StringProperty(subtype="DIR_PATH")
+    directory: StringProperty(subtype="DIR_PATH", options=RELATIVE)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
     filter_glob: StringProperty(default="*.bvh;*.fbx;*.glb;*.gltf;*.vrm", options={"HIDDEN"})
 

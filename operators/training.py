@@ -9,9 +9,9 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from ..inference.runtime import packs
 from ..motion.errors import FootfallError
 from ..properties import preferences
-from ..properties.settings import TRAINER_ITEMS
+from ..properties.settings import RELATIVE, TRAINER_ITEMS
 from . import training_process
-from .arguments import OPTIONAL
+from .arguments import OPTIONAL, PATH
 
 
 def is_training() -> bool:
@@ -43,10 +43,10 @@ class FOOTFALL_OT_train(bpy.types.Operator):
     bl_label = "Train"
 
     trainer: EnumProperty(items=TRAINER_ITEMS, options=OPTIONAL)
-    clips: StringProperty(subtype="DIR_PATH", options=OPTIONAL)
-    pack: StringProperty(subtype="DIR_PATH", options=OPTIONAL)
+    clips: StringProperty(subtype="DIR_PATH", options=PATH)
+    pack: StringProperty(subtype="DIR_PATH", options=PATH)
     minutes: FloatProperty(min=0.001, options=OPTIONAL)
-    python: StringProperty(subtype="FILE_PATH", options=OPTIONAL)
+    python: StringProperty(subtype="FILE_PATH", options=PATH)
 
     @classmethod
     def poll(cls, _context: bpy.types.Context) -> bool:
@@ -94,7 +94,7 @@ class FOOTFALL_OT_add_pack(bpy.types.Operator):
     bl_label = "Add Model Pack"
     bl_options = {"INTERNAL"}
 
-    directory: StringProperty(subtype="DIR_PATH")
+    directory: StringProperty(subtype="DIR_PATH", options=RELATIVE)
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
         context.window_manager.fileselect_add(self)

@@ -10,10 +10,11 @@ from ..inference.runtime import devices, packs
 from ..motion.errors import FootfallError
 
 ADD_ON = str(__package__).rpartition(".")[0]
+RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"}  # a path may start with //
 
 
 class FootfallPack(bpy.types.PropertyGroup):
-    folder: StringProperty(name="Pack", subtype="DIR_PATH")
+    folder: StringProperty(name="Pack", subtype="DIR_PATH", options=RELATIVE)
 
 
 class FootfallPreferences(bpy.types.AddonPreferences):
@@ -21,7 +22,10 @@ class FootfallPreferences(bpy.types.AddonPreferences):
 
     packs: CollectionProperty(type=FootfallPack)
     python: StringProperty(
-        name="Training Python", description="A Python program that has torch installed", subtype="FILE_PATH"
+        name="Training Python",
+        description="A Python program that has torch installed",
+        subtype="FILE_PATH",
+        options=RELATIVE,
     )
     device: EnumProperty(
         name="Device",
