@@ -17,6 +17,7 @@ BETWEEN = (20, 31, 42, 53, 65, 118, 134, 188)
 
 
 def run(options: Namespace) -> None:
+    options.out.mkdir(parents=True, exist_ok=True)
     session.start()
     rig = demo_scene.add(bpy.context)
     start = bpy.context.scene.frame_start
@@ -26,6 +27,6 @@ def run(options: Namespace) -> None:
         before = contact_sheet.strip(rig, frames, keys, VIEW, SPREAD, SIZE, Path(folder))
         session.call(bpy.ops.footfall.inbetween)
         after = contact_sheet.strip(rig, frames, keys, VIEW, SPREAD, SIZE, Path(folder))
-    session.save(rig, options.out / "demo.blend")
+    session.save(session.OpenRig(rig), options.out / "demo.blend")
     contact_sheet.save([before, after], (options.out / "demo.png").resolve())
     print(f"Wrote {options.out / 'demo.blend'} and {options.out / 'demo.png'}")

@@ -6,24 +6,32 @@ from pathlib import Path
 
 import numpy as np
 
-from ..inference.runtime import devices
+from ..inference.runtime import devices, packs
 from ..motion import bvh
 from ..motion.errors import FootfallError
 from ..pipeline import Options
 from . import batch, bvh_inbetween
-from .files import replacing, require_suffix
+from .files import check_output, replacing, require_suffix
 
 EVERY = 15
 SUFFIXES = (".blend", ".bvh")
+SETTINGS = ("command", "rig", "every", "keys", "gap", "frame_start", "frame_end", "engine", "style", "seed")
 
 
 def run(options: Namespace) -> int:
     output = options.output or options.out
     if output is None:
         raise FootfallError("Name the file to write, a .blend or a .bvh.")
+    if options.output and options.out and options.output != options.out:
+        raise FootfallError(f"Two outputs are named, {options.output} and {options.out}. Name one.")
     devices.choose(options.device)
     if options.input.is_dir():
-        return batch.run(batch.outputs(options.input, SUFFIXES, output, None), options, partial(_one, options))
+        jobs = batch.outputs(options.input, SUFFIXES, output, None)
+        settings = {name: getattr(options, name) for name in SETTINGS}
+        manifest = options.library and options.library / packs.MANIFEST  # it has the digests of the pack's files
+        shared_inputs = (manifest,) if manifest and manifest.is_file() else ()
+        return batch.run(jobs, options, partial(_one, options), settings, shared_inputs)
+    check_output(output, [options.input])
     _one(options, options.input, output)
     print(f"Wrote {output}, on {devices.in_use}")
     return 0
@@ -42,8 +50,7 @@ def _one(options: Namespace, source: Path, output: Path) -> None:
 
         motion = _bvh(options, source)
         session.start()
-        session.import_bvh(motion)
-        session.save(session.active(), output)
+        session.save(session.import_bvh(motion), output)
 
 
 def _blend(options: Namespace, source: Path, output: Path) -> None:
@@ -53,11 +60,11 @@ def _blend(options: Namespace, source: Path, output: Path) -> None:
 
     if options.every or options.keys or options.gap:
         raise FootfallError("--every, --keys and --gap are for BVH input. A .blend has keys of its own.")
-    rig = session.open_rig(source, options.rig)
+    opened = session.open_rig(source, options.rig)
     given = {name: getattr(options, name) for name in ("frame_start", "frame_end", "engine", "style", "seed")}
     given["library"] = options.library and str(options.library.resolve())
     session.call(bpy.ops.footfall.inbetween, **{name: value for name, value in given.items() if value is not None})
-    session.save(rig, output)
+    session.save(opened, output)
 
 
 def _bvh(options: Namespace, source: Path) -> bvh.Bvh:
@@ -67,8 +74,14 @@ def _bvh(options: Namespace, source: Path) -> bvh.Bvh:
     else:
         last = len(motion.clip) - 1
         frames = np.unique(options.keys or [*range(0, last, options.every or EVERY), last])
+    if frames[0] < 0 or frames[-1] >= len(motion.clip):
+        raise FootfallError(f"{source.name} has frames 0 to {len(motion.clip) - 1}. Choose --keys among those.")
     start = frames[0] if options.frame_start is None else options.frame_start
     end = frames[-1] if options.frame_end is None else options.frame_end
+    if not 0 <= start <= end < len(motion.clip):
+        raise FootfallError(
+            f"Frames {start} to {end} are not a range within 0 to {len(motion.clip) - 1}. Choose others."
+        )
     frames = np.unique([start, *frames[(frames > start) & (frames < end)], end] if start < end else [start])
     return bvh_inbetween.inbetween(
         motion,

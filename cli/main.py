@@ -2,16 +2,19 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
-import traceback
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ..inference.registry import ENGINES
 from ..inference.runtime.devices import DEVICES
-from ..motion.errors import FootfallError
 from ..motion.request import STYLES
+from .errors import describe
 
+LARGEST_INTEGER, LAST_FRAME = 2**31 - 1, 1_048_574  # in Blender
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
     "captured handmade rigs paths styles proxies animals gaits ragdoll "
@@ -20,22 +23,43 @@ BENCHMARKS = (
 
 
 def _positive(text: str) -> float:
-    if not 0 < float(text) < float("inf"):
-        raise argparse.ArgumentTypeError("must be a number above zero")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < float(text) < float("inf"):
+            return float(text)
+    raise argparse.ArgumentTypeError("must be a number above zero")
 
 
-def _count(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be 1 or more")
-    return int(text)
+def _integer(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        with suppress(ValueError):
+            if least <= int(text) <= most:
+                return int(text)
+        raise argparse.ArgumentTypeError(f"must be a whole number from {least:,} to {most:,}")
+
+    return parse
+
+
+_count, _seed, _frame = _integer(1, LARGEST_INTEGER), _integer(0, LARGEST_INTEGER), _integer(-LAST_FRAME, LAST_FRAME)
 
 
 def _part(text: str) -> tuple[int, int]:
     number, _, count = text.partition("/")
-    if not 1 <= int(number) <= int(count):
-        raise argparse.ArgumentTypeError("must be like 2/8, counted from 1")
-    return int(number), int(count)
+    with suppress(ValueError):
+        if 1 <= int(number) <= int(count):
+            return int(number), int(count)
+    raise argparse.ArgumentTypeError("must be like 2/8, counted from 1")
+
+
+def _folder(text: str) -> Path:
+    if not os.path.isdir(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
+
+
+def _file(text: str) -> Path:
+    if not os.path.isfile(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a file")
+    return Path(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -54,16 +78,16 @@ def _parser() -> argparse.ArgumentParser:
     poses.add_argument(
         "--every", type=_count, metavar="N", help="BVH: keep every Nth frame as a key pose (default: 15)"
     )
-    poses.add_argument("--keys", type=int, nargs="+", metavar="FRAME", help="BVH: keep these frames, counted from 0")
+    poses.add_argument("--keys", type=_frame, nargs="+", metavar="FRAME", help="BVH: keep these frames, counted from 0")
     poses.add_argument(
         "--gap", type=_count, metavar="N", help="BVH: every frame is a key pose; put them N frames apart"
     )
-    inbetween.add_argument("--frame-start", type=int)
-    inbetween.add_argument("--frame-end", type=int)
+    inbetween.add_argument("--frame-start", type=_frame)
+    inbetween.add_argument("--frame-end", type=_frame)
     inbetween.add_argument("--engine", type=str.upper, choices=["AUTO", *ENGINES])
     inbetween.add_argument("--style", type=str.upper, choices=STYLES)
     inbetween.add_argument("--library", type=Path, metavar="PACK")
-    inbetween.add_argument("--seed", type=int)
+    inbetween.add_argument("--seed", type=_seed)
 
     retarget = commands.add_parser("retarget", help="put a clip, or every clip in a folder, on a rig")
     retarget.add_argument("clips", type=Path, help="a BVH, FBX or glTF file, or a folder of them")
@@ -80,15 +104,15 @@ def _parser() -> argparse.ArgumentParser:
     inbetween.add_argument("--device", type=str.upper, choices=DEVICES, default="CPU")
 
     bench = commands.add_parser("bench", help="print the measures beside Bezier interpolation and real capture")
-    bench.add_argument("--data", type=Path, help="a folder of capture, as for train")
+    bench.add_argument("--data", type=_folder, help="a folder of capture, as for train")
     bench.add_argument("--split", choices=["test", "validation"], default="test")
     bench.add_argument("--takes", type=_count, default=12, help="the most takes of each kind (default: 12)")
-    bench.add_argument("--library", type=Path, metavar="PACK", help="a pack to measure in place of the shipped one")
+    bench.add_argument("--library", type=_folder, metavar="PACK", help="a pack to measure in place of the shipped one")
     bench.add_argument(
-        "--character", type=Path, metavar="FILE", help="a skinned FBX or glTF rig to time the operators on"
+        "--character", type=_file, metavar="FILE", help="a skinned FBX or glTF rig to time the operators on"
     )
-    bench.add_argument("--rigs", type=Path, metavar="DIR", help="FBX and glTF characters to retarget onto")
-    bench.add_argument("--walk", type=Path, metavar="BVH", help="the captured walk to put on them")
+    bench.add_argument("--rigs", type=_folder, metavar="DIR", help="FBX and glTF characters to retarget onto")
+    bench.add_argument("--walk", type=_file, metavar="BVH", help="the captured walk to put on them")
     bench.add_argument(
         "--plot", type=Path, metavar="PNG", help="where to draw an animal's footfalls, or trained packs' walks"
     )
@@ -108,7 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     train.add_argument("--minutes", type=_positive, default=60.0, help="training time (default: 60)")
     train.add_argument("--steps", type=_count, help="train for this many steps instead, which is repeatable")
     train.add_argument("--batches", type=_count, help="batches to a step (default: one for each process)")
-    train.add_argument("--seed", type=int, default=0)
+    train.add_argument("--seed", type=_seed, default=0)
     train.add_argument("--rate", type=_positive, help="learning rate (default: 0.0015 from scratch, and less to go on)")
     start = train.add_mutually_exclusive_group()
     start.add_argument(
@@ -128,20 +152,20 @@ def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         return importlib.import_module(f".{options.command}", __package__).run(options) or 0
-    except (FootfallError, OSError) as error:
-        print(f"footfall: {error}", file=sys.stderr)
+    except Exception as error:
+        print(f"footfall: {describe(error)}", file=sys.stderr)
         return 1
 
 
 def run() -> None:
     """The console script. It skips Python's own shutdown, in which bpy 4.5 can hang."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's code page may lack the letters of a file's name
     try:
         status = main()
     except KeyboardInterrupt:
         status = 130
-    except Exception:
-        traceback.print_exc()
-        status = 1
-    sys.stdout.flush()
-    sys.stderr.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # the reader of a pipe may have gone
+            stream.flush()
     os._exit(status)

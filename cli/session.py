@@ -2,22 +2,35 @@
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import bpy
+import numpy as np
 
 from .. import register
 from ..character import sources
 from ..motion import bvh
+from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS
 from ..retarget import source
+from . import bvh_export
 from .files import replacing, require_suffix
 
 
+@dataclass(frozen=True, eq=False)
+class OpenRig:
+    """An armature in the scene, and how the file that it came from would write it as a BVH."""
+
+    rig: bpy.types.Object
+    axes: Array | None = None  # the rotation from the world's axes to the file's; None for the armature's own
+    encoding: str = "utf-8"  # of bone names
+
+
 def start() -> None:
-    """An empty scene at 30 frames a second."""
+    """Start an empty scene at 30 frames a second."""
     if not hasattr(bpy.types.Scene, "footfall"):
         register()
     bpy.ops.wm.read_homefile(use_empty=True)
@@ -29,25 +42,28 @@ def call(operator: Callable[..., Any], **arguments: Any) -> None:
     try:
         operator(**arguments)
     except RuntimeError as error:
-        raise FootfallError(str(error).strip().removeprefix("Error: ")) from None
+        raise FootfallError(sources.reported_reason(error)) from error
 
 
 def active() -> bpy.types.Object:
     return bpy.context.view_layer.objects.active
 
 
-def open_rig(path: Path, name: str | None) -> bpy.types.Object:
+def open_rig(path: Path, name: str | None) -> OpenRig:
     """Open or import a file, and make its armature active."""
     suffix = require_suffix(path, ".blend", *sources.SUFFIXES)
     if not path.is_file():
         raise FootfallError(f"{path} does not exist. Check the path.")
     start()
+    axes, encoding = None, "utf-8"
     if suffix == ".blend":
         call(bpy.ops.wm.open_mainfile, filepath=str(path.resolve()))
     elif suffix == ".bvh":
-        import_bvh(bvh.read(path))
+        imported = import_bvh(bvh.read(path))
+        axes, encoding = imported.axes, imported.encoding
     else:
         sources.import_file(path)
+        axes = bvh_export.axes_of(path)
     rigs = [each for each in bpy.context.view_layer.objects if each.type == "ARMATURE" and name in (None, each.name)]
     if not rigs:
         raise FootfallError(f"{path.name} has no armature{f' called {name!r}' if name else ''} in its scene.")
@@ -56,23 +72,33 @@ def open_rig(path: Path, name: str | None) -> bpy.types.Object:
             f"{path.name} has several armatures. Choose one with --rig: {', '.join(each.name for each in rigs)}."
         )
     bpy.context.view_layer.objects.active = active() if active() in rigs else rigs[0]
-    return active()
+    if active().mode == "EDIT":
+        call(bpy.ops.object.mode_set, mode="OBJECT")
+    return OpenRig(active(), axes, encoding)
 
 
-def import_bvh(motion: bvh.Bvh) -> None:
-    """Blender's importer is given a file that we wrote, since it reads fewer dialects."""
+def import_bvh(motion: bvh.Bvh) -> OpenRig:
+    """Add a BVH to the scene, upright. Blender's importer is given a file that we wrote, as it reads fewer dialects."""
+    is_z_up = source.study(source.from_bvh(motion)).up[2] > 0.5
     with tempfile.TemporaryDirectory() as folder:
-        bvh.write(motion, path := Path(folder) / "Motion.bvh")
-        up = source.study(source.from_bvh(motion)).up
-        axes = {"axis_up": "Z", "axis_forward": "Y"} if up[2] > 0.5 else {}
+        bvh.write(replace(motion, encoding="utf-8"), path := Path(folder) / "Motion.bvh")
+        axes = {"axis_up": "Z", "axis_forward": "Y"} if is_z_up else {}
         call(bpy.ops.import_anim.bvh, filepath=str(path), update_scene_fps=True, update_scene_duration=True, **axes)
+    return OpenRig(active(), bvh_export.Z_UP if is_z_up else bvh_export.Y_UP, motion.encoding)
 
 
-def save(rig: bpy.types.Object, path: Path) -> None:
-    """The whole file as a .blend, or the rig's action as a BVH."""
+def frame_range(rig: bpy.types.Object) -> tuple[int, int]:
+    """The first and last frames of the rig's animation."""
+    first, last = sources.animated_range(rig) or (1, 1)
+    return round(first), round(last)
+
+
+def save(opened: OpenRig, path: Path) -> None:
+    """Save the whole file as a .blend, or the rig's animation as a BVH."""
     with replacing(path) as draft:
         if path.suffix.lower() == ".blend":
             call(bpy.ops.wm.save_as_mainfile, filepath=str(draft), copy=True)
         else:
-            first, last = sources.animated_range(rig) or (1, 1)
-            call(bpy.ops.export_anim.bvh, filepath=str(draft), frame_start=round(first), frame_end=round(last))
+            first, last = frame_range(opened.rig)
+            call(bpy.ops.export_anim.bvh, filepath=str(draft), frame_start=first, frame_end=last)
+            bvh_export.finish(draft, opened.rig, np.arange(first, last + 1), opened.axes, opened.encoding)

@@ -33,6 +33,7 @@ class Bvh:
     clip: Clip
     fps: float
     tips: Array  # (joints, 3): each joint's End Site, or zero
+    encoding: str = "utf-8"  # to write in. A legacy code page is only a guess, but it gives names their bytes back
 
 
 @dataclass
@@ -103,7 +104,8 @@ def parse(data: bytes, name: str = "BVH") -> Bvh:
         values = _frames(lines, count, sum(len(joint.channels) for joint in joints))
     except _Malformed as error:
         raise FootfallError(f"{name}, {error}") from None
-    return Bvh(_clip(joints, values), _rate(step), np.array([joint.tip for joint in joints]))
+    encoding = "utf-8" if text.encoding.startswith(("utf", "ascii")) else text.encoding
+    return Bvh(_clip(joints, values), _rate(step), np.array([joint.tip for joint in joints]), encoding)
 
 
 def _numbers(number: int, text: str, count: int) -> list[float]:
@@ -281,4 +283,4 @@ def write(bvh: Bvh, path: Path) -> None:
 
     visit(0, 0)
     lines += ["MOTION", f"Frames: {len(clip)}", f"Frame Time: {1 / bvh.fps:.8f}"]
-    np.savetxt(path, np.hstack(columns), "%.6f", header="\n".join(lines), comments="", encoding="utf-8")
+    np.savetxt(path, np.hstack(columns), "%.6f", header="\n".join(lines), comments="", encoding=bvh.encoding)

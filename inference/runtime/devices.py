@@ -18,7 +18,7 @@ def runtime() -> Any:
     """The onnxruntime module. It is imported on first use, so that enabling the add-on stays quick."""
     onnxruntime = native.load("onnxruntime", "onnxruntime")
     if not hasattr(onnxruntime, "InferenceSession"):  # its CPU and GPU packages share files, and one was uninstalled
-        raise FootfallError(f"onnxruntime is partly removed. Install Footfall again, or with pip run {REINSTALL}.")
+        raise FootfallError(f"onnxruntime is partly removed. Install Footfall again, or else run {REINSTALL}.")
     onnxruntime.disable_telemetry_events()  # another add-on may have imported it before the variable was set
     return onnxruntime
 
@@ -44,7 +44,7 @@ def providers(device: str) -> list[str]:
         )
     raise FootfallError(
         "CUDA cannot be used: this onnxruntime is the CPU build. Install Footfall's GPU zip in place of this one, "
-        f"or with pip run {REINSTALL}. Or choose the CPU."
+        f"or else run {REINSTALL}. Or choose the CPU."
     )
 
 

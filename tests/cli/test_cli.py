@@ -46,7 +46,7 @@ def test_retarget_goes_past_a_bad_file_and_lists_it(rig, walk_file, tmp_path, ca
     shutil.copy(walk_file, clips / "b.bvh")
     assert main(["retarget", str(clips), str(tmp_path / "rig.blend"), "--out", str(tmp_path / "out")]) == 1
     assert "1 of 2 clips failed:\n  a.bvh" in capsys.readouterr().err
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["b.blend"]
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["b.blend"]
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out/b.blend"))
     assert track(bpy.context.object, 1, 91).measures.good_walk
 
@@ -64,7 +64,7 @@ def test_a_farm_splits_a_folder_and_skips_what_is_finished(walk_file, tmp_path, 
         assert [written(*job, "--part", part) for part in ("1/2", "1/2", "1/1")] == ["ac", "", "b"]
         os.utime(tmp_path / job[0] / "c.bvh", (0, 0))  # now older than its input
         assert (written(*job), written(*job, "--force", "--part", "2/3")) == ("c", "b")
-        assert [len(bvh.read(path).clip) for path in (tmp_path / job[0]).iterdir()] == [91] * 3
+        assert [len(bvh.read(path).clip) for path in (tmp_path / job[0]).glob("*.bvh")] == [91] * 3
 
 
 def test_a_write_that_fails_half_way_leaves_the_earlier_output(tmp_path):

@@ -119,3 +119,12 @@ def test_joints_are_where_blenders_importer_puts_them(scene, shared, name):
     bpy.ops.import_anim.bvh(filepath=str(path), axis_up="Z", axis_forward="Y")
     theirs = heads(bpy.context.object, [1, 10, 20], clip.skeleton.names)[:, :, 0]
     np.testing.assert_allclose(clip[np.array([0, 9, 19])].poses.positions, theirs, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Cuisseé_ñ", "latin-1"), ("Hüfte", "cp1252"), ("Бедро", "cp1251"), ("左ひざ", "shift_jis"), ("大腿", "gbk")],
+)
+def test_a_name_in_a_legacy_code_page_is_written_back_as_it_was(tmp_path, name, encoding):
+    bvh.write(bvh.parse(CLEAN.replace("rig:Hüfte mitte", name).encode(encoding)), tmp_path / "again.bvh")
+    assert f"ROOT {name}" in (tmp_path / "again.bvh").read_text(encoding).splitlines()
