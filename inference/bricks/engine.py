@@ -2,6 +2,7 @@
 the decoder gives the poses and the final root.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +16,14 @@ from ...motion.skeleton import FPS, Clip, Poses
 from ...planning.gaps import SURE
 from ..runtime import packs
 from ..windowed import windows
-from ..windowed.inputs import LABELS
+from .end_steps import key_first_steps, key_last_steps
 from .shapes import CODES, HEADS, STRIDE, TOKENS
 
 HALF_LIFE = 0.1  # seconds
 FRONT = 2  # tokens by which each pass moves on
 RAGGED = 3  # passes that it takes to choose all of a token's heads
 TEMPERATURE = 0.6
-PLAIN = 6  # times its trained weight. With less of the label, a walk between two stands turns into a row of jumps
-MOODS, DASH = ("proud", "happy", "sad", "angry"), 1.5
+PLAIN = 6  # times the neutral label's trained weight. With less, a slow walk breaks into jumps
 TRIES = 5  # takes of a window, at most
 SOUND = 0.17  # the strain under which a take is kept at once
 BOB = 0.04  # metres that a plain walk's hips rise or sink by
@@ -34,16 +34,12 @@ ROUTED = ("context", "conditions", "axes", "root", "heading", "freedom")
 
 def generate(request: Request, pack: Path, progress: Progress) -> Clip:
     root, pose, decoder = (packs.network(pack, "bricks", f"{name}.onnx", True) for name in ("root", "pose", "decoder"))
-    manner = _manner(request.seed)
 
     def filler(window: windows.Window) -> tuple[Array, Array, Array]:
-        if window.inputs["path_given"][0]:
-            window.inputs["path"] = spring.follow(window.inputs["path"], HALF_LIFE)
-        inputs = window.padded()
-        inputs["style"] = inputs["style"].any(-1, keepdims=True) * manner
-        routed = dict(zip(ROUTED, root(inputs)))
         free, takes = _open_tokens(window, request.seed), []
-        for _ in range(TRIES if len(free) else 1):
+        for attempt in range(TRIES if len(free) else 1):
+            inputs = _inputs(window, request.seed, attempt)
+            routed = dict(zip(ROUTED, root(inputs)))
             odds = choose(pose, routed["context"], inputs["valid"], free, window.random)
             axes, place, touching = (output[0, : len(window.certain)] for output in decoder({"odds": odds, **routed}))
             share, certain = touching / np.maximum(touching.max(-1, keepdims=True), 1e-6), window.certain[..., None]
@@ -56,12 +52,16 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
     return windows.fill(request, filler, progress)
 
 
-def _manner(seed: int) -> Array:
-    """The labels of a plain walk. Each seed adds a dash of other moods, which sets its take apart."""
-    labels = np.zeros(len(LABELS), np.float32)
-    labels[LABELS.index("neutral")] = PLAIN
-    labels[[LABELS.index(name) for name in MOODS]] = DASH * np.random.default_rng(seed).dirichlet([0.3] * len(MOODS))
-    return labels
+def _inputs(window: windows.Window, seed: int, attempt: int) -> dict[str, Array]:
+    """The networks' inputs. The first attempt leaves the last step open, and later ones try each foot for it."""
+    inputs = {name: values.copy() for name, values in window.inputs.items()}
+    if inputs["path_given"][0]:
+        key_first_steps(inputs, seed % 2, window.random)
+        if attempt:
+            key_last_steps(inputs, attempt % 2, window.random)
+        inputs["path"] = spring.follow(inputs["path"], HALF_LIFE)
+    inputs["style"] *= PLAIN
+    return replace(window, inputs=inputs).padded()
 
 
 def _strain(window: windows.Window, axes: Array, root: Array, contacts: Array) -> float:
@@ -75,8 +75,13 @@ def _strain(window: windows.Window, axes: Array, root: Array, contacts: Array) -
         walking[gap.start : gap.end] = False
     plain = walking & window.inputs["style"][1:].any(1)
     bobbing = np.abs(root[:, 2] - smooth(root[:, 2], 15.0))[1:][plain].max(initial=0)
+
+    def footprint(foot: int, start: int, stop: int) -> Array:
+        """Where the foot will be locked: on the window's first or last pose if it stands until then."""
+        return soles[0 if start == 0 else -1 if stop == len(planted) else (start + stop) // 2, foot, :, :2].mean(0)
+
     spreads = [
-        norm(root[start:stop, :2] - soles[start + (stop - start) // 2 * (start > 0), foot, :, :2].mean(0)).max()
+        norm(root[start:stop, :2] - footprint(foot, start, stop)).max()
         for foot, flags in enumerate((planted & plain[:, None]).T)
         for start, stop in runs(flags)
     ]
