@@ -15,7 +15,7 @@ from ...motion.stances import Stance, pose
 LEG_JOINTS = [joint for leg in HUMAN.legs for joint in (*leg.joints, leg.toe)]
 AT_REST = 0.1  # m/s
 UNDER_WAY = 25  # frames after setting off, by which a walk has its speed
-HALF_STEP, LONGEST_HALF_STEP = 0.25, 0.36  # metres that the hips cover by the first heel strike: at 1 m/s, and at most
+HALF_STEP, LONGEST_HALF_STEP = 0.2, 0.3  # metres that the hips cover by the first heel strike: at 1 m/s, and at most
 CLEAR = 8  # frames after the heel strike that must have no key of their own
 
 

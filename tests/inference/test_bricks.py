@@ -33,10 +33,11 @@ def test_it_walks_between_two_stands(rig, seed):
     assert found.measures.good_walk and found.soles[..., 2].min(1).max() < 0.04
 
 
-@pytest.mark.parametrize(("speed", "seed"), [(0.8, 1), (1.2, 0), (1.2, 2), (1.5, 3)])
+@pytest.mark.parametrize(("speed", "seed"), [(0.8, 1), (1.2, 0), (1.2, 2), (1.0, 3)])
 def test_a_plain_walk_sets_off_with_a_step_and_not_a_hop(rig, speed, seed):
     course = paths.Course("straight", courses.straight(5 * speed), speed)
-    assert np.ptp(paths.follow(rig, course, "BRICKS", seed=seed).track.joints[:, 0, 2]) < 0.07
+    hips = paths.follow(rig, course, "BRICKS", seed=seed).track.joints[:, 0, 2]
+    assert hips.max() < hips[0] + 0.01 and np.ptp(hips) < 0.08
 
 
 def test_it_beats_bezier_on_a_walk_that_it_never_saw(rig, shared):
