@@ -6,11 +6,12 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ..motion.arrays import Array, Z, runs, smooth, widen
+from ..motion.arrays import runs, widen
 from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Progress, Request, no_progress
 from ..motion.skeleton import Clip
+from . import slope
 from .direct import engine as direct
 from .matching.database import Database
 from .registry import ENGINES, FOR_ANIMALS, Engine
@@ -80,21 +81,13 @@ def generate(
 ) -> Clip:
     make = import_module(f".{engine.module}", __package__).generate
     source = library or packs.SHIPPED / str(engine.pack)
-    if request.path is None:
-        return make(styled(request, notes), source, progress)
-    # Most engines work on the level. Their motion rides the ground's slope, and clean-up finds the feet their places.
-    rise = smooth(request.path.heights, 5.0)
-    keys = request.keys and replace(request.keys, poses=_raised(request.keys.poses, -rise[request.keys.frames]))
-    level = styled(replace(request, keys=keys, path=replace(request.path, heights=np.zeros(request.length))), notes)
+    rise, level = slope.rise_of(request), styled(slope.levelled(request), notes)
     if "ground" in engine.honours:
-        clip = _raised(make(request, source, progress), -rise)
-    else:
+        sloping = replace(slope.with_keys_raised(level, rise), path=request.path)
+        clip = slope.raised(make(sloping, source, progress), -rise)
+    else:  # its motion rides the ground's slope, and the solver finds the feet their places
         clip = make(level, source, progress)
-    return _raised(clip if "keys" in engine.honours else _joined(clip, level), rise)
-
-
-def _raised(clip: Clip, heights: Array) -> Clip:
-    return replace(clip, root=clip.root + heights[:, None] * Z)
+    return slope.raised(clip if "keys" in engine.honours else _joined(clip, level), rise)
 
 
 def _joined(clip: Clip, request: Request) -> Clip:

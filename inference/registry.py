@@ -16,10 +16,20 @@ class Engine:
 # Best in the benchmark first: AUTO takes the first that can do the work.
 ENGINES = {
     "DIRECT": Engine(
-        1, "direct.engine", "direct", {"keys", "path", "steps"}, "Direct", "Plan the steps, then fill in the body"
+        1,
+        "direct.engine",
+        "direct",
+        {"keys", "path", "steps", "ground"},
+        "Direct",
+        "Plan the steps, then fill in the body",
     ),
     "BRICKS": Engine(
-        5, "bricks.engine", "bricks", {"keys", "path"}, "Motion Bricks", "Choose pose tokens. Each seed is another take"
+        5,
+        "bricks.engine",
+        "bricks",
+        {"keys", "path", "ground"},
+        "Motion Bricks",
+        "Choose pose tokens. Each seed is another take",
     ),
     "PFNN": Engine(
         4, "pfnn", "pfnn", {"path", "ground"}, "Phase-Functioned Network", "Keep a gait's beat, and see the ground"

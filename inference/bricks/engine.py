@@ -43,7 +43,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
             odds = choose(pose, routed["context"], inputs["valid"], free, window.random)
             axes, place, touching = (output[0, : len(window.certain)] for output in decoder({"odds": odds, **routed}))
             share, certain = touching / np.maximum(touching.max(-1, keepdims=True), 1e-6), window.certain[..., None]
-            made = axes, place, np.where(certain == OPEN, touching, share * certain)
+            made = axes, window.levelled(place), np.where(certain == OPEN, touching, share * certain)
             takes.append((_strain(window, *made) if len(free) else 0.0, made))
             if takes[-1][0] < SOUND:
                 break

@@ -33,6 +33,6 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         axes, root, touching = (output[0, : len(certain)] for output in body(window.padded()))
         share = touching / np.maximum(touching.max(-1, keepdims=True), 1e-6)
         given = inputs["planted_given"][:, None, None] > 0
-        return axes, root, np.where(given, share * steps.planted[:, :, None], touching)
+        return axes, window.levelled(root), np.where(given, share * steps.planted[:, :, None], touching)
 
     return windows.fill(request, filler, progress)

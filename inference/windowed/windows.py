@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import Array, norm
+from ...motion.arrays import Array, Z, norm
 from ...motion.body import HUMAN
 from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
 from ...planning import gaps as gap_rules
 from ...planning import short_steps
 from ...planning.gaps import LONGEST, UPRIGHT, WALKS_A_WHILE, Gap
+from .. import slope
 from .corrections import polish
 from .inputs import FEET, INPUTS, LABELS, WINDOW
 
 CONTEXT = 8
+LEVEL = 0.02  # metres of rise in a window, under which the networks are told nothing of the ground
 ADVANCE = 88  # frames kept from a window that ends on no key; the rest is only its look ahead
 
 
@@ -28,12 +30,17 @@ class Window:
     random: np.random.Generator
 
     def padded(self) -> dict[str, Array]:
-        """The inputs as a network takes them."""
+        """The inputs as a network takes them, with the root lifted onto the ground."""
         padded = {name: np.zeros((1, WINDOW, *shape), np.float32) for name, shape in INPUTS.items()}
         padded["rotations"][..., 0] = 1
         for name, values in self.inputs.items():
             padded[name][0, : len(values)] = values
+        padded["root"][..., 2] += padded["ground"]
         return padded
+
+    def levelled(self, root: Array) -> Array:
+        """A network's root positions, over a level floor again."""
+        return root - self.inputs["ground"][:, None] * Z
 
 
 # Gives each joint's world axes, the root's position and the contacts, for the window's frames or more.
@@ -41,6 +48,8 @@ Filler = Callable[[Window], tuple[Array, Array, Array]]
 
 
 def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
+    """The request's motion. It is planned on the level, and only the networks see the ground's rise."""
+    rise, request = slope.rise_of(request), slope.levelled(request)
     if request.path is None:
         assert request.keys is not None
         keys = gap_rules.with_waits(request.keys)
@@ -48,6 +57,7 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
         keys = gap_rules.with_standing_ends(request.keys, request.path)
     gaps = gap_rules.find(keys, request.path)
     line = _timeline(request, keys, gaps)
+    line["ground"] = rise
     certain = gap_rules.certain_steps(keys, gaps, request.length, request.path)
     if request.steps is not None:
         certain = np.where(request.steps == OPEN, certain, request.steps)
@@ -75,7 +85,8 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
         )
         line["root"][frames], line["known"][frames] = root[fresh], 1
         done = keep
-    return polish(Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts), keys, gaps, request.path)
+    clip = Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts)
+    return slope.raised(polish(clip, keys, gaps, request.path), rise)
 
 
 def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]:
@@ -111,6 +122,7 @@ def _window(
     else:
         inputs["path_given"][:] = 1
         _extend_path(inputs["path"], line["path_given"][start : end + 1])
+    inputs["ground_given"][:] = np.ptp(inputs["ground"]) > LEVEL
     local = _window_gaps(gaps, start, done, end)
     return Window(inputs, local, certain[start : end + 1], np.random.default_rng([seed, done]))
 
