@@ -24,13 +24,22 @@ from ...motion.errors import FootfallError
 SPLIT: dict[str, list[str]] = json.loads(Path(__file__).with_name("split.json").read_text())
 
 # How often a frame is drawn. The retargeted CMU copy gives breadth, but must not set the look by its size.
-SET_WEIGHTS = {"cmu": 1.0, "cmu_original": 3.0, "o3de": 4.0, "accad_female1": 7.0, "100style": 2.0}
+SET_WEIGHTS = {
+    "cmu": 1.0,
+    "cmu_original": 3.0,
+    "cmu_original_3": 3.0,
+    "o3de": 4.0,
+    "accad_female1": 7.0,
+    "100style": 2.0,
+    "rocketbox": 3.0,
+    "keyframed": 3.0,
+}
 SCARCE = {"crawl": 3.0, "lie": 4.0, "getup": 4.0, "fall": 3.0, "skip": 1.5, "start_stop": 1.5, "jump": 1.3}
 UNNAMED_TOGETHER = 40  # takes with no subject that are calibrated at once, if they share a skeleton
 SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
 MANIFEST = "manifest.csv"
 LEFT_OUT = ("quadruped",)
-BETTER_COPY = {"cmu": "cmu_original"}
+BETTER_COPIES = {"cmu": ("cmu_original", "cmu_original_3")}
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,11 @@ def entries(root: Path) -> list[Entry]:
         if "in_place" not in row.get("tags", "").split()
     ]
     takes = {(entry.folder.name, _take(entry)) for entry in found}
-    found = [entry for entry in found if (BETTER_COPY.get(entry.folder.name), _take(entry)) not in takes]
+    found = [
+        entry
+        for entry in found
+        if not any((better, _take(entry)) in takes for better in BETTER_COPIES.get(entry.folder.name, ()))
+    ]
     if not found:
         raise FootfallError(f"{root} holds no BVH, FBX or glTF clips. Give a folder that does.")
     return found
