@@ -183,6 +183,7 @@ def _request(length: int, keys: Keys | None, path: Path | None, options: Options
         options.example,
         life=np.full(length, options.life) if options.life else None,
         first_frame=options.first_frame,
+        style_amount=np.full(length, options.style_amount),
     )
 
 

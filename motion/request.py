@@ -1,7 +1,7 @@
 """What the animator asks an engine for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path as FilePath
 
 import numpy as np
@@ -32,6 +32,7 @@ class Options:
     lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
     life: float = 0.0
     first_frame: int = 0
+    style_amount: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,8 @@ class Request:
     steps: Array | None = None  # (length, feet): 1 where a foot must be planted, 0 where it must be lifted, or OPEN
     life: Array | None = None  # (length,): 0 is calm, 1 a performer's motion and 2 broad. None is 0 throughout
     first_frame: int = 0  # the first row's place in the scene, in model frames, which ties noise to frames
+    style_amount: Array | None = None  # (length,): 0 is neutral, and 1 the style as captured. None is 1 throughout
+    impacts: Array = field(default_factory=lambda: np.zeros(0, int))  # the frames of keys that are hit at speed
 
     def mirrored(self) -> "Request":
         keys = self.keys and Keys(
