@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import bpy
 import numpy as np
 
-from ..keyframes import fcurves, records
+from ..keyframes import fcurves, stamps
 from ..keyframes.bulk import gather
 from ..motion import quat
 from ..motion.arrays import Array, Y, Z, unit
@@ -164,7 +164,7 @@ def _key_poses(obj: bpy.types.Object) -> Poses | None:
     frames = set()
     for curve in list(fcurves.fcurves(obj).values())[:: max(1, len(fcurves.fcurves(obj)) // 12)]:
         keys = fcurves.read(curve)
-        frames |= set(keys["co"][~records.ours(keys) | (keys["amplitude"] == records.KINDS["retarget"]), 0].tolist())
+        frames |= set(keys["co"][~stamps.is_stamped(keys) | stamps.made_by(keys, ("retarget",)), 0].tolist())
     if not frames or not np.isfinite(list(frames)).all():
         return None
     with stand_in(obj, bpy.context.scene) as copy:

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ..keyframes import fcurves, nla, records, unbake
+from ..keyframes import commit, fcurves, nla, soft
 from ..keyframes.action import ActionView
 from ..keyframes.bulk import matrices
 from ..keyframes.records import Record
-from ..keyframes.unbake import Tables
 from ..motion import quat
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Sampled
 from .armature import pose_order
+from .key_poses import SOFT_FRAMES
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,35 +52,38 @@ class RigEvaluator:
         animation.use_tweak_mode = False
         return animation
 
-    def take(self, sheet: ActionView, tables: Tables, record: Record, hidden: list[bpy.types.NlaStrip]) -> None:
-        """Play the sheet as the active action, with these curves as they were before a bake, and these strips off."""
-        if not (tables or hidden or sheet.strip or sheet.stretch):
+    def take(self, view: ActionView, record: Record, hidden: list[bpy.types.NlaStrip]) -> None:
+        """Play the view, with its unwritten changes, as the active action, and turn these strips off."""
+        self.object[SOFT_FRAMES] = soft.frames(view, record).tolist()
+        if not (view.revised or hidden or view.strip or view.span):
             return
         animation, under = self._animation(), True
-        for own, track in zip(nla.tracks(sheet.obj), animation.nla_tracks):
+        for own, track in zip(nla.tracks(view.obj), animation.nla_tracks):
             for original, strip in zip(own.strips, track.strips):
-                under &= original != sheet.strip
+                under &= original != view.strip
                 strip.mute |= original in hidden or not under
-        if sheet.strip:
-            animation.action_blend_type, animation.action_influence = nla.blending(sheet.obj, sheet.strip)
+        if view.strip:
+            animation.action_blend_type, animation.action_influence = nla.blending(view.obj, view.strip)
             animation.action_extrapolation = "HOLD"
-        if sheet.action is None or sheet.slot is None:
+        if view.action is None or view.slot is None:
             animation.action = None
             return
-        # Copying an action is quick, but not as quick as writing a short stretch of a long one.
-        action = bpy.data.actions.new(".Footfall") if sheet.stretch else sheet.action.copy()
+        # Copying an action is quick, but not as quick as writing a short span of a long one.
+        action = bpy.data.actions.new(".Footfall") if view.span else view.action.copy()
         self._stack.callback(bpy.data.actions.remove, action)
         animation.action = action
-        animation.action_slot = (
-            action.slots.new("OBJECT", "Copy") if sheet.stretch else action.slots[sheet.slot.identifier]
+        animation.action_slot = action.slots.new("OBJECT", "Copy") if view.span else action.slots[view.slot.identifier]
+        playing, addresses = (
+            ActionView(self.object),
+            view.addresses if view.span or view.is_retimed else list(view.revised),
         )
-        copy = ActionView(self.object)
-        if sheet.stretch or sheet.is_retimed:
-            playing = [each for each, curve in sheet.curves.items() if not (sheet.stretch and fcurves.is_muted(curve))]
-            tables = {each: tables[each] if each in tables else sheet.read(each) for each in playing}
-        unbake.apply(copy, replace(record, notes=dict(record.notes)), tables, {})
-        for address, curve in copy.curves.items():
-            curve.extrapolation = sheet.curves[address].extrapolation
+        for address in addresses:
+            if not (view.span and address in view.curves and fcurves.is_muted(view.curves[address])):
+                playing.revise(address, view.read(address))
+        playing.flush()
+        commit.rest(playing, record, addresses)
+        for address in playing.curves.keys() & view.curves.keys():
+            playing.curves[address].extrapolation = view.curves[address].extrapolation
 
     def overlay(self, frames: Array, written: list[tuple[Any, str, Array]]) -> None:
         """Give properties of the copy these values on these frames, whatever animates them."""
@@ -92,12 +95,15 @@ class RigEvaluator:
             strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
             strip.frame_start_ui = strip.action_frame_start
         animation.action, animation.action_blend_type, animation.action_influence = None, "REPLACE", 1
-        sheet = ActionView(self.object)
-        sheet.own(".Footfall")
-        self._stack.callback(bpy.data.actions.remove, sheet.action)
+        view = ActionView(self.object)
+        view.own(".Footfall")
+        self._stack.callback(bpy.data.actions.remove, view.action)
         for owner, attribute, values in written:
             for address, column in zip(fcurves.addresses(owner, attribute), values.T):
-                sheet.write(address, records.new_keys(frames, column, records.Stamp("inbetween", fcurves.VECTOR), 0))
+                keys = fcurves.fresh(len(frames))
+                keys["co"] = np.column_stack([frames, column])
+                view.revise(address, keys)
+        view.flush()
 
     def play(self, action: bpy.types.Action, slot: bpy.types.ActionSlot) -> None:
         """Another action, alone."""

@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 
 from ..keyframes import fcurves
-from ..keyframes.bulk import gather
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct
 from ..motion.arrays import Array
@@ -17,6 +16,7 @@ from ..retarget.figure import Figure
 MOSTLY = 0.7  # a frame that keys this share of the animated controls is a whole pose
 CONTEXT = 6  # model frames read from the animation on either side of the range
 OBJECT = -1
+SOFT_FRAMES = "footfall_soft_frames"  # a RigEvaluator notes them on its copy of the rig
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +34,10 @@ class KeyedFrames:
 
 def keyed_frames(obj: bpy.types.Object, names: tuple[str, ...]) -> KeyedFrames:
     by_path: dict[str, list[Array]] = {}
-    soft = [np.zeros(0)]
     for (path, _), curve in fcurves.fcurves(obj).items():
         if not fcurves.is_muted(curve):
-            by_path.setdefault(path, []).append(frames := fcurves.frames_of(curve))
-            if (marked := gather(curve.keyframe_points, "amplitude") == fcurves.SOFT).any():
-                soft.append(frames[marked & (gather(curve.keyframe_points, "type", dtype=np.int32) == fcurves.JITTER)])
-    found = KeyedFrames({}, {}, distinct(np.concatenate(soft)))
+            by_path.setdefault(path, []).append(fcurves.frames_of(curve))
+    found = KeyedFrames({}, {}, np.array(obj.get(SOFT_FRAMES, ()), float))
     for bone, owner in [(OBJECT, obj), *((number, obj.pose.bones[name]) for number, name in enumerate(names))]:
         for table, attribute in ((found.rotations, fcurves.rotation_property(owner)), (found.locations, "location")):
             if own := by_path.get(owner.path_from_id(attribute)):

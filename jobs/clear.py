@@ -2,43 +2,49 @@
 
 import bpy
 
-from ..keyframes import bake, nla, records, unbake
+from ..keyframes import bake, commit, edits, migrate, nla, records, unbake
 from ..keyframes.action import ActionView
+from ..keyframes.records import GENERATORS
+from . import thrown_objects
 
 
-def undo(obj: bpy.types.Object, kinds: tuple[str, ...], start: float, end: float) -> bool:
-    """Take bakes of these kinds out of a range, and say whether there were any."""
-    sheet = ActionView(obj)
-    record = records.load(sheet.action)
-    maker = next((each for each in record.bakes if each.made_action), None)
-    was_active = any(each.arguments.get("rigid_body") for each in record.bakes)
-    if not (tables := unbake.without(sheet, record, kinds, start, end, keep_edges=False)):
-        return False
-    sheet.own()
-    unbake.apply(sheet, record, tables, {})
-    records.save(sheet.action, record)
-    if was_active and obj.rigid_body and not records.modifiers(obj, record):
-        obj.rigid_body.type = "ACTIVE"
-    if maker and not sheet.curves and len(sheet.action.slots) == 1 and not sheet.strip:
-        obj.animation_data.action = previous = bpy.data.actions.get(maker.previous_action)
-        if previous and maker.previous_slot in previous.slots:
-            obj.animation_data.action_slot = previous.slots[maker.previous_slot]
-        if sheet.action.users == sheet.action.use_fake_user:
-            bpy.data.actions.remove(sheet.action)
-    return True
-
-
-def clear(obj: bpy.types.Object, start: float, end: float) -> bool:
-    """Say whether there was a bake to undo. A strip of Footfall's goes whole."""
+def clear(obj: bpy.types.Object, start: float, end: float, warnings: list[str]) -> bool:
+    """Undo one kind of bake, and say whether there was any. A strip of Footfall's goes whole."""
     bake.refuse_if_uneditable(obj)
-    there = [each for each in records.shown(obj) if each.overlaps(start, end)]
-    thrown = records.partners(obj, there)
-    strips = [each for each in nla.own_strips(obj) if each.frame_start <= end and each.frame_end >= start]
-    nla.remove(obj, strips[-1:])
-    layered = sorted((each for each in there if each.kind in records.MODIFIERS), key=lambda each: -each.layer)
-    order = [*((each.kind,) for each in layered), records.MODIFIERS, records.GENERATORS, ("retarget",)]
-    cleared = bool(strips) or any(undo(obj, kinds, start, end) for kinds in order)
-    left = records.partners(obj, [each for each in records.shown(obj) if each.overlaps(start + 0.5, end - 0.5)])
-    for other in (each for each in thrown if each not in left):
-        undo(other, records.MODIFIERS, start, end)
+    migrate.upgrade_strips(obj)
+    before = records.shown(obj)
+    cleared = (
+        _remove_strip(obj, nla.own_strips(obj), start, end, warnings)
+        or (not nla.is_ours(nla.tweaked(obj)) and _undo_keys(obj, start, end, warnings))
+        or _remove_strip(obj, nla.all_own_strips(obj), start, end, warnings)  # one under the animator's own action
+    )
+    warnings += thrown_objects.give_back(obj, before, "Clear")
     return cleared
+
+
+def _remove_strip(
+    obj: bpy.types.Object, strips: list[bpy.types.NlaStrip], start: float, end: float, warnings: list[str]
+) -> bool:
+    top = [each for each in strips if each.frame_start <= end and each.frame_end >= start][-1:]
+    warnings += commit.remove_strips(obj, top)
+    return bool(top)
+
+
+def _undo_keys(obj: bpy.types.Object, start: float, end: float, warnings: list[str]) -> bool:
+    record = edits.review(view := ActionView(obj))
+    stack = sorted((each for each in record.bakes if each.layer), key=lambda each: -each.layer)
+    order = [
+        (each.kind,) for each in stack if each.shares_frames(start, end) or (start == end and each.overlaps(start, end))
+    ]
+    for kinds in (*order, GENERATORS, ("retarget",)):
+        if unbake.has_keys(view, kinds, start, end) or any(
+            each.kind in kinds and each.shares_frames(start, end) for each in record.bakes
+        ):
+            unbake.undo(view, record, kinds, start, end, join=False)
+            break
+    else:
+        is_stale = not record.bakes and (record.covers or record.runs or record.stranded)
+        if not is_stale:
+            return False
+    warnings += commit.commit_undoing(view, record, "Clear")
+    return True

@@ -41,8 +41,8 @@ class Driver:
         bake.refuse_if_uneditable(obj)
         bone_map.require_two_legs(obj, "Drive is")
         self.obj, self.scene, self.options, self.first = obj, scene, options, scene.frame_current
-        with stand_in(obj, scene) as copy:
-            self.character, self.base = read_character(copy, bone_map.analyse(obj), self.first)
+        with stand_in(obj, scene) as evaluator:
+            self.character, self.base = read_character(evaluator, bone_map.analyse(obj), self.first)
         stage = self.character.stage
         self.terrain = floor and ground.read(floor, obj, stage)
         start = stage.read(self.base)

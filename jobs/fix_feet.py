@@ -6,7 +6,8 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..keyframes import bake, nla
+from ..character.evaluator import stand_in
+from ..keyframes import bake, edits, nla
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct, scene_rate
 from ..keyframes.recipe import Recipe
@@ -40,15 +41,17 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
     transaction = BakeTransaction(
         obj, scene, "fix_feet", replace(recipe, start=ends[0], end=ends[1], delivery=delivery)
     )
-    bake.refuse_if_too_long(np.ptp(ends), transaction.found.figure.fingers.start)
+    bake.refuse_if_too_long(np.ptp(ends), transaction.mapped.figure.fingers.start)
     steps, floor = _steps(ends[0], ends[1], scene), lookup.floor(recipe)
     joins = np.array([ends[0] > first + SAME_FRAME, ends[1] < last - SAME_FRAME]) & (not delivery.loop)
     rows = np.array([0, len(steps) - 1])
-    with transaction.stand_in() as copy:
-        reader = transaction.reader(copy)
+    with transaction.evaluator() as evaluator:
+        reader = transaction.reader(evaluator)
         shot = reader.shot(reader.key_poses(ends[joins], ends), ends, rows)
         stage = shot.character.stage
-        source = stage.read(shot.base if len(shot.base.world) == len(steps) == len(shot.times) else copy.sample(steps))
+        source = stage.read(
+            shot.base if len(shot.base.world) == len(steps) == len(shot.times) else evaluator.sample(steps)
+        )
     keys = Keys.whole_poses(rows[joins], source[rows[joins]]) if joins.any() else None
     terrain = floor and ground.read(floor, obj, stage)
     wanted = gather.read(transaction, shot, [], source.root, np.arange(len(source)), terrain)
@@ -62,15 +65,14 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
 def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Span) -> Job:
     """No engine runs, so the rest of the motion keeps its character, whatever made it."""
     old, ends = stretch.bake, np.array([stretch.start, stretch.end])
-    transaction, steps = (
-        BakeTransaction(obj, scene, old.kind, old.recipe, stretch),
-        _steps(stretch.start, stretch.end, scene),
-    )
+    steps, record = _steps(stretch.start, stretch.end, scene), edits.review(stretch.view, (stretch.start, stretch.end))
+    with stand_in(obj, scene) as evaluator:
+        evaluator.take(stretch.view, record, [])
+        sampled = evaluator.sample(steps)
+    transaction = BakeTransaction(obj, scene, old.kind, old.recipe, stretch)
     joins = ends[[stretch.start > old.start, stretch.end < old.end]]
-    with transaction.stand_in(undone=False) as copy:
-        sampled = copy.sample(steps)
-    with transaction.stand_in() as copy:
-        reader = transaction.reader(copy)
+    with transaction.evaluator() as evaluator:
+        reader = transaction.reader(evaluator)
         keyed = reader.keyed.of(reader.posing | {reader.character.controls.carrier})
         frames = distinct(np.append(keyed[(keyed > ends[0] - SAME_FRAME) & (keyed < ends[1] + SAME_FRAME)], joins))
         poses = reader.key_poses(frames, joins)

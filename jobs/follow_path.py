@@ -49,8 +49,8 @@ def follow_path(
     for obj, recipe in cast:
         way, floor = lookup.route(recipe, obj), lookup.floor(recipe)
         transaction = BakeTransaction(obj, scene, "follow_path", recipe, stretch)
-        body = transaction.found.figure.body
-        bake.refuse_if_too_long(end - start, transaction.found.figure.fingers.start)
+        body = transaction.mapped.figure.body
+        bake.refuse_if_too_long(end - start, transaction.mapped.figure.fingers.start)
         keyed = styles.keyed(way.guide, start, end) if recipe.keyed_styles else None
         options = lookup.options(recipe, obj, scene, () if keyed is None else set(keyed))
         has_style = bool(np.any((options.style if keyed is None else keyed) != "NEUTRAL"))
@@ -60,6 +60,7 @@ def follow_path(
         )
         reading = _joined(transaction, _within(way, stretch) if stretch else way, floor)
         shot, rows = reading.shot, np.arange(len(reading.path))
+        gather.refuse_if_all_keyed(transaction, shot)
         loader = _library(transaction, options) if engine == "MATCHING" else None
         met = dict(stretch.bake.arguments["met"]) if stretch else {}
         markers = proxies.gather(obj, scene, start, end, partial(_schedule, transaction, reading, met))
@@ -94,14 +95,18 @@ def follow_path(
 def _joined(transaction: BakeTransaction, way: paths.Route, floor: Any) -> Reading:
     """An earlier bake that goes on past the range is joined, if it is near enough."""
     try:
-        with transaction.stand_in() as copy:
-            return _read(transaction, copy, way, floor)
+        with transaction.evaluator() as evaluator:
+            return _read(transaction, evaluator, way, floor)
     except paths.FarKey as error:
-        if transaction.stretch or not transaction.undone or error.frame not in (transaction.start, transaction.end):
+        if (
+            transaction.stretch
+            or not transaction.view.revised
+            or error.frame not in (transaction.start, transaction.end)
+        ):
             raise
-    transaction.undo(keep_edges=False)
-    with transaction.stand_in() as copy:
-        return _read(transaction, copy, way, floor)
+    transaction.cut_at_ends()
+    with transaction.evaluator() as evaluator:
+        return _read(transaction, evaluator, way, floor)
 
 
 def _within(way: paths.Route, stretch: Span) -> paths.Route:
@@ -141,7 +146,7 @@ def _library(transaction: BakeTransaction, options: Options) -> libraries.Loader
             transaction.obj,
             transaction.scene,
             transaction.recipe.actions,
-            transaction.found.fingerprint,
+            transaction.mapped.fingerprint,
             transaction.notes,
         )
     return libraries.default(transaction.notes)
@@ -166,9 +171,9 @@ def _marks(shot: Shot, path: Path) -> list[list[float]]:
     return list(np.column_stack([frames, places, gaits]).round(4).tolist())
 
 
-def _read(transaction: BakeTransaction, copy: RigEvaluator, way: paths.Route, floor: Any) -> Reading:
+def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Route, floor: Any) -> Reading:
     scene, start, end, rate = transaction.scene, transaction.start, transaction.end, scene_rate(transaction.scene)
-    reader, loop = transaction.reader(copy), transaction.recipe.delivery.loop
+    reader, loop = transaction.reader(evaluator), transaction.recipe.delivery.loop
     stage, body_keys = reader.character.stage, reader.keyed.of(reader.posing | {reader.character.controls.carrier})
     steps = np.linspace(start, end, round((end - start) * rate) + 1)
     inside = body_keys[(body_keys > start - SAME_FRAME) & (body_keys < end + SAME_FRAME)]

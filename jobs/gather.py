@@ -33,6 +33,20 @@ def read(
     return pipeline.Wishes(0, None, wanted, ghosts, pins, tuple(soft.tolist()), transaction.recipe.delivery.loop)
 
 
+def refuse_if_all_keyed(transaction: BakeTransaction, shot: Shot) -> None:
+    """A generator keeps key poses, so it can do nothing where every frame is one."""
+    keyed = shot.pins.rows[shot.pins.rotations.all(1)]
+    if (
+        len(keyed) == len(shot.times)
+        and transaction.stretch is None
+        and transaction.recipe.delivery.root_motion == "HIPS"
+    ):
+        raise FootfallError(
+            f'"{transaction.obj.name}" has a key pose on every frame from {shot.times[0]:g} to {shot.times[-1]:g}, '
+            "so there is nothing to generate. Delete the keys where you want new motion, or start a new action."
+        )
+
+
 def repeats(keys: Keys, body: Body) -> bool:
     """Whether the last key is the first one's pose, wherever it stands."""
     return keys.frames[0] == 0 and loops.mismatch(keys.poses[np.array([0, -1])], body) < loops.SAME_POSE

@@ -32,12 +32,14 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
     options = replace(options, lead="AUTO") if stretch and start > stretch.bake.start else options
     transaction = BakeTransaction(obj, scene, "inbetween", recipe, stretch)
     markers = proxies.gather(obj, scene, start, end)
-    if not transaction.sheet.curves and not markers:
+    if not transaction.view.addresses and not markers:
         raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
-    with transaction.stand_in() as copy:
+    with transaction.evaluator() as evaluator:
         shot, keys, length = _read(
-            transaction.reader(copy), start, end, scene, [edge for each in markers for edge in each.span]
+            transaction.reader(evaluator), start, end, scene, [edge for each in markers for edge in each.span]
         )
+    if not markers:
+        gather.refuse_if_all_keyed(transaction, shot)
     stage, whole = shot.character.stage, keys[keys.whole]
     terrain = floor and ground.read(floor, obj, stage)
     wanted = replace(gather.read(transaction, shot, markers, whole.poses.root, whole.frames, terrain), length=length)

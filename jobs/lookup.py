@@ -10,7 +10,7 @@ from ..motion.errors import FootfallError
 from ..motion.request import OWN_STYLE, Options
 from ..properties import preferences
 from ..scene import ground, styles
-from ..scene.lookup import named
+from ..scene.lookup import find, named
 from ..scene.paths import Route
 
 
@@ -19,16 +19,16 @@ def options(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also:
     preferences.use_device()
     example, name = None, recipe.style_action
     if OWN_STYLE in (recipe.style, *also):
-        if name and name not in bpy.data.actions:
+        if name and find(bpy.data.actions, name) is None:
             raise FootfallError(f'There is no action called "{name}". Choose one to take the style from.')
-        example = styles.example(obj, scene, bpy.data.actions.get(name))
+        example = styles.example(obj, scene, find(bpy.data.actions, name))
     library = Path(bpy.path.abspath(recipe.library)) if recipe.library else None
     return Options(recipe.engine, recipe.style, library, recipe.seed, example, recipe.lead)
 
 
 def floor(recipe: Recipe) -> bpy.types.Object | bpy.types.Collection | None:
-    if recipe.ground_is_collection and recipe.ground in bpy.data.collections:
-        return bpy.data.collections[recipe.ground]
+    if recipe.ground_is_collection and (collection := find(bpy.data.collections, recipe.ground)):
+        return collection
     return ground.find(recipe.ground) if recipe.ground else None
 
 

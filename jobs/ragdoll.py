@@ -1,6 +1,5 @@
 """The Ragdoll job: simulate a body that follows the rig's animation, and bake it in that animation's place."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from .. import pipeline
 from ..character.evaluator import RigEvaluator
 from ..character.shot import Shot, SolvedChannels
 from ..inference.runtime import packs
-from ..keyframes import bake, fcurves, records
+from ..keyframes import bake, fcurves
 from ..keyframes.frames import scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion.arrays import Array
@@ -29,7 +28,7 @@ from ..retarget.controls.writer import KeyedChannels
 from ..retarget.figure import Figure
 from ..scene import colliders as ragdoll_colliders
 from ..scene.colliders import Prop
-from . import clear, lookup, ragdoll_report, thrown_objects
+from . import lookup, ragdoll_report, thrown_objects
 from .job import Job, Outcome
 from .transaction import BakeTransaction
 
@@ -64,15 +63,14 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
             f"The range {start} to {end} is over {LONGEST // FPS // 60} minutes long. Simulate less at a time."
         )
     transaction = BakeTransaction(obj, scene, "ragdoll", orders.recipe)
-    found, notes = transaction.found, transaction.notes
+    found, notes = transaction.mapped, transaction.notes
     ragdoll_colliders.refuse_unless_biped(obj, found.figure)
     bake.refuse_if_too_long(end - start, found.figure.fingers.start)
-    earlier = [each for each in transaction.replaced if each.kind == "ragdoll"]
-    with transaction.stand_in() as copy:
-        reading = _read(transaction, copy, orders)
+    with transaction.evaluator() as evaluator:
+        reading = _read(transaction, evaluator, orders)
     simulated, made = yield partial(_simulate, reading, notes)
 
-    run, used = f"{obj.name} {start} {end}", ragdoll_report.assist_used(simulated)
+    run, used = _run_name(obj, start, end, reading, simulated), ragdoll_report.assist_used(simulated)
     arguments: dict[str, Any] = {
         "colliders": orders.colliders.name if orders.colliders else "",
         "seed": orders.recipe.seed,
@@ -81,53 +79,56 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
     arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
     events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
     arguments |= {"assist_used": used, "events": events, "retakes": simulated.take.retakes}
-    writes: list[Callable[[], object]] = [transaction.prepare(reading.shot, made, **arguments)]
-    stage, thrown = reading.shot.character.stage, {reading.props[number].collider.name for number in simulated.thrown}
-    throws = {number: prop.throw for number, prop in enumerate(reading.props) if prop.throw}
-    for number, poses in simulated.thrown.items():
-        writes.append(
-            thrown_objects.prepare(
-                reading.props[number].collider, throws[number], poses, scene, stage, reading.steps, run
-            )
-        )
-    for other in (each for each in records.partners(obj, earlier) if each.name not in thrown):
-        clear.undo(other, records.MODIFIERS, min(each.start for each in earlier), max(each.end for each in earlier))
-    for write in writes:
-        write()
+    write, stage = transaction.prepare(reading.shot, made, **arguments), reading.shot.character.stage
+    throws = [
+        thrown_objects.prepare(prop.collider, prop.throw, simulated.thrown[number], scene, stage, reading.steps, run)
+        for number, prop in enumerate(reading.props)
+        if prop.throw and number in simulated.thrown
+    ]
+    for write_throw in throws:
+        notes += write_throw()
+    write()  # it gives back the objects that an earlier ragdoll threw, and that this one does not
     notes += ragdoll_report.warnings(obj, end, simulated, events)
     return Outcome(ragdoll_report.summary(obj.name, start, end, used, events), notes)
 
 
-def _setting(copy: RigEvaluator, name: str, given: float | None, steps: Array, most: float) -> Array:
+def _run_name(obj: bpy.types.Object, start: int, end: int, reading: Reading, simulated: Simulated) -> str:
+    """What ties a ragdoll's record to those of the objects that it throws."""
+    return " ".join([obj.name, str(start), str(end), *(reading.props[each].collider.name for each in simulated.thrown)])
+
+
+def _setting(evaluator: RigEvaluator, name: str, given: float | None, steps: Array, most: float) -> Array:
     """The rig's strength or assist on each step."""
-    path, animation = f"footfall_ragdoll.{name}", copy.object.animation_data
+    path, animation = f"footfall_ragdoll.{name}", evaluator.object.animation_data
     if given is not None:
         values = [given] * len(steps)
     elif animation and (animation.nla_tracks or animation.drivers.find(path)):
         values = []
         for frame in steps:
-            copy.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
-            values.append(copy.current().path_resolve(path))
-    elif (curve := fcurves.fcurves(copy.object).get((path, 0))) and not curve.mute:
+            evaluator.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
+            values.append(evaluator.current().path_resolve(path))
+    elif (curve := fcurves.fcurves(evaluator.object).get((path, 0))) and not curve.mute:
         values = [curve.evaluate(frame) for frame in steps]
     else:
-        values = [copy.object.path_resolve(path)] * len(steps)
+        values = [evaluator.object.path_resolve(path)] * len(steps)
     if not np.isfinite(values).all():
         frame = steps[np.argmin(np.isfinite(values))]
-        raise FootfallError(f'The {name} of "{copy.name}" is not a finite number on frame {frame:.0f}. Correct it.')
+        raise FootfallError(
+            f'The {name} of "{evaluator.name}" is not a finite number on frame {frame:.0f}. Correct it.'
+        )
     return np.clip(values, 0, most)
 
 
-def _read(transaction: BakeTransaction, copy: RigEvaluator, orders: Orders) -> Reading:
-    reader, ends = transaction.reader(copy), np.array(orders.recipe.span, float)
+def _read(transaction: BakeTransaction, evaluator: RigEvaluator, orders: Orders) -> Reading:
+    reader, ends = transaction.reader(evaluator), np.array(orders.recipe.span, float)
     obj, scene = transaction.obj, transaction.scene
     steps = np.linspace(transaction.start, transaction.end, round(np.ptp(ends) * scene_rate(scene)) + 1)
     stage = reader.character.stage
     props = ragdoll_colliders.read(orders.colliders, lookup.floor(orders.recipe), obj, scene, stage, steps)
-    source = stage.read(copy.sample(steps))
+    source = stage.read(evaluator.sample(steps))
     controls = SimulationSettings(
-        _setting(copy, "strength", orders.strength, steps, STRONGEST),
-        _setting(copy, "assist", orders.assist, steps, 1.0),
+        _setting(evaluator, "strength", orders.strength, steps, STRONGEST),
+        _setting(evaluator, "assist", orders.assist, steps, 1.0),
         seed=orders.recipe.seed,
     )
     return Reading(

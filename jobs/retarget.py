@@ -35,8 +35,8 @@ def retarget(
     if obj in origins:
         raise FootfallError(f'"{obj.name}" is both the source and the target. Choose another armature as the source.')
     transaction = BakeTransaction(obj, scene, "retarget", recipe)
-    with transaction.stand_in() as copy:
-        character, base = read_character(copy, transaction.found, scene.frame_current, fingers=True)
+    with transaction.evaluator() as evaluator:
+        character, base = read_character(evaluator, transaction.mapped, scene.frame_current, fingers=True)
     offsets = Offsets(obj.footfall.arm_spacing, obj.footfall.hip_height / 100 * LEG)
     ready, warnings = [], transaction.notes
     for origin in origins:
@@ -47,8 +47,8 @@ def retarget(
                 _carry, take, scene_rate(scene), blank, offsets, isinstance(origin, Path)
             )
             if not recipe.delivery.is_whole:
-                with transaction.stand_in() as copy:
-                    shot = replace(shot, base=copy.sample(shot.times))
+                with transaction.evaluator() as evaluator:
+                    shot = replace(shot, base=evaluator.sample(shot.times))
             made = yield partial(_make, shot, result, skipped)
             name = origin.stem if isinstance(origin, Path) else _action_name(origin)
             ready.append(transaction.prepare(shot, made, name, source=name))

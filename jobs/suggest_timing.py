@@ -6,7 +6,7 @@ import numpy as np
 from ..character import bone_map, key_poses
 from ..inference.bricks.duration import durations
 from ..inference.runtime import packs
-from ..keyframes import records
+from ..keyframes import fcurves, records
 from ..keyframes.action import ActionView
 from ..keyframes.frames import scene_rate
 from ..keyframes.recipe import Recipe
@@ -26,8 +26,8 @@ def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: fl
     """With no range, it is the move that the present frame is in."""
     bone_map.require_two_legs(obj, "Suggest Timing is")
     transaction = BakeTransaction(obj, scene, "inbetween", Recipe())
-    with transaction.stand_in() as copy:
-        reader = transaction.reader(copy)
+    with transaction.evaluator() as evaluator:
+        reader = transaction.reader(evaluator)
         frames = reader.keyed.of(reader.posing | key_poses.movers(reader.character.rig, reader.character.controls))
         frames = frames[(frames >= start) & (frames <= end)]
         if len(frames) < 2:
@@ -39,30 +39,28 @@ def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: fl
                 :2
             ]
         stage = reader.character.stage
-        poses = transfer(stage.read(copy.sample(frames)), stage.figure, MODEL_FIGURE)
+        poses = transfer(stage.read(evaluator.sample(frames)), stage.figure, MODEL_FIGURE)
     needed = np.maximum((durations(poses, packs.SHIPPED / "bricks") / scene_rate(scene)).round(), 1)
     needed = np.where(norm(np.diff(poses.poses.positions, axis=0)).max(1) < HOLD, np.diff(frames), needed)
     said = [f"{a:g} to {b:g} needs {count:g} frames" for a, b, count in zip(frames, frames[1:], needed)]
     message = "The move from " + "; ".join(said[:LISTED]) + f"; and {len(said) - LISTED} more" * (len(said) > LISTED)
     if not apply:
         return Outcome(message)
-    undone = transaction.undone or transaction.strips
-    while undone and any(each.kind != "retarget" for each in records.shown(obj)) and clear.clear(obj, -np.inf, np.inf):
-        pass
+    undone, warnings = transaction.replaced, list[str]()
+    while undone and any(each.kind != "retarget" for each in records.shown(obj)):
+        if not clear.clear(obj, -np.inf, np.inf, warnings):
+            break
     _move(obj, scene, frames, np.concatenate([[0], np.cumsum(needed - np.diff(frames))]))
-    return Outcome(f"{message}. Moved the keys" + ", and cleared the generated ones" * bool(undone))
+    return Outcome(f"{message}. Moved the keys" + ", and cleared the generated ones" * bool(undone), warnings)
 
 
 def _move(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array, shifts: Array) -> None:
     """Keys and proxies between and after `frames` go along with them."""
-    sheet = ActionView(obj)
-    sheet.own()
-    for address in list(sheet.curves):
-        keys = sheet.read(address).copy()
-        for name in ("co", "handle_left", "handle_right"):
-            keys[name][:, 0] += np.interp(keys[name][:, 0], frames, shifts)
-        sheet.write(address, keys)
+    view = ActionView(obj)
+    view.own()
+    for address in view.curves:
+        view.revise(address, fcurves.retimed(view.read(address), lambda at: at + np.interp(at, frames, shifts)))
+    view.flush()
     for each in proxies.owned(obj, scene):
         if proxies.socket_of(each) is None:
             each.footfall.proxy.frame += round(float(np.interp(each.footfall.proxy.frame, frames, shifts)))
-    sheet.action.update_tag()

@@ -1,4 +1,4 @@
-"""Bake the motion of the objects that a ragdoll run has thrown."""
+"""Bake the motion of the objects that a ragdoll run has thrown, and undo it when that ragdoll goes."""
 
 from collections.abc import Callable
 
@@ -7,7 +7,7 @@ import numpy as np
 
 from ..character.evaluator import world_matrices
 from ..character.space import MotionSpace
-from ..keyframes import bake, fcurves, records
+from ..keyframes import bake, commit, edits, fcurves, records, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.records import Bake
 from ..motion import quat
@@ -24,8 +24,8 @@ def _rigid(places: Array, turns: Array) -> Array:
 
 def prepare(
     collider: Collider, throw: Throw, poses: Array, scene: bpy.types.Scene, stage: MotionSpace, steps: Array, run: str
-) -> Callable[[], None]:
-    """The step that bakes a thrown object's `poses`, from its release on."""
+) -> Callable[[], list[str]]:
+    """The step that bakes a thrown object's `poses`, from its release on, and gives warnings."""
     obj = bpy.data.objects[collider.name]
     assert collider.places is not None and collider.turns is not None
     times = np.arange(min(np.floor(max(throw.release, steps[0])), steps[-1] - 1), steps[-1] + 0.5)
@@ -40,23 +40,48 @@ def prepare(
     if obj.parent:
         matrices = np.linalg.inv(_parent_space(obj, scene, times)) @ matrices
     turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
-    made_action = obj.animation_data is not None and any(
-        bake.made_action for bake in records.load(obj.animation_data.action).bakes
-    )
-    entry = Bake(
-        "ragdoll", 0, times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [], made_action=made_action
-    )
+    entry = Bake("ragdoll", times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [])
     written = [(obj, "location", matrices[:, :3, 3]), (obj, fcurves.rotation_property(obj), turns)]
-    sheet = ActionView(obj)
-    write = bake.prepare(sheet, bake.Keying(times, written), entry, throw.record, throw.undone, [])
+    bake.add(throw.view, throw.record, bake.Keying(times, written), entry, [])
 
-    def write_and_release() -> None:
-        write()
-        records.save(sheet.action, throw.record)
+    def write() -> list[str]:
         if throw.rigid_body:
             obj.rigid_body.type = "PASSIVE"
+        return commit.commit(throw.view, throw.record, "Ragdoll")
 
-    return write_and_release
+    return write
+
+
+def give_back(rig: bpy.types.Object, before: list[Bake], label: str) -> list[str]:
+    """Undo the throws of those of the rig's bakes `before` that are gone, and of any ragdoll that no action has."""
+    gone = _runs(before) - _runs(records.shown(rig))
+    objects = [each for each in bpy.data.objects if each.is_editable and each.type != "ARMATURE"]
+    throws = [(obj, each) for obj in objects for each in records.shown(obj) if "rigid_body" in each.arguments]
+    if not throws:
+        return []
+    alive = _runs(
+        [
+            each
+            for action in bpy.data.actions
+            for slot in (action.slots if action.users else ())
+            for each in records.load(action, slot.handle).bakes
+            if "rigid_body" not in each.arguments
+        ]
+    )
+    warnings = []
+    for obj, throw in throws:
+        if (run := throw.arguments["run"]) in gone or run not in alive:
+            record = edits.review(view := ActionView(obj))
+            for each in [each for each in record.bakes if each.arguments.get("run") == run]:
+                unbake.undo(view, record, ("ragdoll",), each.start, each.end, join=False)
+            warnings += commit.commit_undoing(view, record, label)
+            if throw.arguments["rigid_body"] and obj.rigid_body and not record.bakes:
+                obj.rigid_body.type = "ACTIVE"
+    return warnings
+
+
+def _runs(bakes: list[Bake]) -> set[str]:
+    return {each.arguments["run"] for each in bakes if "run" in each.arguments}
 
 
 def _parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:

@@ -9,23 +9,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..character import bone_map
 from ..character.character import read_character
 from ..character.evaluator import RigEvaluator, stand_in
 from ..character.reader import ShotReader
 from ..character.shot import Manner, Shot, SolvedChannels
-from ..keyframes import bake, fcurves, nla, records, unbake
+from ..keyframes import bake, commit, edits, fcurves, migrate, nla, records, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.recipe import Recipe
-from ..keyframes.records import Bake, Record
+from ..keyframes.records import GENERATORS, LABELS, MODIFIERS, Bake, Record
 from ..motion.errors import FootfallError
 from ..retarget.controls import parts
 from ..scene import footprints
-from . import aiming, verify
+from . import thrown_objects, verify
 from .update import snapshot
 
-LABELS = {"inbetween": "In-between", "follow_path": "Path", "ragdoll": "Ragdoll", "fix_feet": "Fixed Feet"}
+ACTION_NAMES = {"inbetween": "In-between", "follow_path": "Path", "ragdoll": "Ragdoll", "fix_feet": "Fixed Feet"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,138 +36,153 @@ class Span:
     bake: Bake
     start: float
     end: float
-    sheet: ActionView
+    view: ActionView  # shared, so that a long action is read once
 
 
-def source_sheet(obj: bpy.types.Object) -> ActionView:
+def source_view(obj: bpy.types.Object) -> ActionView:
     """The curves with the animator's key poses, even while a strip of Footfall's plays above them."""
+    migrate.upgrade_strips(obj)
     keys = nla.source(obj)
     return ActionView(obj, keys, blank=keys is None and nla.is_ours(nla.tweaked(obj)))
 
 
 class BakeTransaction:
     def __init__(
-        self,
-        obj: bpy.types.Object,
-        scene: bpy.types.Scene,
-        kind: str,
-        recipe: Recipe,
-        stretch: Span | None = None,
+        self, obj: bpy.types.Object, scene: bpy.types.Scene, kind: str, recipe: Recipe, stretch: Span | None = None
     ) -> None:
-        """A retarget's desk starts with a blank action, unless it has a stretch."""
+        """A retarget starts with a blank action, unless it has a stretch."""
         bake.refuse_if_uneditable(obj)
         self.obj, self.scene, self.kind, self.recipe, self.stretch = obj, scene, kind, recipe, stretch
         self.start, self.end = (stretch.start, stretch.end) if stretch else recipe.span
-        self.found, self.notes, delivery = bone_map.analyse(obj), list[str](), recipe.delivery
+        self.is_fresh, delivery = kind == "retarget" and stretch is None, recipe.delivery
+        self.view = stretch.view if stretch else source_view(obj) if not self.is_fresh else ActionView(obj, blank=True)
+        if kind in MODIFIERS and nla.own_strips(obj):
+            self.view = ActionView(obj, blank=True)
+        self.record = edits.review(self.view, stretch and (stretch.start, stretch.end))
+        self.mapped, self.notes = bone_map.analyse(obj), list[str]()
         if not delivery.parts or ("LEGS" not in delivery.parts and delivery.root_motion != "HIPS"):
             raise FootfallError("Parts must include the legs for root motion, and at least one part otherwise.")
-        modes = (*(obj.pose.bones[name].rotation_mode for name in self.found.bones.names), obj.rotation_mode)
+        modes = (*(obj.pose.bones[name].rotation_mode for name in self.mapped.bones.names), obj.rotation_mode)
         units = scene.unit_settings
         self.manner = Manner(delivery, modes, 1.0 if units.system == "NONE" else units.scale_length)
-        self.is_fresh = kind == "retarget" and stretch is None
         self.strips = [] if self.is_fresh else self._replaced_strips()
-        if stretch:
-            self.sheet = stretch.sheet
-            self.sheet.narrow(self.start, self.end)
-        elif self.is_fresh or (kind in records.MODIFIERS and nla.own_strips(obj)):
-            self.sheet = ActionView(obj, blank=True)
-        else:
-            self.sheet = source_sheet(obj)
         if delivery.output == "KEYS":
-            self.sheet.refuse_if_blended()
-        self.undo(keep_edges=True)
+            self.view.refuse_if_blended()
+        self._undo(join=True)
 
     def _replaced_strips(self) -> list[bpy.types.NlaStrip]:
         """Those of its own kind in the range, and those above them that were made from them."""
-        found: list[bpy.types.NlaStrip] = []
+        replaced: list[bpy.types.NlaStrip] = []
         for strip in nla.own_strips(self.obj):
+            if migrate.is_old(strip.action):
+                migrate.upgrade_action(strip.action)
             kinds = {each.kind for each in records.load(strip.action).bakes}
             akin = kinds & set(records.family(self.kind)) or (
-                kinds & set(records.MODIFIERS) and (found or self.kind in records.GENERATORS)
+                kinds & set(MODIFIERS) and (replaced or self.kind in GENERATORS)
             )
-            found += [strip] if akin and strip.frame_start < self.end and strip.frame_end > self.start else []
-        return found
+            replaced += [strip] if akin and strip.frame_start < self.end and strip.frame_end > self.start else []
+        return replaced
 
-    def undo(self, keep_edges: bool) -> None:
-        self.record, self.undone = records.load(self.sheet.action), unbake.Tables()
-        before, paths = list(self.record.bakes), None
-        if (
-            before
-            and self.kind not in records.MODIFIERS
-            and (self.kind == "retarget" or not self.recipe.delivery.is_whole)
-        ):
+    def cut_at_ends(self) -> None:
+        """Take an earlier bake's keys off the range's two ends as well, so that the new motion does not join it."""
+        self.record = edits.review(self.view)
+        self._undo(join=False)
+
+    def _undo(self, join: bool) -> None:
+        view, record, paths = self.view, self.record, None
+        hides_clip = self.kind == "follow_path" and any(each.kind == "retarget" for each in record.bakes)
+        is_partial = self.kind not in MODIFIERS and (self.kind == "retarget" or not self.recipe.delivery.is_whole)
+        if record.bakes and (is_partial or hides_clip):
             paths = self._paths()
-        kinds = records.family(self.kind)
-        self.undone = unbake.without(self.sheet, self.record, kinds, self.start, self.end, keep_edges, paths)
-        self.replaced = [each for each in before if not any(each is other for other in self.record.bakes)]
+        kinds, own_paths = records.family(self.kind), paths if is_partial else None
+        self.replaced = unbake.undo(view, record, kinds, self.start, self.end, join, own_paths)
         self.replaced += [each for strip in self.strips for each in records.load(strip.action).bakes]
+        if hides_clip and paths:
+            unbake.hide_retargeted(view, record, self.start, self.end, paths, join)
 
     def _paths(self) -> set[str]:
         """Of the properties that the chosen parts are posed by."""
-        with self.stand_in() as copy:
-            character = read_character(copy, self.found, max(self.start, self.scene.frame_start))[0]
+        with stand_in(self.obj, self.scene) as evaluator:
+            character = read_character(evaluator, self.mapped, max(self.start, self.scene.frame_start))[0]
         chosen = parts.bones(character.stage.figure, character.controls, frozenset(self.recipe.delivery.parts))
-        bones = [self.obj.pose.bones[self.found.bones.names[bone]] for bone in chosen]
+        bones = [self.obj.pose.bones[self.mapped.bones.names[bone]] for bone in chosen]
         return {bone.path_from_id(name) for bone in bones for name in ("location", fcurves.rotation_property(bone))}
 
     @contextmanager
-    def stand_in(self, undone: bool = True) -> Iterator[RigEvaluator]:
-        with stand_in(self.obj, self.scene) as copy:
+    def evaluator(self) -> Iterator[RigEvaluator]:
+        """The rig without the bake that is being replaced."""
+        with stand_in(self.obj, self.scene) as evaluator:
             if not self.is_fresh:
-                copy.take(self.sheet, self.undone if undone else {}, self.record, self.strips)
+                evaluator.take(self.view, self.record, self.strips)
             elif self.recipe.delivery.is_whole or self.recipe.delivery.output == "KEYS":
-                copy.without_action()
-            yield copy
+                evaluator.without_action()
+            yield evaluator
 
-    def reader(self, copy: RigEvaluator) -> ShotReader:
-        return ShotReader(copy, self.found, self.start, self.manner)
+    def reader(self, evaluator: RigEvaluator) -> ShotReader:
+        return ShotReader(evaluator, self.mapped, self.start, self.manner)
 
     def prepare(
         self, shot: Shot, made: SolvedChannels, name: str = "", path: Any = (), **arguments: Any
     ) -> Callable[[], str]:
         """Check the motion and work out the keys. Returns the step that writes them, and names their action."""
         obj, figure = self.obj, shot.character.stage.figure
-        made = aiming.on_target(self.stand_in, shot, made)
+        made = verify.on_target(self.evaluator, shot, made)
         self.notes += made.notes
         self.notes += verify.check(
-            obj, self.stand_in, shot.character.rig, figure, shot.times, made.channels, made.goal, made.skipped
+            obj, self.evaluator, shot.character.rig, figure, shot.times, made.channels, made.goal, made.skipped
         )
-        entry = Bake(
-            self.kind, 0, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, path=list(path)
-        )
+        keying = shot.keying(obj, made)
+        entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, list(path))
         entry.arguments["recipe"] = self.recipe.stored()
-        entry.made_action = any(each.made_action for each in self.replaced)
+        entry.run = self.stretch.bake.run if self.stretch else 0
+        if entry.has_root_motion:
+            entry.travel = _changed_paths(bake.properties(obj, shot.character.rig, made.channels), keying.written)
         if "LEGS" not in self.recipe.delivery.parts:
             entry.footprints = [
                 one for each in self.replaced for one in each.footprints if entry.start <= one["start"] <= entry.end
             ]
-        apart = self.is_fresh or self.recipe.delivery.output == "NLA"
-        sheet, record, undone = (
-            (ActionView(obj, blank=True), Record(), {}) if apart else (self.sheet, self.record, self.undone)
-        )
-        if sheet.is_borrowed:
-            self.notes.append(f'The action "{sheet.action.name}" is linked or shared, so "{obj.name}" has a copy of it')
-        write_keys = bake.prepare(sheet, shot.keying(obj, made), entry, record, undone, self.notes)
+        is_apart = self.is_fresh or self.recipe.delivery.output == "NLA"
+        view, record = (ActionView(obj, blank=True), Record()) if is_apart else (self.view, self.record)
+        if view.is_borrowed:
+            self.notes.append(f'The action "{view.action.name}" is linked or shared, so "{obj.name}" has a copy of it')
+        bake.add(view, record, keying, entry, self.notes)
+        self.notes += self._side_effects(entry, is_apart)
+        return lambda: self._write(view, record, entry, name, snapshot.watched(shot.character))
 
-        def write() -> str:
-            tweaking = nla.tweaked(obj) is not None
-            if sheet.is_blank:
-                entry.made_action = sheet.own(name or f"{obj.name} {LABELS[self.kind]}")
-            write_keys()
-            kept = self._mend(entry) if self.stretch else entry
-            if self.kind != "retarget" and self.kind != "ragdoll":
-                kept.inputs = snapshot.read(self.sheet, self.scene, kept, snapshot.watched(shot.character))
-            nla.remove(obj, self.strips)
-            if self.recipe.delivery.output == "NLA" or (sheet.is_blank and nla.tweaked(obj)):
-                nla.push(obj, sheet.action, sheet.slot, nla.source(obj) or nla.tweaked(obj), tweaking)
-            elif sheet.is_blank:
-                entry.previous_action, entry.previous_slot = _assign(obj, sheet)
-            footprints.follow(obj, self.scene, kept, entry.start, entry.end)
-            records.save(sheet.action, record)
-            bone_map.store(obj, self.found)
-            return str(sheet.action.name)
+    def _side_effects(self, entry: Bake, is_apart: bool) -> list[str]:
+        """Warnings of what else the bake changes: other jobs' motion, and frames outside its range."""
+        notes = []
+        for old in [] if is_apart and not self.strips else self.replaced:
+            reaches_out = old.start < entry.start or old.end > entry.end
+            is_gone = old.has_root_motion or old.recipe.delivery.output == "NLA" or old.kind == self.kind == "ragdoll"
+            if old.shares_frames(entry.start, entry.end) and reaches_out and is_gone:
+                notes.append(f"{old} could not be replaced in part, so all of it was taken off")
+            elif old.shares_frames(entry.start, entry.end) and old.kind == "ragdoll" != self.kind:
+                first, last = max(old.start, entry.start), min(old.end, entry.end)
+                notes.append(f"The ragdoll was taken off frames {first:g} to {last:g}. Press Ragdoll to simulate again")
+        return notes
 
-        return write
+    def _write(self, view: ActionView, record: Record, entry: Bake, name: str, bones: list[str]) -> str:
+        obj, label, tweaking, before = self.obj, LABELS[self.kind], nla.tweaked(self.obj), records.shown(self.obj)
+        name = name or (f"{obj.name} {ACTION_NAMES[self.kind]}" if view.is_blank else "")
+        self.notes += commit.write_keys(view, record, label, name)
+        kept = self._mend(entry) if self.stretch else entry
+        if self.kind not in ("retarget", "ragdoll"):
+            source = record if view is self.view else edits.review(self.view, handles=False)
+            kept.inputs = snapshot.read(self.view, source, self.scene, kept, bones)
+        influence = nla.influence_keys(self.strips[0]) if self.strips else fcurves.NO_KEYS
+        self.notes += commit.remove_strips(obj, self.strips)
+        if self.recipe.delivery.output == "NLA" or (view.is_blank and nla.tweaked(obj)):
+            strip = nla.push(obj, view.action, view.slot, nla.source(obj) or nla.tweaked(obj), tweaking is not None)
+            fcurves.write(strip.fcurves.find("influence"), influence)
+        elif view.is_blank:
+            _assign(obj, view, record)
+        footprints.follow(obj, self.scene, kept, entry.start, entry.end)
+        records.save(view.action, view.handle, record)
+        bone_map.store(obj, self.mapped)
+        if not self.is_fresh and any(each.kind == "ragdoll" for each in (entry, *self.replaced)):
+            self.notes += thrown_objects.give_back(obj, before, label)
+        return str(view.action.name)
 
     def _mend(self, entry: Bake) -> Bake:
         """Make one bake again of the new stretch and of what is left on either side of it."""
@@ -183,21 +199,26 @@ class BakeTransaction:
                 [*entry.path, *(each for each in old.path if not entry.path or not entry.start <= each[0] <= entry.end)]
             ),
         )
-        pieces = [
-            each
-            for each in self.record.bakes
-            if each.kind == old.kind and each.slot == entry.slot and start <= each.start and each.end <= end
+        self.record.bakes = [
+            whole,
+            *(each for each in self.record.bakes if each.kind != old.kind or each.start < start or each.end > end),
         ]
-        self.record.bakes = [whole, *(each for each in self.record.bakes if not any(each is piece for piece in pieces))]
         return whole
 
 
-def _assign(obj: bpy.types.Object, sheet: ActionView) -> tuple[str, str]:
-    """Make the sheet's action the active one, and name the one before and its slot."""
+def _changed_paths(before: list[tuple[Any, str, Any]], after: list[tuple[Any, str, Any]]) -> list[str]:
+    """The data paths of the written properties whose values differ."""
+    was = {owner.path_from_id(attribute): values for owner, attribute, values in before}
+    now = {owner.path_from_id(attribute): values for owner, attribute, values in after}
+    return [path for path, values in now.items() if path not in was or np.abs(values - was[path]).max() > 1e-5]
+
+
+def _assign(obj: bpy.types.Object, view: ActionView, record: Record) -> None:
+    """Make the view's action the active one, and note the one before, for Clear to bring back."""
     animation = obj.animation_data or obj.animation_data_create()
     previous, slot = animation.action, animation.action_slot
     if previous and previous.is_editable and previous.users == 1:
-        previous.use_fake_user = True  # or Blender would drop it on saving
-    animation.action = sheet.action
-    animation.action_slot = sheet.slot
-    return previous.name if previous else "", slot.identifier if slot else ""
+        previous.use_fake_user = True  # or Blender would drop it on saving, once the new action is gone
+    animation.action = view.action
+    animation.action_slot = view.slot
+    record.previous_action, record.previous_slot = previous, slot.identifier if slot else ""

@@ -1,27 +1,48 @@
-"""Try generated channels in Blender before they are baked, and name whatever spoils them."""
+"""Try generated channels in Blender before they are baked: correct missed proxies, and name what spoils the motion.
+
+A bone that is scaled along one axis shears those below it, by more or less as they bend. The figure knows nothing of
+that, nor of most constraints and drivers.
+"""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from enum import Enum, auto
 
 import bpy
 import numpy as np
 
 from ..character.evaluator import RigEvaluator
+from ..character.shot import Shot, SolvedChannels
 from ..keyframes import fcurves
 from ..keyframes.bake import one_value, properties
 from ..motion import quat
-from ..motion.arrays import Array, norm
+from ..motion.arrays import Array, interpolate, norm
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels
 from ..retarget.figure import Figure
+from ..solver.posture import joint_of
+from ..solver.proxies import SOLVED_EVERY, covered
 
 CHECKED_FRAMES = 4
 NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
+TRIES = 4
+NEAR_ENOUGH = 0.0007  # standard metres from a proxy
+
+Evaluate = Callable[[], AbstractContextManager[RigEvaluator]]
 
 
-def try_on(copy: RigEvaluator, rig: Rig, channels: Channels, times: Array, rows: Array) -> None:
+class Cause(Enum):
+    """Why a bone does not follow the motion."""
+
+    DRIVER = auto()
+    CONSTRAINT = auto()
+    UNKNOWN = auto()
+
+
+def try_on(evaluator: RigEvaluator, rig: Rig, channels: Channels, times: Array, rows: Array) -> None:
     """Key these rows of the channels on the copy."""
     tried = [
         (
@@ -29,14 +50,48 @@ def try_on(copy: RigEvaluator, rig: Rig, channels: Channels, times: Array, rows:
             attribute,
             np.array([one_value(values[min(row, len(values) - 1)], attribute, bone.rotation_mode) for row in rows]),
         )
-        for bone, attribute, values in properties(copy.object, rig, channels)
+        for bone, attribute, values in properties(evaluator.object, rig, channels)
     ]
-    copy.overlay(times[rows], tried)
+    evaluator.overlay(times[rows], tried)
+
+
+def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedChannels:
+    """Offset the proxies by what the real rig misses them by. If that does not help, the motion stays, with a note."""
+    stage, wanted = shot.character.stage, made.result.proxies
+    rows: dict[int, Array] = {}
+    for number, proxy in enumerate(wanted):
+        if len(held := covered(proxy, shot.model_times)) and joint_of(stage.figure, proxy.part) not in made.skipped:
+            rows[number] = np.union1d(held[::SOLVED_EVERY], held[-1:])
+    if not rows:
+        return made
+    tried, attempt = np.unique(np.concatenate(list(rows.values()))), made
+    notes: list[str] = []
+    for _ in range(TRIES):
+        with evaluate() as evaluator:
+            try_on(evaluator, shot.character.rig, attempt.channels, shot.times, tried)
+            got = stage.read(evaluator.sample(shot.times[tried])).poses.positions
+        aimed, missed = list(attempt.result.proxies), []
+        for number, own in rows.items():
+            proxy, times = wanted[number], shot.model_times[own]
+            points = got[np.searchsorted(tried, own), joint_of(stage.figure, proxy.part)]
+            if (excess := norm(points - proxy.place(times)) - proxy.tolerance).max() > NEAR_ENOUGH:
+                misses = interpolate(times, points - proxy.aim(times, points), proxy.times)
+                aimed[number] = replace(proxy, places=aimed[number].places - misses)
+                problem = (
+                    f"is missed by {1000 * excess.max():.0f} mm, scaled to a person. "
+                    "Check the scale and constraints of the bones that lead to it"
+                )
+                missed.append(str(proxy.refusal(times[excess.argmax()], problem)))
+        if not missed:
+            return attempt
+        notes = notes or missed
+        attempt = shot.make(replace(made.result, proxies=aimed), tuple(made.skipped))
+    return replace(made, notes=[*made.notes, *notes])
 
 
 def check(
     obj: bpy.types.Object,
-    stand_in: Callable[[], AbstractContextManager[RigEvaluator]],
+    evaluate: Evaluate,
     rig: Rig,
     figure: Figure,
     times: Array,
@@ -65,11 +120,11 @@ def check(
     tops, middles = ([limb.joints[place] for limb in (*figure.body.legs, *figure.body.arms)] for place in (0, 1))
     bends = quat.angle(goal.rotations[:, tops], goal.rotations[:, middles])
     rows = np.unique([*bends.argmax(0)[[0, -1]], *np.linspace(0, len(times) - 1, CHECKED_FRAMES + 1)[1:-1].astype(int)])
-    with stand_in() as copy:
-        try_on(copy, rig, channels, times, rows)
+    with evaluate() as evaluator:
+        try_on(evaluator, rig, channels, times, rows)
         misses = []
         for row in rows:
-            got = copy.sample(times[row : row + 1]).rig.poses
+            got = evaluator.sample(times[row : row + 1]).rig.poses
             turn = quat.angle(
                 got.rotations[0, figure.bones[joints]], quat.mul(goal.rotations[row, joints], figure.align[joints])
             )
@@ -80,15 +135,15 @@ def check(
     if worst.max() < NOTICED:
         return []
     first = int(np.argmax(worst > 0.5 * worst.max()))  # the nearest to the hips; the rest only follow it
-    message = _blame(
+    cause, message = _blame(
         obj, rig, figure.bones[joints[first]], channels, times[rows[np.argmax(np.array(misses)[:, first])]]
     )
     if worst.max() > DEFEATED:
         raise FootfallError(message)
-    return [message] if "constraint" in message or "driver" in message else []
+    return [message] if cause is not Cause.UNKNOWN else []
 
 
-def _blame(obj: bpy.types.Object, rig: Rig, bone: int, channels: Channels, frame: float) -> str:
+def _blame(obj: bpy.types.Object, rig: Rig, bone: int, channels: Channels, frame: float) -> tuple[Cause, str]:
     names = rig.bones.names
     driven = [each.data_path for each in obj.animation_data.drivers] if obj.animation_data else []
     said = f'The bone "{names[bone]}" does not follow the motion on frame {frame:g}'
@@ -97,10 +152,10 @@ def _blame(obj: bpy.types.Object, rig: Rig, bone: int, channels: Channels, frame
         if written and {posed.path_from_id("location"), posed.path_from_id(fcurves.rotation_property(posed))} & set(
             driven
         ):
-            return f'{said}: a driver sets "{names[source]}". Remove the driver, or map another bone.'
+            return Cause.DRIVER, f'{said}: a driver sets "{names[source]}". Remove the driver, or map another bone.'
         odd = [each for each in rig.constraints[source] if written or (each.kind == "OTHER" and source == bone)]
         if odd and odd[-1].kind not in ("IK", "PARENT"):
-            return (
+            return Cause.CONSTRAINT, (
                 f'{said}: the constraint "{odd[-1].name}" on "{names[source]}" holds it back. Turn that constraint off.'
             )
-    return f"{said}. Check what limits it and the bones above it, or map another bone."
+    return Cause.UNKNOWN, f"{said}. Check what limits it and the bones above it, or map another bone."

@@ -1,8 +1,7 @@
-"""Bake values as keys, in among those that a sheet already has."""
+"""Bake values as keys, in among those that a view already has."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+import zlib
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -13,13 +12,13 @@ from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels
-from . import fcurves, records, unbake
+from . import fcurves, records, stamps
 from .action import ActionView
-from .fcurves import AUTO_CLAMPED, NO_KEYS, SAME_FRAME
+from .fcurves import AUTO_CLAMPED, CUT, SAME_FRAME, Address
 from .frames import among
+from .originals import Cover, Originals
 from .records import Bake, CurveNote, Record
-from .splice import Shape, Spliced, cover, splice
-from .unbake import Tables
+from .splice import Motion, Shape, splice
 
 MAX_KEYS = 20_000_000  # Blender needs about 220 bytes for each
 KEYS_A_JOINT = 4.2
@@ -70,71 +69,75 @@ def _curve_name(owner: Any, attribute: str) -> str:
     return f'The {attribute} curve of {"the bone " * isinstance(owner, bpy.types.PoseBone)}"{owner.name}"'
 
 
-def prepare(
-    sheet: ActionView, keying: Keying, entry: Bake, record: Record, undone: Tables, warnings: list[str]
-) -> Callable[[], None]:
-    """Work out the keys, and return the step that writes them, which cannot be refused. It does not save the record.
-
-    `undone` is the curves as they are without the bake that this one replaces.
-    """
-    times, tables, groups = keying.times, dict(undone), {}
+def add(view: ActionView, record: Record, keying: Keying, entry: Bake, warnings: list[str]) -> None:
+    """Put a bake's keys into the view, and its entry into the record. The file does not change until a commit."""
+    times, start, end = keying.times, float(keying.times[0]), float(keying.times[-1])
     if entry.kind in records.MODIFIERS:
-        entry.layer = 1 + max((each.layer for each in record.bakes), default=0)
-    like, covering = records.Stamp(entry.kind, keying.handles, entry.layer), entry.layer > 0
-    covering |= entry.recipe.delivery.root_motion != "HIPS"
-    had = {
-        address: undone[address] if address in undone else sheet.read(address)
-        for owner, attribute, _ in keying.written
-        for address in fcurves.addresses(owner, attribute)
-    }
-    merge: Callable[..., list[Spliced | None]] = splice
-    if covering:
-        frames = np.concatenate([[], *(keys["co"][:, 0] for keys in had.values())])
-        merge = partial(cover, beyond=((frames < times[0] - SAME_FRAME).any(), (frames > times[-1] + SAME_FRAME).any()))
+        entry.layer = 1 + max((each.layer for each in (*record.bakes, *record.covers)), default=0)
+    entry.run = entry.run or _run_number(keying)
+    like = stamps.Stamp(entry.kind, entry.run, keying.handles, entry.layer)
+    originals, beyond = Originals.of(view), None
+    soft = np.zeros(0) if keying.soft is None else keying.soft
+    if entry.layer or entry.has_root_motion:  # every key in the range gives way, and not only the soft ones
+        tables = [view.read(each) for owner, name, _ in keying.written for each in fcurves.addresses(owner, name)]
+        frames = np.concatenate([[], *(keys["co"][:, 0] for keys in tables)])
+        beyond = bool((frames < start - SAME_FRAME).any()), bool((frames > end + SAME_FRAME).any())
+        soft = np.zeros(0)
+    hidden: dict[tuple[float, float], list[Address]] = {}
     for number, (owner, attribute, values) in enumerate(keying.written):
         addresses = fcurves.addresses(owner, attribute)
-        existing = [sheet.curves[address] for address in addresses if address in sheet.curves]
-        if any(fcurves.is_muted(curve) for curve in existing):
-            warnings.append(f"{_curve_name(owner, attribute)} is muted, so it was left as it is")
+        if not _is_writable(view, owner, attribute, beyond is not None, warnings):
             continue
-        if covering and any(not modifier.mute for curve in existing for modifier in curve.modifiers):
-            raise FootfallError(
-                f"{_curve_name(owner, attribute)} has a modifier, which would act on the new keys too. Use Bake "
-                "Action on it first."
-            )
-        groups[addresses[0][0]], before, notes = owner.name, [had[address] for address in addresses], []
-        for address, keys, value in zip(addresses, before, getattr(owner, attribute)):
-            known = record.note_for(address, keys) if address in sheet.curves else None
-            notes.append(max(record.notes, default=0) + 1 if known is None else known)
-            record.notes.setdefault(notes[-1], CurveNote(*address, value))
-        guides = [
-            among(keys["co"][:, 0], np.zeros(0) if covering or keying.soft is None else keying.soft) for keys in before
+        notes = [
+            record.notes.get(address) or CurveNote(value)
+            for address, value in zip(addresses, getattr(owner, attribute))
         ]
-        results = merge(
-            [keys[~soft] for keys, soft in zip(before, guides)],
-            [record.notes[note].resting for note in notes],
-            notes,
+        tables = [view.read(address) for address in addresses]
+        motion = Motion(
             times,
             np.broadcast_to(values, (len(times), values.shape[-1])),
             "" if attribute == "location" else owner.rotation_mode,
-            like,
             keying.shapes[number] if keying.shapes else None,
         )
-        for address, note, keys, soft, result in zip(addresses, notes, before, guides, results):
+        firm = [keys[~among(keys["co"][:, 0], soft)] for keys in tables] if len(soft) else tables
+        results = splice(firm, [note.resting for note in notes], motion, like, beyond)
+        for address, note, keys, result in zip(addresses, notes, tables, results):
             if result is not None:
-                result = replace(result, covered=keys[soft]) if soft.any() else result
-                tables[address] = result.keys
-                record.notes[note].displaced += result.displaced
-                if len(result.covered):
-                    place = entry.layer, note
-                    record.covered[place] = fcurves.in_order(record.covered.get(place, NO_KEYS), result.covered)
-            elif address not in sheet.curves:
-                del record.notes[note]
+                view.revise(address, result.keys)
+                note.displaced += result.displaced
+                record.notes[address] = note
+                for span in _hidden_spans(keys, (start, end) if beyond else None, soft):
+                    hidden.setdefault(span, []).append(address)
+    record.covers += [
+        Cover(originals, entry.kind, entry.layer, *span, dict.fromkeys(addresses, 0), list(record.runs))
+        for span, addresses in hidden.items()
+    ]
+    record.bakes.append(entry)
 
-    def write() -> None:
-        entry.made_action |= sheet.own()
-        unbake.apply(sheet, record, tables, groups)
-        entry.slot = sheet.handle
-        record.bakes.append(entry)
 
-    return write
+def _hidden_spans(keys: Array, replaced: tuple[float, float] | None, soft: Array) -> list[tuple[float, float]]:
+    """The spans in which a curve loses keys: round the `replaced` range, or else round each of its soft keys."""
+    frames = keys["co"][:, 0]
+    if replaced is None:
+        return [(each - SAME_FRAME, each + SAME_FRAME) for each in soft[among(soft, frames)].tolist()]
+    low, high = replaced[0] - 2 * CUT, replaced[1] + 2 * CUT
+    return [(low, high)] if ((frames > low) & (frames < high)).any() else []
+
+
+def _run_number(keying: Keying) -> int:
+    """It depends only on the motion, so that the same run gives the same keys."""
+    digest = zlib.crc32(b"".join(values[:: 1 + len(values) // 16].round(3).tobytes() for *_, values in keying.written))
+    return 1 + digest % (stamps.RUNS - 1)
+
+
+def _is_writable(view: ActionView, owner: Any, attribute: str, replaces: bool, warnings: list[str]) -> bool:
+    existing = [view.curves[address] for address in fcurves.addresses(owner, attribute) if address in view.curves]
+    if any(fcurves.is_muted(curve) for curve in existing):
+        warnings.append(f"{_curve_name(owner, attribute)} is muted, so it was left as it is")
+        return False
+    if replaces and any(not modifier.mute for curve in existing for modifier in curve.modifiers):
+        raise FootfallError(
+            f"{_curve_name(owner, attribute)} has a modifier, which would act on the new keys too. Use Bake Action on "
+            "it first."
+        )
+    return True

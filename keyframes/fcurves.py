@@ -1,7 +1,6 @@
 """F-curves as arrays of keys, read and written whole."""
 
-import base64
-import zlib
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -15,22 +14,24 @@ Address = tuple[str, int]  # data path and array index
 
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 CONSTANT, LINEAR, BEZIER = range(3)
-JITTER, GENERATED = 4, 5
-SOFT = 99  # in the amplitude of a key of the type JITTER, which marks it as a guide
+KEYFRAME, JITTER, GENERATED = 0, 3, 5
 SAME_FRAME = 0.01  # Blender takes keys closer than this for one key
 CUT = 2 * SAME_FRAME  # between two keys that make a jump
 
+POINTS = ("co", "handle_left", "handle_right")
+SHAPE = ("handle_left_type", "handle_right_type", "interpolation")
+SELECTION = ("select_control_point", "select_left_handle", "select_right_handle")
 KEY = np.dtype(
-    [(name, np.float32, 2) for name in ("co", "handle_left", "handle_right")]
-    + [(name, np.int32) for name in ("handle_left_type", "handle_right_type", "interpolation", "type", "easing")]
+    [(name, np.float32, 2) for name in POINTS]
+    + [(name, np.int32) for name in (*SHAPE, "type", "easing")]
     + [(name, np.float32) for name in ("back", "period", "amplitude")]
-    + [(name, bool) for name in ("select_control_point", "select_left_handle", "select_right_handle")]
+    + [(name, bool) for name in SELECTION]
 )
 FIELDS = {name: (KEY[name].shape, KEY[name].base) for name in KEY.names or ()}
 # The settings that `keyframe_points.add` gives, which need not be written. Nor need automatic handles.
 FRESH = np.zeros(1, KEY)
-FRESH[["handle_left_type", "handle_right_type", "interpolation"]] = AUTO_CLAMPED, AUTO_CLAMPED, BEZIER
-FRESH[["select_control_point", "select_left_handle", "select_right_handle"]] = True
+FRESH[list(SHAPE)] = AUTO_CLAMPED, AUTO_CLAMPED, BEZIER
+FRESH[list(SELECTION)] = True
 NO_KEYS = np.zeros(0, KEY)
 _AUTOMATIC = np.isin(range(5), (AUTO, AUTO_CLAMPED))
 
@@ -106,16 +107,23 @@ def write(curve: bpy.types.FCurve, keys: Array) -> None:
     points.handles_recalc()
 
 
-def pack(keys: Array) -> str:
-    """As text. Taking the first byte of every key, then the second and so on, compresses far better."""
-    return base64.b64encode(
-        zlib.compress(np.ascontiguousarray(keys).view(np.uint8).reshape(len(keys), -1).T.tobytes(), 1)
-    ).decode()
+def evaluate(keys: Array, frames: Array) -> Array:
+    """The values that Blender gives a curve of these keys."""
+    action = bpy.data.actions.new(".Footfall")
+    try:
+        curve = bag_of(action, action.slots.new("OBJECT", "Curve"), ensure=True).fcurves.new("location")
+        write(curve, keys)
+        return np.array([curve.evaluate(frame) for frame in frames])
+    finally:
+        bpy.data.actions.remove(action)
 
 
-def unpack(text: str) -> Array:
-    planes = np.frombuffer(zlib.decompress(base64.b64decode(text)), np.uint8).reshape(KEY.itemsize, -1)
-    return planes.T.copy().view(KEY)[:, 0]
+def retimed(keys: Array, clock: Callable[[Array], Array]) -> Array:
+    """A copy of the keys, with each frame `f` of theirs and of their handles at `clock(f)`."""
+    keys = keys.copy()
+    for name in POINTS:
+        keys[name][:, 0] = clock(keys[name][:, 0].astype(float))
+    return keys
 
 
 def is_automatic(keys: Array) -> Array:
@@ -143,16 +151,21 @@ def in_order(*tables: Array) -> Array:
 
 
 def split(keys: Array, frame: float) -> tuple[Array, int | None]:
-    """The same curve with a key on `frame`, and its place. None is added on a key, or outside the keys."""
+    """The same curve with a key on `frame`, and its place. None is added on a key, or outside the keys.
+
+    The curve keeps its shape if it is constant, linear or Bezier there.
+    """
     frames = keys["co"][:, 0]
     after = int(np.searchsorted(frames, frame))
     if after in (0, len(keys)) or np.abs(frames - frame).min() < SAME_FRAME:
         return keys, None
     keys = np.insert(keys, after, keys[after - 1])
     before, new, following = keys[after - 1], keys[after], keys[after + 1]
+    keys["handle_left_type"][after - 1 : after + 2] = keys["handle_right_type"][after - 1 : after + 2] = FREE
     if before["interpolation"] != BEZIER:
         held = before["interpolation"] == CONSTANT
         new["co"] = frame, before["co"][1] if held else np.interp(frame, frames, np.delete(keys["co"][:, 1], after))
+        new["handle_left"], new["handle_right"] = new["co"] - (0.3, 0), new["co"] + (0.3, 0)
         return keys, after
     points = np.array([before["co"], before["handle_right"], following["handle_left"], following["co"]], float)
     shares = np.roots(np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 3, 0, 0], [1, 0, 0, 0]]) @ (points[:, 0] - frame))
@@ -162,5 +175,4 @@ def split(keys: Array, frame: float) -> tuple[Array, int | None]:
     before["handle_right"], following["handle_left"] = first[0], first[2]
     new["handle_left"], new["handle_right"] = second
     new["co"] = frame, second[0, 1] + (second[1, 1] - second[0, 1]) * share
-    keys["handle_left_type"][after - 1 : after + 2] = keys["handle_right_type"][after - 1 : after + 2] = FREE
     return keys, after

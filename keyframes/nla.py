@@ -6,9 +6,11 @@ from typing import Any
 
 import bpy
 
+from ..motion.arrays import Array
 from ..motion.errors import FootfallError
+from . import fcurves
 
-STRIP = "footfall_strip"  # on a strip's action: the track with the keys that it was made from, and who put them there
+STRIP = "footfall_strip"  # on a strip's action: the action that it was made from, and whether Footfall pushed that down
 
 
 def tracks(obj: bpy.types.Object) -> list[bpy.types.NlaTrack]:
@@ -79,18 +81,35 @@ def is_ours(strip: bpy.types.NlaStrip | None) -> bool:
     return bool(strip and strip.action and STRIP in strip.action)
 
 
+def all_own_strips(obj: bpy.types.Object) -> list[bpy.types.NlaStrip]:
+    """Footfall's strips that are not muted, from the bottom up."""
+    return [strip for track in tracks(obj) for strip in track.strips if is_ours(strip) and not track.mute]
+
+
 def own_strips(obj: bpy.types.Object) -> list[bpy.types.NlaStrip]:
     """Those of Footfall's that play, from the bottom up. An active action hides them all."""
-    if obj.animation_data is None or (obj.animation_data.action and not is_ours(tweaked(obj))):
-        return []
-    return [strip for track in tracks(obj) for strip in track.strips if is_ours(strip) and not track.mute]
+    is_hidden = obj.animation_data is None or (obj.animation_data.action and not is_ours(tweaked(obj)))
+    return [] if is_hidden else all_own_strips(obj)
+
+
+def mark(action: bpy.types.Action, made_from: bpy.types.Action | None, pushed: bool) -> None:
+    """Exporters leave out a group of properties that holds bytes."""
+    action[STRIP] = {"pushed": b"1" if pushed else b"0"} | ({"source": made_from} if made_from else {})
+
+
+def _was_pushed(strip: bpy.types.NlaStrip) -> bool:
+    return bool(strip.action[STRIP].get("pushed") == b"1")
+
+
+def _made_from(obj: bpy.types.Object, strip: bpy.types.NlaStrip) -> bpy.types.NlaStrip | None:
+    action = strip.action[STRIP].get("source")
+    strips = [each for track in tracks(obj)[::-1] for each in track.strips if action and each.action == action]
+    return max(strips, key=lambda each: each.active) if strips else None
 
 
 def source(obj: bpy.types.Object) -> bpy.types.NlaStrip | None:
     """The strip with the animator's keys, while Footfall's strips play above it."""
-    found = (obj.animation_data.nla_tracks.get(strip.action[STRIP]["source"]) for strip in own_strips(obj))
-    strips = [strip for track in found if track for strip in track.strips if strip.action and not is_ours(strip)]
-    return max(strips, key=lambda each: each.active) if strips else None
+    return next(filter(None, (_made_from(obj, strip) for strip in own_strips(obj)[::-1])), None)
 
 
 def _add(obj: bpy.types.Object, action: bpy.types.Action, slot: bpy.types.ActionSlot | None) -> bpy.types.NlaStrip:
@@ -110,12 +129,12 @@ def _slider(strip: bpy.types.NlaStrip, influence: float) -> None:
 
 def push(
     obj: bpy.types.Object, action: bpy.types.Action, slot: bpy.types.ActionSlot, keys: Any, tweaking: bool
-) -> None:
+) -> bpy.types.NlaStrip:
     """Push the active action down, and add `action` above it. `keys` is the strip of the animator's keys, if any."""
     animation = obj.animation_data or obj.animation_data_create()
     animation.use_tweak_mode, animation.use_nla = False, True
     pushed = bool(animation.action and keys is None) or any(
-        each.action[STRIP]["pushed"] for each in own_strips(obj) if keys is not None
+        _was_pushed(each) for each in own_strips(obj) if keys is not None and _made_from(obj, each) == keys
     )
     if animation.action:
         below = _add(obj, animation.action, animation.action_slot)
@@ -125,7 +144,7 @@ def push(
         animation.action, animation.action_blend_type, animation.action_influence = None, "REPLACE", 1
         keys = keys or below
     others = [each for track in tracks(obj) for each in track.strips if not track.mute]
-    action[STRIP] = {"source": track_of(obj, keys).name if keys else "", "pushed": pushed}
+    mark(action, keys and keys.action, pushed)
     strip = _add(obj, action, slot)
     _slider(strip, 1.0)
     if any(each.frame_end > strip.frame_end + 0.5 for each in others):
@@ -134,27 +153,41 @@ def push(
         strip.extrapolation = "HOLD_FORWARD"
     if tweaking:
         tweak(obj, strip)
+    return strip
+
+
+def influence_keys(strip: bpy.types.NlaStrip) -> Array:
+    curve = strip.fcurves.find("influence")
+    return fcurves.read(curve) if curve else fcurves.NO_KEYS
 
 
 def remove(obj: bpy.types.Object, strips: list[bpy.types.NlaStrip]) -> None:
-    """Remove strips of Footfall's. With the last of them, the animator's action returns to where it was."""
-    if not strips:
-        return
-    animation, keys, tweaking = obj.animation_data, source(obj), obj.animation_data.use_tweak_mode
-    pushed, animation.use_tweak_mode = any(each.action[STRIP]["pushed"] for each in strips), False
-    for strip in strips:
+    """Remove strips of Footfall's. With the last that was made from it, an action that was pushed down comes back."""
+    animation = obj.animation_data
+    for strip in strips[::-1]:
+        keys, pushed, tweaking = _made_from(obj, strip), _was_pushed(strip), tweaked(obj)
+        animation.use_tweak_mode, resumed = False, None if tweaking == strip else tweaking
         track, action = track_of(obj, strip), strip.action
         track.strips.remove(strip)
         if not track.strips:
             animation.nla_tracks.remove(track)
         if not action.users:
             bpy.data.actions.remove(action)
-    if keys is None or own_strips(obj):
-        return
-    if pushed and clock(keys) == (1, 0) and track_of(obj, keys) == tracks(obj)[-1] and len(tracks(obj)[-1].strips) == 1:
-        animation.action = keys.action
-        animation.action_slot, animation.action_extrapolation = keys.action_slot, keys.extrapolation
-        animation.action_blend_type, animation.action_influence = blending(obj, keys)
-        animation.nla_tracks.remove(tracks(obj)[-1])
-    elif tweaking:
-        tweak(obj, keys)
+        elif action.is_editable and action.users == action.use_fake_user:
+            del action[STRIP]
+        heirs = [each for each in all_own_strips(obj) if _made_from(obj, each) == keys]
+        if keys and pushed and not heirs and _can_be_active(obj, keys):
+            animation.action = keys.action
+            animation.action_slot, animation.action_extrapolation = keys.action_slot, keys.extrapolation
+            animation.action_blend_type, animation.action_influence = blending(obj, keys)
+            animation.nla_tracks.remove(tracks(obj)[-1])
+        elif tweaking and (resumed := resumed or (heirs[-1] if heirs else keys)):
+            tweak(obj, resumed)
+
+
+def _can_be_active(obj: bpy.types.Object, strip: bpy.types.NlaStrip) -> bool:
+    """Whether a strip's action would play the same as the active one, and that place is free."""
+    is_plain = not (strip.use_reverse or strip.use_animated_time or len(influence_keys(strip))) and strip.repeat == 1
+    return (
+        not obj.animation_data.action and is_plain and clock(strip) == (1, 0) and [strip] == tracks(obj)[-1].strips[:]
+    )

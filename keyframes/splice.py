@@ -1,23 +1,23 @@
 """Fit generated values in among the keys that a property already has, so that subframes stay smooth."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from ..motion import hermite
 from ..motion.arrays import Array, norm
 from ..motion.rotation_modes import spellings
-from . import fcurves, records
-from .fcurves import ALIGNED, AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, CUT, FREE, NO_KEYS, SAME_FRAME, VECTOR
+from . import displaced, fcurves, records, stamps
+from .fcurves import ALIGNED, AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, CUT, FREE, LINEAR, SAME_FRAME, VECTOR
+from .frames import among
+from .stamps import Stamp
 
 
 @dataclass(frozen=True, eq=False)
 class Spliced:
     keys: Array
-    displaced: list[dict[str, Any]]
-    covered: Array = field(default_factory=lambda: NO_KEYS)  # the keys that a modifier took out
+    displaced: list[displaced.Change]
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,35 +87,90 @@ def _spell(rotations: Array, mode: str, rows: Array, held: Array, fixed_end: boo
     return values, cuts
 
 
-def splice(
-    tables: list[Array],
-    resting: list[float],
-    notes: list[int],
-    times: Array,
-    values: Array,
-    mode: str,
-    like: records.Stamp,
-    shape: Shape | None,
-) -> list[Spliced | None]:
-    """New keys for each channel of one property, or None for a channel that needs none.
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """The generated values of one property."""
 
-    `mode` is the rotation mode if `values` are quaternions, and empty for a location.
+    times: Array
+    values: Array  # (frames, channels), or quaternions for any rotation
+    mode: str  # the rotation mode, or empty for a location
+    shape: Shape | None
+
+
+def splice(
+    tables: list[Array], resting: list[float], motion: Motion, like: Stamp, beyond: tuple[bool, bool] | None
+) -> list[Spliced | None]:
+    """New keys for each channel of one property, or None for one that needs none. Other frames keep their values.
+
+    Without `beyond`, the keys in the range stay. With it they are replaced, and it says whether there is animation
+    before the range, and after it. Where there is none, the new motion's end is held.
     """
+    start, end = float(motion.times[0]), float(motion.times[-1])
+    filled = [_without_easing(keys, start, end, like) for keys in tables]
+    merged = (
+        _among(filled, resting, motion, like) if beyond is None else _instead(filled, resting, motion, like, beyond)
+    )
+    results: list[Spliced | None] = []
+    for old, new in zip(tables, merged):
+        if new is None:
+            results.append(None)
+            continue
+        staying = old[
+            ~stamps.made_by(old, records.family(like.kind)) if beyond is None else ~_replaced(old, start, end)
+        ]
+        now = new[np.searchsorted(new["co"][:, 0], staying["co"][:, 0])]
+        results.append(Spliced(new, displaced.changes(staying, now, start, end, like)))
+    return results
+
+
+def _without_easing(keys: Array, start: float, end: float, like: Stamp) -> Array:
+    """Where an end of the range cuts a Sine, Back or other eased curve, key its values on the frames outside.
+
+    Such a curve is shaped by the distance to the next key, so it cannot be split as a Bezier curve can.
+    """
+    if not (eased := np.flatnonzero(keys["interpolation"][:-1] > BEZIER)).size:
+        return keys
+    original, keys, added = keys, keys.copy(), []
+    for row in eased:
+        first, last = keys["co"][row : row + 2, 0]
+        if edges := [each for each in (start, end) if first + SAME_FRAME < each < last - SAME_FRAME]:
+            frames = np.arange(np.ceil(first + SAME_FRAME), last - SAME_FRAME)
+            frames = np.append(edges, frames[(frames < start - 2 * CUT) | (frames > end + 2 * CUT)])
+            values = fcurves.evaluate(original[row : row + 2], frames)
+            added.append(fillers := stamps.new_keys(frames, values, replace(like, kind="filler")))
+            stamps.stamp(fillers, like, slice(len(edges)))
+            fillers["handle_left"], fillers["handle_right"] = fillers["co"] - (0.3, 0), fillers["co"] + (0.3, 0)
+            fillers["interpolation"] = keys["interpolation"][row] = LINEAR
+            keys["handle_left_type"][row : row + 2] = keys["handle_right_type"][row : row + 2] = FREE
+    return fcurves.in_order(keys, *added)
+
+
+def _still(tables: list[Array], resting: list[float], values: Array, mode: str) -> list[bool]:
+    """Which channels already have their one value. A quaternion's four curves only make sense together."""
+    still = [
+        high - low < 1e-6 and bool((np.abs((keys["co"][:, 1] if len(keys) else rest) - low) < 1e-6).all())
+        for keys, rest, low, high in zip(tables, resting, values.min(0), values.max(0))
+    ]
+    return [all(still)] * 4 if mode in ("QUATERNION", "AXIS_ANGLE") else still
+
+
+def _among(tables: list[Array], resting: list[float], motion: Motion, like: Stamp) -> list[Array | None]:
+    """Each channel's keys, with new ones on the frames between them."""
+    times, values, mode, shape = motion.times, motion.values, motion.mode, motion.shape
     start, end = float(times[0]), float(times[-1])
     cut_up = []
-    for keys, note in zip(tables, notes):
-        keys, added = keys.copy(), np.zeros(len(keys), bool)
+    for keys in tables:
+        keys = keys.copy()
         for edge in (start, end) if len(keys) > 1 and (keys["co"][0, 0] < start or keys["co"][-1, 0] > end) else ():
             keys, place = fcurves.split(keys, edge)
             if place is not None:
-                records.stamp(keys[place : place + 1], like.kind, note)
-                added = np.insert(added, place, True)
-        cut_up.append((keys, added, *_rows_with_keys(keys, times)))
+                stamps.stamp(keys, like, slice(place, place + 1))
+        cut_up.append((keys, *_rows_with_keys(keys, times)))
     cuts: dict[int, Array] = {}
     flipped = np.zeros(len(times), bool)
     if mode:
         fixed_end = any(len(keys) and keys["co"][-1, 0] > end + SAME_FRAME for keys in tables)
-        rows = np.unique(np.concatenate([[0, len(times) - 1] if fixed_end else [0], *(each[3] for each in cut_up)]))
+        rows = np.unique(np.concatenate([[0, len(times) - 1] if fixed_end else [0], *(each[2] for each in cut_up)]))
         held = np.column_stack(
             [
                 np.interp(times[rows], *keys["co"].T) if len(keys) else np.full(len(rows), rest)
@@ -124,33 +179,23 @@ def splice(
         )
         values, cuts = _spell(values, mode, rows, held, fixed_end)
         flipped[rows] = (mode == "QUATERNION") & ((values[rows] * held).sum(1) < 0)
-    lows, highs = values.min(0), values.max(0)
-    still = [
-        high - low < 1e-6 and bool((np.abs((keys["co"][:, 1] if len(keys) else rest) - low) < 1e-6).all())
-        for keys, rest, low, high in zip(tables, resting, lows, highs)
-    ]
-    if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
-        still = [False] * 4  # their four curves only make sense together
-    slopes = None
+    still, slopes = _still(tables, resting, values, mode), None
     if shape is not None and (shape.stepped or not cuts):  # a fitted curve cannot cross a jump
-        keyed = np.concatenate([list(cuts), *(each[3] for each in cut_up)])
+        keyed = np.concatenate([list(cuts), *(each[2] for each in cut_up)])
         shape = replace(shape, kept=shape.kept | np.isin(np.arange(len(times)), keyed))
         slopes, moved = shape.slopes(times, values), np.cumsum(shape.kept) - 1
         times, values, flipped = times[shape.kept], values[shape.kept], flipped[shape.kept]
-        cut_up = [(keys, added, places, moved[rows]) for keys, added, places, rows in cut_up]
+        cut_up = [(keys, places, moved[rows]) for keys, places, rows in cut_up]
         cuts = {} if shape.stepped else cuts
     return [
         None
         if still[i]
         else _merge(
-            tables[i],
             *cut_up[i],
-            times,
-            values[:, i],
+            stamps.new_keys(times, values[:, i], like),
             {row: cut[i] for row, cut in cuts.items()},
             flipped,
             like,
-            notes[i],
             None if slopes is None else slopes[:, i],
             bool(shape and shape.stepped),
         )
@@ -159,62 +204,48 @@ def splice(
 
 
 def _merge(
-    original: Array,
     keys: Array,
-    added: Array,
     places: Array,
     rows: Array,
-    times: Array,
-    values: Array,
+    fresh: Array,
     cuts: dict[int, float],
     flipped: Array,
-    like: records.Stamp,
-    note: int,
+    like: Stamp,
     slopes: Array | None,
     stepped: bool,
-) -> Spliced:
-    start, end = float(times[0]), float(times[-1])
-    fresh = records.new_keys(times, values, like, note)
+) -> Array:
+    """One channel. The `keys` at `places` stand in for the `fresh` ones at `rows`."""
+    times = fresh["co"][:, 0].astype(float)
+    start, end = times[[0, -1]].tolist()
     plain = keys["interpolation"] == BEZIER
     plain &= (keys["handle_left_type"] == AUTO_CLAMPED) & (keys["handle_right_type"] == AUTO_CLAMPED)
-    simple = slopes is None and plain.all() and not cuts and not flipped[rows].any()
-    if simple and len(rows) == len(keys):
-        fresh[rows] = keys
-        return Spliced(fresh, [])
-    joins = plain & records.made_by(keys, records.family(like.kind))  # more of the same needs no fixed handle
-    if simple and joins.all() and not added.any():
-        before, after = np.searchsorted(keys["co"][:, 0], [start - SAME_FRAME, end + SAME_FRAME])
-        if after - before == len(rows):
-            fresh[rows] = keys[places]
-            return Spliced(fcurves.joined(keys[:before], fresh, keys[after:]), [])
+    joins = plain & stamps.made_by(keys, records.family(like.kind))  # more of the same needs no fixed handle
+    before, after = np.searchsorted(keys["co"][:, 0], [start - SAME_FRAME, end + SAME_FRAME])
+    simple = slopes is None and plain.all() and not cuts and not flipped[rows].any() and after - before == len(rows)
+    if simple and (len(rows) == len(keys) or joins.all()):
+        fresh[rows] = keys[places]
+        return fcurves.joined(keys[:before], fresh, keys[after:])
     fresh = np.delete(fresh, rows)
 
-    opposite = places[flipped[rows]]
-    for name in ("co", "handle_left", "handle_right"):
-        keys[name][opposite, 1] *= -1
-    keys["back"][opposite[keys["type"][opposite] == fcurves.GENERATED]] *= -1
+    for name in fcurves.POINTS:
+        keys[name][places[flipped[rows]], 1] *= -1
     frames = keys["co"][:, 0]
     inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
-    keys["interpolation"][inside & (frames < end - SAME_FRAME) & (keys["interpolation"] != fcurves.LINEAR)] = BEZIER
+    keys["interpolation"][inside & (frames < end - SAME_FRAME) & (keys["interpolation"] != LINEAR)] = BEZIER
     edges = {}  # keys that have animation beyond them keep their outer handle as it is
-    if len(keys) and frames[0] < start - SAME_FRAME and 0 in rows and not (slopes is None and joins[places[0]]):
+    if before > 0 and 0 in rows and not (slopes is None and joins[places[0]]):
         edges[start] = "handle_right", 1
-    if (
-        len(keys)
-        and frames[-1] > end + SAME_FRAME
-        and len(times) - 1 in rows
-        and not (slopes is None and joins[places[-1]])
-    ):
+    if after < len(keys) and len(times) - 1 in rows and not (slopes is None and joins[places[-1]]):
         edges[end] = "handle_left", -1
     for name in ("handle_left_type", "handle_right_type"):
         keys[name][inside & (keys[name] != AUTO)] = AUTO_CLAMPED
 
-    jumps = records.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), like, note)
+    jumps = stamps.new_keys(np.array([times[row] - CUT for row in cuts]), np.array(list(cuts.values())), like)
     jumps["interpolation"] = CONSTANT
     merged = fcurves.joined(keys, fresh, jumps)
     order = np.argsort(merged["co"][:, 0], kind="stable")
-    merged, where = merged[order], np.argsort(order)
-    for place in where[len(keys) + len(fresh) :]:
+    merged = merged[order]
+    for place in np.flatnonzero(order >= len(keys) + len(fresh)):
         merged["handle_left_type"][place : place + 2] = merged["handle_right_type"][place : place + 2] = VECTOR
     for frame, (handle, towards) in edges.items():
         place = int(np.argmin(np.abs(merged["co"][:, 0] - frame)))
@@ -222,47 +253,25 @@ def _merge(
         merged[handle][place] = (2 * merged["co"][place] + merged["co"][place + towards]) / 3
     if slopes is not None:
         _reshape(merged, times, slopes, stepped)
-
-    now = merged[where[: len(keys)][~added]]
-    changed = np.flatnonzero(fcurves.differ(now, original) & ~records.made_by(original, records.family(like.kind)))
-    displaced = [
-        records.displacement(original[i], now[i], float(np.clip(now["co"][i, 0], start, end)), like) for i in changed
-    ]
-    return Spliced(merged, displaced)
+    return merged
 
 
-def cover(
-    tables: list[Array],
-    resting: list[float],
-    notes: list[int],
-    times: Array,
-    values: Array,
-    mode: str,
-    like: records.Stamp,
-    shape: Shape | None,
-    beyond: tuple[bool, bool],
-) -> list[Spliced | None]:
-    """As `splice`, but the new keys take the place of all that the range had. Frames outside it keep their values.
-
-    `beyond` says whether there is animation before the range, and after it. If not, the new motion's end is held.
-    """
-    if mode:
+def _instead(
+    tables: list[Array], resting: list[float], motion: Motion, like: Stamp, beyond: tuple[bool, bool]
+) -> list[Array | None]:
+    """Each channel's keys, with new ones in the place of all that the range had."""
+    times, values, shape = motion.times, motion.values, motion.shape
+    if motion.mode:
         held = np.array([[_key_on(keys, times[0], rest)[1]["co"][0, 1] for keys, rest in zip(tables, resting)]])
-        values, _ = _spell(values, mode, np.zeros(1, int), held.astype(float), False)
-    still = [
-        bool(np.abs(np.concatenate([column, keys["co"][:, 1] if len(keys) else [rest]]) - column[0]).max() < 1e-6)
-        for keys, rest, column in zip(tables, resting, values.T)
-    ]
-    if mode in ("QUATERNION", "AXIS_ANGLE") and not all(still):
-        still = [False] * 4
+        values, _ = _spell(values, motion.mode, np.zeros(1, int), held.astype(float), False)
     slopes, kept = (shape.slopes(times, values), shape.kept) if shape else (None, slice(None))
     results = [
-        None if still[i] else _cover(tables[i], resting[i], times[kept], values[kept, i], like, notes[i], beyond)
-        for i in range(len(tables))
+        None if still else _cover(tables[i], resting[i], times[kept], values[kept, i], like, beyond)
+        for i, still in enumerate(_still(tables, resting, values, motion.mode))
     ]
-    for i, result in enumerate(results):
-        if result and shape and slopes is not None:
-            _reshape(result.keys, times[kept], slopes[:, i], shape.stepped)
+    for i, keys in enumerate(results):
+        if keys is not None and shape and slopes is not None:
+            _reshape(keys, times[kept], slopes[:, i], shape.stepped)
     return results
 
 
@@ -277,22 +286,21 @@ def _key_on(keys: Array, frame: float, resting: float) -> tuple[Array, Array]:
     return keys, key
 
 
+def _replaced(keys: Array, start: float, end: float) -> Array:
+    """The keys in a range, and those that end an earlier bake's jumps just outside it."""
+    reach = np.where(stamps.is_stamped(keys), 2 * CUT, SAME_FRAME)
+    return (keys["co"][:, 0] > start - reach) & (keys["co"][:, 0] < end + reach)
+
+
 def _cover(
-    original: Array,
-    resting: float,
-    times: Array,
-    values: Array,
-    like: records.Stamp,
-    note: int,
-    beyond: tuple[bool, bool],
-) -> Spliced:
-    start, end = float(times[0]), float(times[-1])
-    keys, fresh, guards = original, records.new_keys(times, values, like, note), []
+    original: Array, resting: float, times: Array, values: Array, like: Stamp, beyond: tuple[bool, bool]
+) -> Array:
+    keys, fresh, guards = original, stamps.new_keys(times, values, like), []
     for row, outward, inner in compress(((0, -1, "handle_right"), (-1, 1, "handle_left")), beyond):
         split, edge = _key_on(keys, times[row], resting)
         joins = abs(edge["co"][0, 1] - values[row]) < 1e-4
         keys, edge = (split, edge) if joins else _key_on(keys, times[row] + outward * CUT, resting)
-        records.stamp(edge, like.kind, note)
+        stamps.stamp(edge, like)
         edge["handle_left_type"] = edge["handle_right_type"] = FREE
         if joins:
             edge[inner] = (2 * edge["co"] + fresh["co"][row - outward]) / 3
@@ -303,14 +311,6 @@ def _cover(
         (fresh[-1:] if row else edge)["interpolation"] = CONSTANT
         fresh["handle_left_type"][row] = fresh["handle_right_type"][row] = VECTOR
         guards.append(edge)
-
-    frames = original["co"][:, 0]
-    inside = (frames > start - SAME_FRAME) & (frames < end + SAME_FRAME)
-    inside |= records.ours(original) & (frames > start - 2 * CUT) & (frames < end + 2 * CUT)  # an earlier bake's jump
-    was, now = original[~inside], keys[np.isin(keys["co"][:, 0], frames[~inside])]
-    guards = [each for each in guards if not (np.abs(was["co"][:, 0] - each["co"][0, 0]) < SAME_FRAME).any()]
-    displaced = [
-        records.displacement(was[i], now[i], float(np.clip(now["co"][i, 0], start, end)), like)
-        for i in np.flatnonzero(now != was)
-    ]
-    return Spliced(fcurves.in_order(now, fresh, *guards), displaced, original[inside])
+    outside = original["co"][~_replaced(original, times[0], times[-1]), 0]
+    guards = [each for each in guards if not among(each["co"][:, 0], outside)[0]]
+    return fcurves.in_order(keys[np.isin(keys["co"][:, 0], outside)], fresh, *guards)

@@ -1,212 +1,265 @@
-"""Take bakes out of a range, and put back what they displaced."""
+"""Take bakes out of a range, and put back what gave way to them. Only the view and the record change."""
 
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..motion.arrays import Array
-from . import fcurves, records
+from . import displaced, fcurves, stamps
 from .action import ActionView
-from .fcurves import CUT, GENERATED, NO_KEYS, SAME_FRAME, Address
-from .records import MODIFIERS, SHAPE, Bake, CurveNote, Record, made_by, ours
+from .fcurves import SAME_FRAME, Address
+from .frames import among
+from .originals import Cover, Originals
+from .records import MODIFIERS, Bake, Record
+from .stamps import Stamp
 
-Tables = dict[Address, Array]
+GUARD = 0.45  # frames; the key that ends the old curve before a jump lies within this of a bake, even when retimed
 
 
-def without(
-    sheet: ActionView,
+@dataclass(frozen=True)
+class Window:
+    """A range to undo. Where the bake goes on beyond an end, the key on that end may stay for new motion to join."""
+
+    start: float
+    end: float
+    goes_on: tuple[bool, bool] = False, False
+    joins: tuple[bool, bool] = False, False
+
+    @classmethod
+    def within(cls, bakes: list[Bake], start: float, end: float, joins: tuple[bool, bool]) -> "Window":
+        before = any(each.start < start - SAME_FRAME and each.end > start - SAME_FRAME for each in bakes)
+        after = any(each.end > end + SAME_FRAME and each.start < end + SAME_FRAME for each in bakes)
+        return cls(start, end, (before, after), (before and joins[0], after and joins[1]))
+
+    def bounds(self, open_ends: tuple[bool, bool]) -> tuple[float, float]:
+        low, high = (
+            -SAME_FRAME if is_open else SAME_FRAME if goes_on else GUARD
+            for is_open, goes_on in zip(open_ends, self.goes_on)
+        )
+        return self.start - low, self.end + high
+
+
+def undo(
+    view: ActionView,
     record: Record,
     kinds: tuple[str, ...],
     start: float,
     end: float,
-    keep_edges: bool,
+    join: bool,
     paths: set[str] | None = None,
-) -> Tables:
-    """The curves that change when bakes of these kinds are undone over a range. `record` is brought up to date.
+) -> list[Bake]:
+    """Undo the bakes of these kinds over a range, with the modifiers above them there. Gives the bakes that changed.
 
-    With `keep_edges`, a generated key on the range's edge stays if the bake goes on beyond it, for new motion to join.
-    A modifier's bake that reaches into the range is then undone whole, as it came from the motion that is to change.
-    Given `paths`, a generator's keys on all other curves stay.
+    With `join`, new motion is to follow, so the keys on the range's ends stay where a bake goes on beyond them.
+    Given `paths`, a generator's keys on all other curves stay. A bake with root motion is always undone whole.
     """
-    stamped = {
-        path
-        for path, index in sheet.curves
-        if ((keys := sheet.outline((path, index)))["back"] == keys["co"][:, 1]).any()
-    }
-    stamped |= {note.path for note in record.notes.values() if note.displaced}
-    found = {address: sheet.read(address) for address in sheet.curves if address[0] in stamped}
+    stack = sorted((each for each in record.bakes if each.layer), key=lambda each: each.layer)
+    own = [each for each in record.bakes if each.kind in kinds and each.overlaps(start, end)]
     if kinds[0] in MODIFIERS:
-        return _uncover(sheet, record, found, kinds, start, end, keep_edges)
-    result = _uncover(sheet, record, found, (), start, end, True) if keep_edges else {}
-    found |= result
-    own = [bake for bake in record.bakes if bake.kind in kinds and bake.slot == sheet.handle]
-    for bake in (each for each in own if each.recipe.delivery.root_motion != "HIPS" and each.overlaps(start, end)):
-        start, end, paths = min(start, bake.start - 2 * CUT), max(end, bake.end + 2 * CUT), None
-    sparse = [
-        bake for bake in own if keep_edges and (bake.recipe.delivery.key_tolerance or bake.recipe.delivery.step > 1)
+        own = [each for each in own if each.shares_frames(start, end) or not join]
+        if kinds == ("fix_feet",):  # it can be used both under a ragdoll and over it
+            own = [each for each in own if not _is_buried(each, stack, start, end)]
+    floor = min((each.layer for each in own), default=np.inf) if kinds[0] in MODIFIERS else 0
+    # A new ragdoll starts from the motion that the old one did, so none of the old one can stay.
+    whole = [each for each in own if each.has_root_motion or (join and each.kind == "ragdoll")]
+    whole += [each for each in stack if each.has_root_motion and each.layer > floor]
+    while wider := [
+        each
+        for each in whole
+        if (each.shares_frames(start, end) or each in own) and (each.start < start or each.end > end)
+    ]:
+        start, end, paths = min(start, wider[0].start), max(end, wider[0].end), None
+        whole += [each for each in record.bakes if each.has_root_motion and each.kind in kinds]
+    going: list[Bake] = []
+    for bake in (each for each in stack if each.overlaps(start, end)):
+        is_above = kinds[0] not in MODIFIERS or any(bake.overlaps(each.start, each.end) for each in going)
+        going += [bake] if bake in own or is_above else []
+    joins = (join and not _hides_a_key(record, start), join and not _hides_a_key(record, end))
+    for bake in reversed(going):
+        pieces = [each for each in record.bakes if each.layer == bake.layer]
+        window = Window.within(pieces, max(start, bake.start), min(end, bake.end), joins)
+        _take_out(view, record, [bake], (bake.kind,), bake.layer, window, None, join)
+    if kinds[0] in MODIFIERS:
+        return going
+    own = [each for each in record.bakes if each.kind in kinds and each.overlaps(start, end)]
+    paths = None if any(each.has_root_motion and each.shares_frames(start, end) for each in own) else paths
+    _take_out(view, record, own, kinds, 0, Window.within(own, start, end, (join, join)), paths, join)
+    return going + own
+
+
+def _is_buried(bake: Bake, stack: list[Bake], start: float, end: float) -> bool:
+    first, last = max(start, bake.start), min(end, bake.end)
+    return any(each.layer > bake.layer and each.kind != bake.kind and each.shares_frames(first, last) for each in stack)
+
+
+def has_keys(view: ActionView, kinds: tuple[str, ...], start: float, end: float) -> bool:
+    outlines = map(view.outline, view.addresses)
+    return any((stamps.made_by(keys, kinds) & _between(keys, start - GUARD, end + GUARD)).any() for keys in outlines)
+
+
+def _between(keys: Array, low: float, high: float) -> Array:
+    return (keys["co"][:, 0] > low) & (keys["co"][:, 0] < high)
+
+
+def _hides_a_key(record: Record, frame: float) -> bool:
+    """Whether a modifier hides one of the animator's keys on a frame. New motion then ends on that key."""
+    return any(each.layer and each.has_own_keys(frame - SAME_FRAME, frame + SAME_FRAME) for each in record.covers)
+
+
+def _take_out(
+    view: ActionView,
+    record: Record,
+    bakes: list[Bake],
+    kinds: tuple[str, ...],
+    layer: int,
+    window: Window,
+    paths: set[str] | None,
+    keeps_rest: bool,
+) -> None:
+    """Undo one layer of the stack. With `keeps_rest`, a bake with few keys keeps its shape beyond the window."""
+    low, high = window.bounds(window.joins)
+    covers = [each for each in record.covers if each.kind in kinds and each.layer == layer]
+    covers = [each for each in covers if each.start < high and each.end > low]
+    sparse = [each for each in bakes if each.recipe.delivery.key_tolerance or each.recipe.delivery.step > 1]
+    cuts = [
+        (frame, Stamp(bake.kind, bake.run, layer=layer))
+        for bake in (sparse if keeps_rest else ())
+        for edge, joins, outward in zip((window.start, window.end), window.joins, (-1, 1))
+        if bake.start < (frame := edge if joins else edge + outward) < bake.end
     ]
-    cut = {edge: bake.kind for bake in sparse for edge in (start, end) if bake.start < edge < bake.end}
-    edited = _edited(found)
-    for address, keys in found.items():
-        if paths is not None and address[0] not in paths:
+    for address in dict.fromkeys([*view.addresses, *(each for cover in covers for each in cover.curves)]):
+        is_covered = any(address in each.curves for each in covers)
+        if (paths is not None and address[0] not in paths) or not (
+            is_covered or address in record.notes or _has_stamps(view, address)
+        ):
             continue
-        number = record.note_for(address, keys)
-        for edge, kind in cut.items() if number is not None else ():
-            keys, place = fcurves.split(keys, edge)
-            if place is not None:
-                records.stamp(keys[place : place + 1], kind, number or 0)
-        frames, mine = keys["co"][:, 0], made_by(keys, kinds)
-        if edited[address[0]]:
-            mine &= ~np.isin(frames, edited[address[0]])
-        before = start in cut or (mine & (frames < start - SAME_FRAME) & (frames > start - 1.5)).any()
-        after = end in cut or (mine & (frames > end + SAME_FRAME) & (frames < end + 1.5)).any()
-        low, high = start + SAME_FRAME * (1 if before else -1), end - SAME_FRAME * (1 if after else -1)
-        first, last = (low, high) if keep_edges else (start - SAME_FRAME, end + SAME_FRAME)
-        kept = keys[~(mine & (frames > first) & (frames < last))]
-        note = record.notes[number] if number is not None else None
-        undone = [each for each in note.displaced if low < each["at"] < high and each["kind"] in kinds] if note else []
-        if len(kept) == len(keys) and not (cut or undone):
-            continue
-        if note is not None and number is not None:
-            note.path, note.index = address
-            kept = _with_covered(kept, record, (0, number), first, last)
-            _put_back(kept, note, undone)
-        result[address] = kept
-    gone = not (result or record.covered or sheet.stretch) and not any(
-        made_by(each, kinds).any() for each in found.values()
+        keys = was = view.read(address)
+        for frame, like in cuts if address in record.notes else ():
+            keys = _cut(record, address, keys, frame, like)
+        gone = _with_fillers(keys, stamps.made_by(keys, kinds) & _between(keys, low, high), low, high)
+        touched = stamps.is_reworked(keys)
+        for bake in (each for each in bakes if address[0] in each.travel):
+            # What was keyed on a curve without its travel would be a wrong pose once the travel is back.
+            strays = ~stamps.is_stamped(keys) & _between(
+                keys, max(low, bake.start - GUARD), min(high, bake.end + GUARD)
+            )
+            if strays.any() and (is_covered or stamps.made_by(keys, kinds).any()):
+                gone, touched = gone | strays, touched | strays
+        record.needs_backup |= bool((gone & touched).any())
+        keys = keys[~gone] if gone.any() else keys
+        for cover in covers:
+            keys = bring_back(record, cover, address, keys, low, high)
+        if keys is not was:
+            view.revise(address, keys)
+    uncover(record, covers, low, high, paths)
+    first, last = window.bounds(window.goes_on)
+    displaced.undo(
+        view,
+        record,
+        lambda path, each: (
+            (each["kind"] in kinds and each["layer"] == layer and first < each["at"] < last)
+            and (paths is None or path in paths)
+        ),
     )
     record.bakes = [
         piece
         for bake in record.bakes
-        for piece in ([bake] if bake not in own else [] if gone else outside(bake, start, end))
+        for piece in (outside(bake, window.start, window.end) if any(bake is each for each in bakes) else [bake])
     ]
-    return result
 
 
-def _edited(found: Tables) -> dict[str, list[float]]:
-    """One edited channel makes the whole rotation or location on that frame the animator's."""
-    edited: dict[str, list[float]] = {}
-    for (path, _), keys in found.items():
-        edited.setdefault(path, []).extend(keys["co"][(keys["type"] == GENERATED) & ~ours(keys), 0])
-    return edited
+def _has_stamps(view: ActionView, address: Address) -> bool:
+    return bool(stamps.is_stamped(view.outline(address)).any())
 
 
-def _with_covered(keys: Array, record: Record, place: tuple[int, int], low: float, high: float) -> Array:
-    """Where the animator has keyed a frame since, that key is the newer."""
-    if place not in record.covered:
+def _cut(record: Record, address: Address, keys: Array, frame: float, like: Stamp) -> Array:
+    """Add a generated key on a frame, without changing the curve's shape."""
+    split, place = fcurves.split(keys, frame)
+    if place is None:
         return keys
-    covered = record.covered.pop(place)
-    back = (covered["co"][:, 0] > low) & (covered["co"][:, 0] < high)
-    if not back.all():
-        record.covered[place] = covered[~back]
-    return fcurves.in_order(keys, covered[back & ~np.isin(covered["co"][:, 0], keys["co"][:, 0])])
-
-
-def _put_back(keys: Array, note: CurveNote, undone: list[dict[str, Any]]) -> None:
-    for entry in reversed(undone):
-        _restore(keys, entry)
-    gone = {id(each) for each in undone}
-    note.displaced = [each for each in note.displaced if id(each) not in gone]
-
-
-def _restore(keys: Array, entry: dict[str, Any]) -> None:
-    frame, value = entry["co"]
-    away = np.abs(keys["co"][:, 0] - frame)
-    # A key that the animator has since moved in time still has its value.
-    matches = np.flatnonzero(away < SAME_FRAME)
-    matches = matches if len(matches) else np.flatnonzero((keys["co"][:, 1] == np.float32(value)) & ~ours(keys))
-    if not len(matches):
-        return
-    key, sign = keys[matches[np.argmin(away[matches])]], np.array([1, -1 if entry["negated"] else 1])
-    for name in ("co", "handle_left", "handle_right"):
-        key[name] = key[name] * sign
-    if key["type"] == GENERATED:
-        key["back"] *= sign[1]
-    if [int(key[name]) for name in SHAPE] == entry["left_as"]:  # or else the animator has reshaped it since
-        moved = key["co"] - np.array(entry["co"]) * sign
-        key["handle_left"], key["handle_right"] = np.array(entry["handles"]) + moved
-        for name, was in zip(SHAPE, entry["shape"]):
-            key[name] = was
-
-
-def _follow_shift(record: Record, bakes: list[Bake], found: Tables) -> None:
-    """If the animator has moved all of the modifiers' keys in time, what they cover moves too."""
-    codes = [records.KINDS[kind] for kind in MODIFIERS]
-    frames = np.concatenate(
-        [
-            [],
-            *(
-                keys["co"][(keys["type"] == GENERATED) & np.isin(keys["amplitude"], codes), 0]
-                for keys in found.values()
-            ),
-        ]
+    stamps.stamp(split, like, slice(place, place + 1))
+    others = ~stamps.made_by(keys, (like.kind,))
+    record.notes[address].displaced += displaced.changes(
+        keys[others], np.delete(split, place)[others], -np.inf, np.inf, like
     )
-    if not len(frames):
-        return
-    first, last = frames.min() - min(bake.start for bake in bakes), frames.max() - max(bake.end for bake in bakes)
-    if abs(first - last) > 3 * CUT or abs(first) < 3 * CUT:
-        return
-    shift = round(float(first + last) / 2, 1)
-    for bake in bakes:
-        bake.start, bake.end = bake.start + shift, bake.end + shift
-    for keys in record.covered.values():
-        for name in ("co", "handle_left", "handle_right"):
-            keys[name][:, 0] += shift
-    for entry in (each for note in record.notes.values() for each in note.displaced if each["kind"] in MODIFIERS):
-        entry["at"] += shift
+    return split
 
 
-def _uncover(
-    sheet: ActionView, record: Record, found: Tables, kinds: tuple[str, ...], start: float, end: float, whole: bool
-) -> Tables:
-    """Undo modifiers of these kinds, or of any, over a range. Those that were made from them go too.
+def _with_fillers(keys: Array, gone: Array, low: float, high: float) -> Array:
+    """Add to the keys that are to go the fillers in the window, and each row of them that leads up to such a key."""
+    fillers = stamps.made_by(keys, ("filler",))
+    if not fillers.any():
+        return gone
+    rows = np.cumsum(~fillers)
+    leaning = fillers & (np.append(gone[1:], False) | np.append(False, gone[:-1]))
+    return gone | fillers & (
+        np.isin(rows, rows[leaning]) | _between(keys, low + GUARD + SAME_FRAME, high - GUARD - SAME_FRAME)
+    )
 
-    Fix Feet is replaced only where it is on top, so that it can be used both before and after a ragdoll.
+
+def bring_back(record: Record, cover: Cover, address: Address, keys: Array, low: float, high: float) -> Array:
+    """The keys, with those of one curve that a cover hides between two frames.
+
+    On a frame that has both, the animator's key wins over a generated one. Otherwise the visible one is the newer.
     """
-    stack = [bake for bake in record.bakes if bake.kind in MODIFIERS and bake.slot == sheet.handle]
-    if not stack:
-        return {}
-    _follow_shift(record, stack, found)
-    going: list[tuple[Bake, float, float]] = []
-    for bake in sorted(stack, key=lambda each: each.layer):
-        buried = any(each.layer > bake.layer and each.overlaps(bake.start, bake.end) for each in stack)
-        if any(bake.overlaps(first, last) and bake.layer > under.layer for under, first, last in going):
-            going.append((bake, bake.start, bake.end))
-        elif bake.overlaps(start, end) and (
-            not kinds or bake.kind in kinds and not (buried and kinds == ("fix_feet",))
-        ):
-            going.append((bake, *((bake.start, bake.end) if whole else (max(start, bake.start), min(end, bake.end)))))
-    result: Tables = {}
-    for bake, first, last in reversed(going):
-        result |= _lift(sheet, record, found | result, bake, first - CUT - SAME_FRAME, last + CUT + SAME_FRAME)
-        record.bakes = [
-            piece for each in record.bakes for piece in (outside(each, first, last) if each is bake else [each])
-        ]
-    return result
+    if address in cover.curves and cover.originals.action is None:
+        record.needs_backup = True  # the animator has deleted the originals, so the bake is all that they have
+    if not len(hidden := cover.hidden(address, low, high)):
+        return keys
+    is_own = ~stamps.is_stamped(hidden)
+    replaced = stamps.is_stamped(keys) & among(keys["co"][:, 0], hidden["co"][is_own, 0])
+    record.needs_backup |= bool((replaced & stamps.is_reworked(keys)).any())
+    keys = keys[~replaced]
+    blocked = among(hidden["co"][:, 0], keys["co"][:, 0])
+    if (lost := hidden["co"][blocked & (is_own | stamps.is_reworked(hidden))]).size:
+        if np.abs(np.interp(lost[:, 0], *keys["co"].T) - lost[:, 1]).max() > 1e-6:
+            record.strand(cover.originals)
+    return fcurves.in_order(keys, hidden[~blocked])
 
 
-def _lift(sheet: ActionView, record: Record, found: Tables, bake: Bake, low: float, high: float) -> Tables:
-    numbers = {record.note_for(address, keys): address for address, keys in found.items()}
-    edited, result = _edited(found), {}
-    for number, note in record.notes.items():
-        note.path, note.index = address = numbers.get(number, (note.path, note.index))
-        keys = found[address] if address in found else sheet.read(address)
-        frames = keys["co"][:, 0]
-        mine = (
-            made_by(keys, (bake.kind,)) & ~np.isin(frames, edited.get(note.path, [])) & (frames > low) & (frames < high)
-        )
-        if mine.any() or (bake.layer, number) in record.covered:
-            result[address] = _with_covered(keys[~mine], record, (bake.layer, number), low, high)
-            undone = [each for each in note.displaced if low < each["at"] < high and each.get("layer") == bake.layer]
-            _put_back(result[address], note, undone)
-    return result
+def uncover(record: Record, covers: list[Cover], low: float, high: float, paths: set[str] | None = None) -> None:
+    """Note that these covers' keys between two frames have been brought back, on these data paths or on all."""
+    left = [each for each in record.covers if not any(each is cover for cover in covers)]
+    for cover in covers:
+        staying = {each: count for each, count in cover.curves.items() if paths is not None and each[0] not in paths}
+        left += cover.outside(low, high)
+        left += [replace(cover, start=max(low, cover.start), end=min(high, cover.end), curves=staying)] * bool(staying)
+    record.covers = left
+
+
+def hide_retargeted(view: ActionView, record: Record, start: float, end: float, paths: set[str], join: bool) -> None:
+    """Hide a retargeted clip's keys under a path, which would otherwise have to meet them all as key poses."""
+    clips = [each for each in record.bakes if each.kind == "retarget" and each.shares_frames(start, end)]
+    if not clips:
+        return
+    window = Window.within(clips, start, end, (join, join))
+    low, high = window.bounds(window.joins)
+    cover = Cover(Originals.of(view), "follow_path", 0, low, high, {}, list(record.runs), only_generated=True)
+    paths = paths | {path for each in clips for path in each.travel}
+    for address in (each for each in view.addresses if each[0] in paths):
+        keys = view.read(address)
+        if (hidden := stamps.made_by(keys, ("retarget",)) & _between(keys, low, high)).any():
+            cover.curves[address] = 0
+            view.revise(address, keys[~hidden])
+    record.covers += [cover] * bool(cover.curves)
+
+
+def sweep(view: ActionView, record: Record) -> None:
+    """With no bake left, put back all that still waits, and remove the keys that edits have parted from their bakes."""
+    for cover in sorted(record.covers, key=lambda each: -each.layer):
+        for address in cover.curves:
+            view.revise(address, bring_back(record, cover, address, view.read(address), -np.inf, np.inf))
+    record.covers = []
+    for address in (each for each in view.addresses if _has_stamps(view, each)):
+        keys = view.read(address)
+        record.needs_backup |= bool(stamps.is_reworked(keys).any())
+        view.revise(address, keys[~stamps.is_stamped(keys)])
+    displaced.undo(view, record, lambda *_: True)
 
 
 def outside(bake: Bake, start: float, end: float) -> list[Bake]:
     """What is left of a bake when a range is taken out of it. A piece of a path cannot be made again by itself."""
-    if not bake.overlaps(start, end):
+    if not bake.shares_frames(start, end) and bake.end - bake.start > 2 * SAME_FRAME:
         return [bake]
     return [
         replace(
@@ -219,17 +272,5 @@ def outside(bake: Bake, start: float, end: float) -> list[Bake]:
             inputs={} if bake.path else bake.inputs,
         )
         for first, last in ((bake.start, min(bake.end, start)), (max(bake.start, end), bake.end))
-        if last > first
+        if last > first + SAME_FRAME
     ]
-
-
-def apply(sheet: ActionView, record: Record, tables: Tables, groups: dict[str, str]) -> None:
-    """Write curves. Where one is left with no keys, its channel returns to the value that it had before."""
-    for (path, index), keys in tables.items():
-        if len(keys) or (path, index) in sheet.curves:
-            sheet.write((path, index), keys, groups.get(path))
-        if (path, index) not in sheet.curves and (number := record.note_for((path, index), NO_KEYS)) is not None:
-            resting = record.notes.pop(number).resting
-            with suppress(ValueError):  # the bone has been deleted
-                sheet.obj.path_resolve(path)[index] = resting
-    sheet.action.update_tag()

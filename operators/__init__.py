@@ -5,7 +5,7 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, drive, generate, live, mapping, paths, proxies, ragdoll, refine, retarget, training
+from . import demo, drive, generate, live, mapping, paths, proxies, ragdoll, refine, retarget, training, watch
 
 CLASSES = (
     *generate.CLASSES,
@@ -24,11 +24,13 @@ CLASSES = (
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
+    watch.register()
     live.register()
 
 
 def unregister() -> None:
     training.stop()
     live.unregister()
+    watch.unregister()
     for each in reversed(CLASSES):
         bpy.utils.unregister_class(each)

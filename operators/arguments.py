@@ -9,6 +9,7 @@ from bpy.props import EnumProperty, IntProperty, StringProperty
 from ..keyframes.recipe import OutputSettings, Recipe
 from ..motion.request import OWN_STYLE
 from ..properties.settings import ENGINE_ITEMS, LEAD_ITEMS, RELATIVE, STYLE_ITEMS, OutputProperties
+from ..scene.lookup import reference
 from .base import RigOperator
 
 OPTIONAL = {"SKIP_SAVE", "HIDDEN"}
@@ -67,7 +68,7 @@ def bake_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
     start, end = (None if math.isinf(each) else each for each in frame_range(operator, context))
     recipe, settings = Recipe(start, end, delivery(operator, context), operator.ground), context.scene.footfall
     if not operator.properties.is_property_set("ground") and (floor := settings.ground or settings.ground_collection):
-        return replace(recipe, ground=floor.name, ground_is_collection=settings.ground is None)
+        return replace(recipe, ground=reference(floor), ground_is_collection=settings.ground is None)
     return recipe
 
 
@@ -75,5 +76,5 @@ def generator_recipe(operator: RigOperator, context: bpy.types.Context) -> Recip
     values = {name: operator.setting(context, name) for name in ("engine", "style", "library", "seed", "lead")}
     given, action = operator.properties.is_property_set("style"), context.scene.footfall.style_action
     values["style"] = OWN_STYLE if operator.style_action and not given else values["style"]
-    values["style_action"] = operator.style_action or (action.name if action else "")
+    values["style_action"] = operator.style_action or reference(action)
     return replace(bake_recipe(operator, context), keyed_styles=not (given or operator.style_action), **values)

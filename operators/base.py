@@ -8,6 +8,7 @@ import bpy
 from ..jobs import job as jobs
 from ..jobs.job import Job, Outcome
 from ..motion.errors import Cancelled, FootfallError
+from . import watch
 
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
 
@@ -77,7 +78,7 @@ class JobOperator(RigOperator):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event | None) -> set[Any]:
         if bpy.app.background:
             return self.execute(context)
-        self._share, self._stopping = 0.0, False
+        self._share, self._stopping, self._guard = 0.0, False, watch.Guard(context)
         self._pool = ThreadPoolExecutor(1)
         self._timer = context.window_manager.event_timer_add(0.02, window=context.window)
         self._future: Future | None = None
@@ -96,7 +97,14 @@ class JobOperator(RigOperator):
             self.cancel(context)
             self.report({"INFO"}, "Cancelled. Nothing was changed")
             return {"CANCELLED"}
-        if event.type == "TIMER" and self._future is not None and self._future.done():
+        is_done = event.type == "TIMER" and self._future is not None and self._future.done()
+        if self._guard.has_reloaded() or (is_done and self._guard.has_changed()):
+            self.cancel(context)
+            self.report(
+                {"WARNING"}, f"The scene was changed in another window, so {self.bl_label} stopped. Run it again"
+            )
+            return {"CANCELLED"}
+        if is_done:
             return self._advance(context)
         context.workspace.status_text_set(f"{self.bl_label}: {self._share:.0%}. Esc cancels")
         # Only the view may change meanwhile. An undo would free the data that the job holds.

@@ -8,6 +8,7 @@ import bpy
 from ..motion.errors import FootfallError
 from ..motion.request import STYLES
 from ..motion.skeleton import FPS
+from . import watch
 from .arguments import GeneratorArguments, generator_recipe
 from .base import NAVIGATION, RigOperator, active_rig
 
@@ -39,12 +40,17 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
         except FootfallError as error:
             return self.fail(error)
         self._held, self._running, self._style = set[str](), False, options.style
+        self._guard = watch.Guard(context)
         self._view = context.space_data.region_3d
         self._timer = context.window_manager.event_timer_add(1 / FPS, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}
 
     def modal(self, context: bpy.types.Context, event: bpy.types.Event) -> set[Any]:
+        if self._guard.has_reloaded():
+            self.cancel(context)
+            self.report({"WARNING"}, "The scene was changed in another window, so Drive stopped")
+            return {"CANCELLED"}
         if event.type in ("ESC", "RIGHTMOUSE", "RET", "NUMPAD_ENTER") and event.value == "PRESS":
             self.cancel(context)
             return {"CANCELLED"} if event.type in ("ESC", "RIGHTMOUSE") else self._keep(context)
@@ -75,7 +81,8 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
         )
 
     def cancel(self, context: bpy.types.Context) -> None:
-        self._driver.restore()
+        if not self._guard.has_reloaded():
+            self._driver.restore()
         context.window_manager.event_timer_remove(self._timer)
         context.workspace.status_text_set(None)
 

@@ -58,10 +58,13 @@ class FOOTFALL_OT_clear(RigOperator, RangeArguments):
         from ..jobs import clear
         from ..scene import footprints
 
-        cleared = clear.clear(rig, *frame_range(self, context))
+        warnings: list[str] = []
+        cleared = clear.clear(rig, *frame_range(self, context), warnings)
         if cleared:
             footprints.forget_edits(rig, context.scene)
-        return Outcome("Cleared the generated keys" if cleared else "There are no generated keys in the range")
+        return Outcome(
+            "Cleared the generated keys" if cleared else "There are no generated keys in the range", warnings
+        )
 
 
 CLASSES = (FOOTFALL_OT_inbetween, FOOTFALL_OT_fix_feet, FOOTFALL_OT_suggest_timing, FOOTFALL_OT_clear)

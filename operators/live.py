@@ -12,7 +12,7 @@ from ..jobs import job
 from ..motion.errors import FootfallError
 
 WAIT = 0.12  # seconds
-problems: dict[str, tuple[str, str]] = {}  # by rig: the inputs that were refused, and why
+problems: dict[str, tuple[str, str]] = {}  # by rig: the inputs that were refused, if any, and the message
 
 
 def is_busy() -> bool:
@@ -23,7 +23,7 @@ def is_busy() -> bool:
 
 
 def refresh(scene: bpy.types.Scene) -> None:
-    from ..jobs.transaction import source_sheet
+    from ..jobs.transaction import source_view
     from ..jobs.update import update
     from ..keyframes import records
     from ..scene import footprints
@@ -33,11 +33,15 @@ def refresh(scene: bpy.types.Scene) -> None:
     ]:
         state = ""
         try:
-            if found := [(changes, now) for _, changes, now in update.pending(rig, scene, source_sheet(rig))]:
+            if found := [(each.changes, each.inputs) for each in update.pending(rig, scene, source_view(rig))]:
                 state = repr([found, [footprints.state(each) for each in footprints.owned(rig, scene)]])
                 if state == problems.get(rig.name, [None])[0]:
                     continue
-                job.run(update.update(rig, scene))
+                if warnings := job.run(update.update(rig, scene)).warnings:
+                    problems[rig.name] = "", " ".join(warnings)
+                    continue
+            elif problems.get(rig.name, [None])[0] == "":  # a warning stays until the next update
+                continue
             problems.pop(rig.name, None)
         except FootfallError as error:
             problems[rig.name] = state, str(error)

@@ -1,4 +1,4 @@
-"""Work on motion that has been generated: footprints, updates, takes and soft keys."""
+"""Work on motion that has been generated: footprints, updates, takes, pins and soft keys."""
 
 import bpy
 from bpy.props import BoolProperty, FloatProperty, IntProperty
@@ -78,11 +78,25 @@ class FOOTFALL_OT_soften_key(RigOperator):
     soft: BoolProperty(name="Soft", default=True, options={"SKIP_SAVE", "HIDDEN"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import soften_key
+        from ..jobs import key_poses
 
         frame = self.frame if self.properties.is_property_set("frame") else context.scene.frame_float
-        soften_key.mark(rig, frame, self.soft)
-        return Outcome(f"The key on frame {frame:g} is {'a guide' if self.soft else 'exact'}")
+        return key_poses.soften(rig, frame, self.soft)
+
+
+class FOOTFALL_OT_pin_pose(RigOperator):
+    """Make the generated pose on this frame a key pose of yours, so that generating again keeps it"""
+
+    bl_idname = "footfall.pin_pose"
+    bl_label = "Pin Pose"
+
+    frame: FloatProperty(name="Frame", options={"SKIP_SAVE", "HIDDEN"})
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..jobs import key_poses
+
+        frame = self.frame if self.properties.is_property_set("frame") else context.scene.frame_float
+        return key_poses.pin(rig, context.scene, frame)
 
 
 CLASSES = (
@@ -91,4 +105,5 @@ CLASSES = (
     FOOTFALL_OT_take,
     FOOTFALL_OT_keep_take,
     FOOTFALL_OT_soften_key,
+    FOOTFALL_OT_pin_pose,
 )

@@ -18,7 +18,7 @@ from ..retarget.controls.rig import Sampled
 from ..retarget.figure import Figure
 from ..retarget.transfer import MODEL_FIGURE, transfer
 from ..scene import colliders as ragdoll_colliders
-from ..scene import convex
+from ..scene import convex, lookup
 from ..scene.convex import Mesh
 
 ARC = np.linspace(0, np.pi, 9)[:, None]
@@ -86,7 +86,7 @@ def make(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> Outl
         if np.isfinite(mesh.vertices).all() and not mesh.is_flat:
             thrown = obj.footfall_ragdoll.thrown or (obj.rigid_body and obj.rigid_body.type == "ACTIVE")
             pieces = [convex.hull(mesh)] if thrown else convex.solids(mesh)[0]
-            lines[obj.name] = np.concatenate([np.zeros((0, 3)), *map(_edges, pieces)]) / size
+            lines[lookup.reference(obj)] = np.concatenate([np.zeros((0, 3)), *map(_edges, pieces)]) / size
     return Outlines(figure, lines)
 
 
@@ -98,5 +98,8 @@ def of_body(outlines: Outlines, rig: bpy.types.Object) -> Array:
 
 
 def of_colliders(outlines: Outlines) -> Array:
-    placed = [(np.array(bpy.data.objects[name].matrix_world), lines) for name, lines in outlines.colliders.items()]
+    placed = [
+        (np.array(lookup.find(bpy.data.objects, name).matrix_world), lines)
+        for name, lines in outlines.colliders.items()
+    ]
     return np.concatenate([np.zeros((0, 3)), *(lines @ matrix[:3, :3].T + matrix[:3, 3] for matrix, lines in placed)])

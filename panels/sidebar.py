@@ -110,6 +110,7 @@ class FOOTFALL_PT_refine(Folded):
         for number in range(first := max(shown - TAKES + 2, 1), first + TAKES):
             row.operator("footfall.take", text=str(number), depress=number == shown).number = number
         row.operator("footfall.keep_take", text="", icon="CHECKMARK")
+        layout.operator("footfall.pin_pose", icon="PINNED")
         row = layout.row(align=True)
         row.operator("footfall.soften_key", text="Soft Key", icon="KEYTYPE_JITTER_VEC")
         row.operator("footfall.soften_key", text="Exact", icon="KEYTYPE_KEYFRAME_VEC").soft = False

@@ -14,7 +14,7 @@ from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..ragdoll.colliders import Collider
 from ..retarget.figure import Figure
-from . import convex, throws
+from . import convex, lookup, throws
 from .convex import Mesh
 from .throws import Throw
 
@@ -43,7 +43,7 @@ def refuse_unless_biped(rig: bpy.types.Object, figure: Figure) -> None:
 
 
 def find(name: str) -> bpy.types.Collection:
-    if (found := bpy.data.collections.get(name)) is None:
+    if (found := lookup.find(bpy.data.collections, name)) is None:
         remedy = (
             "Put that object in a collection" if name in bpy.data.objects else "Choose the one that holds the colliders"
         )

@@ -203,14 +203,14 @@ def show(rig: bpy.types.Object, scene: bpy.types.Scene, shown: bool) -> int:
         raise FootfallError("A footprint has been edited since the last bake. Press Update first, or undo the edit.")
     _remove([each for each in owned(rig, scene) if not is_pinned(each)])
     rig.footfall.show_prints = shown
-    for action, slot in records.plays(rig):
-        record = records.load(action)
+    for action, handle in records.plays(rig):
+        record = records.load(action, handle)
         for bake in record.bakes:
             for plant in bake.footprints:
                 plant.pop("number", None)
-        for bake in records.uppermost([each for each in record.bakes if each.slot == slot]):
+        for bake in records.uppermost(record.bakes):
             follow(rig, scene, bake, bake.start, bake.end)
-        records.save(action, record)
+        records.save(action, handle, record)
     return len(owned(rig, scene))
 
 

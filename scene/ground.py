@@ -9,6 +9,7 @@ from ..character.space import MotionSpace
 from ..keyframes.bulk import gather
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
+from . import lookup
 
 MAX_TRIANGLES = 10_000_000
 STEP_UP = 0.7  # standard metres over the expected level from which a ray is cast
@@ -61,7 +62,7 @@ class Terrain:
 
 
 def find(name: str) -> bpy.types.Object | bpy.types.Collection:
-    found = bpy.data.objects.get(name) or bpy.data.collections.get(name)
+    found = lookup.find(bpy.data.objects, name) or lookup.find(bpy.data.collections, name)
     if found is None:
         raise FootfallError(f'There is no object or collection called "{name}". Choose the mesh to walk on.')
     return found

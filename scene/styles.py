@@ -44,9 +44,9 @@ def example(obj: bpy.types.Object, scene: bpy.types.Scene, action: bpy.types.Act
         )
     (first, last), rate = action.curve_frame_range, scene_rate(scene)
     last = min(last, first + LONGEST_EXAMPLE / rate)
-    with stand_in(obj, scene) as copy:
-        copy.play(action, channels.slot)
-        frames = copy.sample(np.linspace(first, last, round((last - first) * rate) + 1))
+    with stand_in(obj, scene) as evaluator:
+        evaluator.play(action, channels.slot)
+        frames = evaluator.sample(np.linspace(first, last, round((last - first) * rate) + 1))
     stage = set_stage(bone_map.analyse(obj).figure.without_fingers(), frames[:1], obj.name)
     clip = transfer(stage.read(frames), stage.figure, MODEL_FIGURE)
     floor = np.percentile(HUMAN.soles(clip.poses)[..., 2].min((1, 2)), 25)

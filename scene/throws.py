@@ -1,15 +1,14 @@
 """Tell which colliders physics is to move, and where they were before an earlier throw was baked."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import bpy
 import numpy as np
 
 from ..character.evaluator import world_matrices
-from ..keyframes import bake, fcurves, records, unbake
+from ..keyframes import bake, commit, edits, fcurves, records, unbake
 from ..keyframes.action import ActionView
-from ..keyframes.fcurves import Address
 from ..keyframes.records import Record
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
@@ -21,8 +20,8 @@ class Throw:
     mass: float
     velocity: Array  # in the world, a second
     rigid_body: bool  # it is an active rigid body, which must turn passive for keys to move it
-    record: Record = field(default_factory=Record)
-    undone: dict[Address, Array] = field(default_factory=dict)
+    view: ActionView  # its curves without an earlier throw
+    record: Record
 
 
 def _may_move(obj: bpy.types.Object | None) -> bool:
@@ -32,19 +31,18 @@ def _may_move(obj: bpy.types.Object | None) -> bool:
 def read(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | None:
     """None unless physics is to move it. One that another character's ragdoll has moved counts as animated."""
     own, body = obj.footfall_ragdoll, obj.rigid_body
-    record = records.load(obj.animation_data and obj.animation_data.action)
-    earlier = records.modifiers(obj, record)
+    earlier = [each for each in records.shown(obj) if "rigid_body" in each.arguments]
     if earlier and (owners := records.partners(obj, earlier)) and rig not in owners:
         return None
     active = bool(body and (body.type == "ACTIVE" or any(each.arguments["rigid_body"] for each in earlier)))
     if own.thrown:
-        throw = Throw(own.release, own.mass, np.array(own.velocity), active)
+        release, mass, velocity = own.release, own.mass, np.array(own.velocity)
     elif active and body.enabled:
         curve = fcurves.fcurves(obj).get(("rigid_body.kinematic", 0))
         free = [frame for frame in steps if not (curve.evaluate(frame) > 0.5 if curve else body.kinematic)]
         if not free:
             return None
-        throw = Throw(free[0], body.mass, np.zeros(3), True)
+        release, mass, velocity = free[0], body.mass, np.zeros(3)
     else:
         return None
     bake.refuse_if_uneditable(obj)
@@ -54,21 +52,22 @@ def read(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | 
             f'The thrown object "{obj.name}" has a constraint or a delta transform, which would spoil the bake. '
             "Apply or remove that."
         )
-    return replace(
-        throw,
-        record=record,
-        undone=unbake.without(ActionView(obj), record, records.MODIFIERS, steps[0], steps[-1], True),
-    )
+    record = edits.review(view := ActionView(obj))
+    unbake.undo(view, record, ("ragdoll",), steps[0], steps[-1], join=True)
+    return Throw(release, mass, velocity, active, view, record)
 
 
 def unthrown(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, throw: Throw | None) -> Array:
     """Where it is on each step, or only once if it never moves. An earlier throw is left out."""
-    if throw is None or not throw.undone:
+    if throw is None or not throw.view.revised:
         return world_matrices(obj, scene, steps if _may_move(obj) else steps[:1])
     with ExitStack() as stack:
         copy, slot = obj.copy(), obj.animation_data.action_slot.identifier
         copy.animation_data.action = action = obj.animation_data.action.copy()
         stack.callback(bpy.data.batch_remove, [copy, action])
         copy.animation_data.action_slot = action.slots[slot]
-        unbake.apply(ActionView(copy), replace(throw.record, notes=dict(throw.record.notes)), throw.undone, {})
+        playing = ActionView(copy)
+        playing.revised = dict(throw.view.revised)
+        playing.flush()
+        commit.rest(playing, throw.record, list(throw.view.revised))
         return world_matrices(copy, scene, steps)

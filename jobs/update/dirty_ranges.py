@@ -29,8 +29,15 @@ class Changes:
     restep: list[FrameRange]  # where only footprints changed
 
 
-def find(rig: bpy.types.Object, scene: bpy.types.Scene, bake: Bake, now: dict[str, Any], others: list[Bake]) -> Changes:
-    """`now` is the digest of the bake's inputs as they are."""
+def find(
+    rig: bpy.types.Object,
+    scene: bpy.types.Scene,
+    bake: Bake,
+    now: dict[str, Any],
+    others: list[Bake],
+    has_footprints: bool,
+) -> Changes:
+    """`now` is the digest of the bake's inputs as they are. Under a modifier, it has no footprints to edit."""
     second, was = FPS / scene_rate(scene), bake.inputs
     spans: list[FrameRange] = []
     if "keys" in was:
@@ -49,7 +56,7 @@ def find(rig: bpy.types.Object, scene: bpy.types.Scene, bake: Bake, now: dict[st
             elif bake.overlaps(begin, end) or not any(each.overlaps(begin, end) for each in others):
                 spans.append(_between_anchors(begin, end, now, second))
         spans += _along_curve(bake, now, second)
-    objects = footprints.owned(rig, scene)
+    objects = footprints.owned(rig, scene) if has_footprints else []
     moved = []
     for obj, laid in footprints.strayed([bake, *others], objects).items():
         own = obj.footfall.footprint

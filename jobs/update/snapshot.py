@@ -9,13 +9,14 @@ import numpy as np
 
 from ...character import key_poses
 from ...character.character import Character
-from ...keyframes import fcurves
+from ...keyframes import fcurves, stamps
 from ...keyframes.action import ActionView
 from ...keyframes.bulk import gather
-from ...keyframes.records import Bake
+from ...keyframes.frames import among
+from ...keyframes.records import Bake, Record
 from ...motion.arrays import Array
 from ...retarget.controls import parts
-from ...scene import paths, proxies
+from ...scene import lookup, paths, proxies
 
 PROXY_FIELDS = ("enabled", "part", "frame", "hold", "tolerance", "use_rotation", "planted", "approach", "when_met")
 
@@ -28,15 +29,19 @@ def watched(character: Character) -> list[str]:
     return [character.rig.bones.names[bone] for bone in sorted(bones) if bone != key_poses.OBJECT]
 
 
-def read(sheet: ActionView, scene: bpy.types.Scene, bake: Bake, bones: list[str]) -> dict[str, Any]:
-    """Fix Feet has replaced the keys that it was made from, so only its footprints can change."""
+def read(view: ActionView, record: Record, scene: bpy.types.Scene, bake: Bake, bones: list[str]) -> dict[str, Any]:
+    """The digest of a bake's inputs. Fix Feet has replaced the keys that it was made from, and has none."""
     if bake.kind == "fix_feet":
         return {"bones": bones}
-    found = {"bones": bones, "keys": _key_poses(sheet, bones), "proxies": _proxies(sheet.obj, scene, bool(bake.path))}
-    if guide := bpy.data.objects.get(bake.recipe.curve):
+    found = {
+        "bones": bones,
+        "keys": _key_poses(view, record, bones),
+        "proxies": _proxies(view.obj, scene, bool(bake.path)),
+    }
+    if guide := lookup.find(bpy.data.objects, bake.recipe.curve):
         is_curve = guide.type == "CURVE" and len(guide.data.splines) == 1
         points = paths.curve_points(guide)[:, :2] if is_curve else np.zeros((0, 2))
-        look_at = bpy.data.objects.get(bake.recipe.look_at)
+        look_at = lookup.find(bpy.data.objects, bake.recipe.look_at)
         found["curve"] = base64.b64encode(points.astype(np.float32).tobytes()).decode()
         found["timing"] = _digest([_keys(guide), None if is_curve else _placing(guide), look_at and _placing(look_at)])
     return found
@@ -50,21 +55,21 @@ def _digest(values: Any) -> int:
     return zlib.crc32(repr(values).encode())
 
 
-def _key_poses(sheet: ActionView, bones: list[str]) -> list[list[float]]:
+def _key_poses(view: ActionView, record: Record, bones: list[str]) -> list[list[float]]:
     """The frames of the animator's keys, and a number for the values on each."""
-    owners = [sheet.obj, *(bone for name in bones if (bone := sheet.obj.pose.bones.get(name)))]
-    frames, terms = [np.zeros(0)], [np.zeros(0)]
+    owners = [view.obj, *(bone for name in bones if (bone := view.obj.pose.bones.get(name)))]
+    frames, terms, soft = [np.zeros(0)], [np.zeros(0)], np.sort([each.frame for each in record.soft])
     for owner in owners:
         for attribute in ("location", fcurves.rotation_property(owner)):
-            for address in (each for each in fcurves.addresses(owner, attribute) if each in sheet.curves):
-                keys = sheet.outline(address)
-                keys = keys.take(np.flatnonzero(keys["back"] != keys["co"][:, 1]))
+            for address in fcurves.addresses(owner, attribute):
+                keys = view.outline(address)
+                keys = keys.take(np.flatnonzero(~stamps.is_stamped(keys)))
                 if not len(keys):
                     continue
                 values = keys["co"][:, 1].astype(float)
                 values = np.abs(values) if attribute == "rotation_quaternion" else values  # a bake may flip its sign
                 frames.append(keys["co"][:, 0].astype(float).round(2))
-                terms.append((values + 1 + (keys["amplitude"] == fcurves.SOFT)) * (1 + _digest(address) / 2**32))
+                terms.append((values + 1 + among(keys["co"][:, 0], soft)) * (1 + _digest(address) / 2**32))
     keyed, places = np.unique(np.concatenate(frames), return_inverse=True)
     return [keyed.tolist(), np.bincount(places, np.concatenate(terms), len(keyed)).round(7).tolist()]
 

@@ -222,7 +222,7 @@ def slippery(rig):
     walk(150, courses.straight(5))
     for (path, _), curve in fcurves.fcurves(rig).items():
         keys = fcurves.read(curve)
-        keys["type"], keys["back"] = 0, 1.7
+        keys["type"], keys["amplitude"] = 0, 0.8
         if path.endswith("location"):
             keys["co"][:, 1] += keys["co"][:, 1] * 0.25 * (np.ptp(keys["co"][:, 1]) > 1)
         fcurves.write(curve, keys)

@@ -89,7 +89,7 @@ def test_clear_works_after_saving_renaming_and_copying(rig, tmp_path):
     assert bpy.ops.footfall.inbetween() == {"FINISHED"}
 
 
-def test_an_edited_generated_key_is_the_animators_and_a_moved_one_is_not(rig):
+def test_an_edited_or_moved_generated_key_is_the_animators(rig):
     key(rig, WALK)
     bpy.ops.footfall.inbetween()
     path = 'pose.bones["head"].rotation_quaternion'
@@ -99,7 +99,8 @@ def test_an_edited_generated_key_is_the_animators_and_a_moved_one_is_not(rig):
     bpy.ops.footfall.inbetween(seed=3)
     assert [fcurves.fcurves(rig)[path, i].evaluate(41) for i in range(4)] == edited
     bpy.ops.footfall.clear()
-    assert {address[0]: len(keys) for address, keys in all_keys(rig).items() if len(keys) != 2} == {path: 3}
+    kept = {address: keys["co"][1, 0] for address, keys in all_keys(rig).items() if len(keys) != 2}
+    assert kept == {(path, i): 41 for i in range(4)} | {('pose.bones["neck"].rotation_quaternion', 1): np.float32(41.4)}
 
 
 def test_a_part_can_be_redone_or_cleared_alone(rig):

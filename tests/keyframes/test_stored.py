@@ -51,7 +51,7 @@ def test_a_version_1_bake_keeps_its_proxy_and_gives_back_its_soft_key(scene):
     assert (own.part, own.frame, round(own.tolerance, 3)) == ("HAND_R", 16, 0.02)
     bpy.ops.footfall.clear()
     assert keyed_frames(rig) == {1, 12, 24}
-    assert all(keys["amplitude"][1] == fcurves.SOFT for keys in all_keys(rig).values())
+    assert all(keys["type"][1] == fcurves.JITTER for keys in all_keys(rig).values())
 
 
 def test_a_version_1_strip_keeps_its_recipe_and_can_be_cleared(scene):

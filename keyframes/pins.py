@@ -1,0 +1,81 @@
+"""Notice a generated key that the animator has keyed again with the same value, which pins the pose.
+
+Such keying changes no number. It leaves two traces: the key is selected, and Blender works out the curve's automatic
+handles again, which merely selecting a key does not. Generated keys are written deselected, and one key of each curve
+gets a pattern in the last bits of its handles, as a tripwire.
+"""
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Array
+from . import fcurves, stamps
+from .action import ActionView, read_key
+from .bulk import gather
+from .frames import among
+
+TRIPWIRE, TRIPWIRE_BITS = 0b1001, np.uint32(0b1111)
+
+
+def _stamped_rows(curve: bpy.types.FCurve) -> Array:
+    amplitudes = gather(curve.keyframe_points, "amplitude").view([("amplitude", np.float32)])
+    return np.flatnonzero(stamps.is_stamped(amplitudes))
+
+
+def _tripwire_key(curve: bpy.types.FCurve, rows: Array) -> tuple[bpy.types.Keyframe | None, Array]:
+    """The middle one of the generated keys, if its handles are automatic, and the bits of their values."""
+    key = curve.keyframe_points[int(rows[len(rows) // 2])]
+    is_automatic = key.handle_left_type.startswith("AUTO") and key.handle_right_type.startswith("AUTO")
+    return key if is_automatic else None, np.array([key.handle_left.y, key.handle_right.y], np.float32).view(np.uint32)
+
+
+def _is_tripped(curve: bpy.types.FCurve, rows: Array) -> bool:
+    key, bits = _tripwire_key(curve, rows)
+    return key is None or bool((bits & TRIPWIRE_BITS != TRIPWIRE).any())
+
+
+def arm(view: ActionView) -> None:
+    """Set the tripwire of each curve that has generated keys."""
+    for curve in view.curves.values():
+        if len(rows := _stamped_rows(curve)):
+            key, bits = _tripwire_key(curve, rows)
+            if key is not None and (bits & TRIPWIRE_BITS != TRIPWIRE).any():
+                key.handle_left.y, key.handle_right.y = (bits & ~TRIPWIRE_BITS | np.uint32(TRIPWIRE)).view(np.float32)
+
+
+def keyed_again(view: ActionView) -> dict[str, Array]:
+    """By data path, the frames on which generated keys have been keyed again since the tripwires were set."""
+    tripped = {
+        address: rows
+        for address, curve in view.curves.items()
+        if len(rows := _stamped_rows(curve)) and _is_tripped(curve, rows)
+    }
+    selected = [
+        gather(view.curves[address].keyframe_points, "select_control_point", dtype=bool)[rows]
+        for address, rows in tripped.items()
+    ]
+    if not any(each.any() for each in selected):
+        return {}
+    frames = [view.outline(address)["co"][rows, 0] for address, rows in tripped.items()]
+    keyed: dict[str, Array] = {}
+    for (address, rows), own_frames, alone in zip(tripped.items(), frames, stamps.isolated(frames, selected)):
+        keys = fcurves.fresh(int(alone.sum()))
+        for key, row in zip(keys, rows[alone].tolist()):
+            read_key(view.curves[address].keyframe_points[row], key, list(fcurves.FIELDS))
+        # A key that is selected because its handles were edited is no pin.
+        if len(pinned := own_frames[alone][~stamps.has_new_shape(keys, 1 / view.scale)]):
+            keyed[address[0]] = np.union1d(keyed.get(address[0], []), pinned)
+    return keyed
+
+
+def notice(view: ActionView) -> None:
+    """Make the keys that have been keyed again the animator's, at once: the next keying would deselect them."""
+    keyed = keyed_again(view)
+    for address, curve in view.curves.items():
+        if address[0] in keyed:
+            keys = view.outline(address)
+            for row in np.flatnonzero(stamps.is_stamped(keys) & among(keys["co"][:, 0], keyed[address[0]])).tolist():
+                key = curve.keyframe_points[row]
+                key.type = "KEYFRAME" if key.type == "GENERATED" else key.type
+                key.back, key.period, key.amplitude = stamps.BLENDER_DEFAULTS
+    arm(view)
