@@ -70,7 +70,7 @@ def _generated_values(view: ActionView, record: Record, frame: float) -> dict[Ad
             f"{travelling} has root motion, so its poses lack their travel. Set Root Motion to Hips, generate again, "
             "and then pin the pose."
         )
-    paths = {path for path, index in view.curves if bakes and stamps.is_stamped(view.outline((path, index))).any()}
+    paths = {path for path, _ in record.notes if bakes}
     return {
         address: curve.evaluate((frame - view.offset) / view.scale)
         for address, curve in view.curves.items()

@@ -58,7 +58,7 @@ class BakeTransaction:
         self.view = stretch.view if stretch else source_view(obj) if not self.is_fresh else ActionView(obj, blank=True)
         if kind in MODIFIERS and nla.own_strips(obj):
             self.view = ActionView(obj, blank=True)
-        self.record = edits.review(self.view, stretch and (stretch.start, stretch.end))
+        self.record = edits.review(self.view, (self.start, self.end) if stretch else None)
         self.mapped, self.notes = bone_map.analyse(obj), list[str]()
         if not delivery.parts or ("LEGS" not in delivery.parts and delivery.root_motion != "HIPS"):
             raise FootfallError("Parts must include the legs for root motion, and at least one part otherwise.")

@@ -73,7 +73,7 @@ def add(view: ActionView, record: Record, keying: Keying, entry: Bake, warnings:
     """Put a bake's keys into the view, and its entry into the record. The file does not change until a commit."""
     times, start, end = keying.times, float(keying.times[0]), float(keying.times[-1])
     if entry.kind in records.MODIFIERS:
-        entry.layer = 1 + max((each.layer for each in (*record.bakes, *record.covers)), default=0)
+        entry.layer = 1 + max([0, *(each.layer for each in record.bakes), *(each.layer for each in record.covers)])
     entry.run = entry.run or _run_number(keying)
     like = stamps.Stamp(entry.kind, entry.run, keying.handles, entry.layer)
     originals, beyond = Originals.of(view), None

@@ -253,8 +253,8 @@ def _retime(record: Record, pairs: dict[Address, Array]) -> None:
     for bake in record.bakes:
         bake.start, bake.end = span(bake.start, bake.end)
         if "recipe" in bake.arguments:
-            start, end = (None if each is None else round(frame(each)) for each in (bake.recipe.start, bake.recipe.end))
-            bake.arguments["recipe"] = replace(bake.recipe, start=start, end=end).stored()
+            asked = [None if each is None else round(frame(each)) for each in (bake.recipe.start, bake.recipe.end)]
+            bake.arguments["recipe"] = replace(bake.recipe, start=asked[0], end=asked[1]).stored()
         bake.path = [[frame(mark[0]), *mark[1:]] for mark in bake.path]
         for plant in bake.footprints:
             plant["start"], plant["end"] = frame(plant["start"]), frame(plant["end"])

@@ -98,7 +98,7 @@ class Cover:
 
     def hidden(self, address: Address, low: float, high: float) -> Array:
         """Its keys of one curve, between two frames."""
-        keys = self.originals.read(address) if address in self.curves else NO_KEYS
+        keys: Array = self.originals.read(address) if address in self.curves else NO_KEYS
         frames, stamped = keys["co"][:, 0], stamps.is_stamped(keys)
         inside = (frames >= max(self.start, low)) & (frames <= min(self.end, high))
         return keys[inside & (stamped | (not self.only_generated))]

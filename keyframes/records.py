@@ -134,7 +134,7 @@ def damaged(action: bpy.types.Action, name: str = PROPERTY) -> FootfallError:
     )
 
 
-def _slots(action: bpy.types.Action | None) -> Any:
+def _slots(action: Any) -> Any:
     """The stored records, by slot handle. One of version 1 is text, and shows nothing until it is upgraded."""
     stored = action and action.get(PROPERTY)
     if stored is None or isinstance(stored, str):

@@ -7,7 +7,7 @@ from helpers import WALK, all_keys, assert_same_keys, data_blocks, heads, key
 
 from footfall.benchmarks import courses
 from footfall.benchmarks.ragdoll_scenes import Set
-from footfall.keyframes import fcurves, records
+from footfall.keyframes import fcurves, records, stamps
 from footfall.motion.arrays import norm
 from footfall.motion.stances import crouch, stand
 from footfall.panels import ragdoll as panel
@@ -83,6 +83,8 @@ def test_bakes_stack_and_survive_saving_renaming_and_moving_in_time(rig, tmp_pat
             keys = fcurves.read(curve)
             for part in ("co", "handle_left", "handle_right"):
                 keys[part][:, 0] += frames
+            if frames < 0:
+                stamps.seal(keys)  # to be compared with keys that were never moved
             fcurves.write(curve, keys)
 
     shift(16)
