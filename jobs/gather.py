@@ -37,7 +37,7 @@ def refuse_if_all_keyed(transaction: BakeTransaction, shot: Shot) -> None:
     """A generator keeps key poses, so it can do nothing where every frame is one."""
     keyed = shot.pins.rows[shot.pins.rotations.all(1)]
     if (
-        len(keyed) == len(shot.times)
+        len(keyed) == len(shot.times) > 2
         and transaction.stretch is None
         and transaction.recipe.delivery.root_motion == "HIPS"
     ):
