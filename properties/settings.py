@@ -16,10 +16,10 @@ from bpy.props import (
 
 from ..inference.registry import ENGINES
 from . import overrides, preferences
+from .preferences import RELATIVE
 
 VERSION = 1
 LAST_FRAME = 1_048_574  # Blender's own limit
-RELATIVE = {"PATH_SUPPORTS_BLEND_RELATIVE"}  # a path may start with //
 
 # Enum values are stored as their numbers, so a number must never be reused.
 ENGINE_ITEMS = [
