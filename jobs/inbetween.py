@@ -9,7 +9,7 @@ from .. import pipeline
 from ..character import key_poses
 from ..character.reader import ShotReader
 from ..character.shot import Shot
-from ..keyframes import bake, fcurves
+from ..keyframes import bake, fcurves, nla
 from ..keyframes.frames import distinct, scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion import quat
@@ -34,6 +34,7 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
     markers = proxies.gather(obj, scene, start, end)
     if not transaction.view.addresses and not markers:
         raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
+    _refuse_if_keyed_over_strip(transaction)
     with transaction.evaluator() as evaluator:
         shot, keys, length = _read(
             transaction.reader(evaluator), start, end, scene, [edge for each in markers for edge in each.span]
@@ -51,6 +52,16 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
         + f" and {len(markers)} proxies" * bool(markers),
         transaction.notes,
     )
+
+
+def _refuse_if_keyed_over_strip(transaction: BakeTransaction) -> None:
+    """Outside tweak mode, Blender puts a pose that is keyed over a strip into a new action, which hides the strip."""
+    obj, action = transaction.obj, transaction.view.action
+    if action and nla.all_own_strips(obj) and not nla.own_strips(obj) and np.ptp(action.curve_frame_range) == 0:
+        raise FootfallError(
+            f'The action "{action.name}" has only one pose, and hides the strips of "{obj.name}". To keep a pose of a '
+            "strip, unlink that action and press Pin Pose."
+        )
 
 
 def _read(

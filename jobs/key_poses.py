@@ -20,8 +20,8 @@ def soften(obj: bpy.types.Object, frame: float, is_soft: bool) -> Outcome:
     covers = [each for each in record.covers if each.start < high and each.end > low and not each.only_generated]
     if over := next((each for each in record.bakes if _hides_keys(each, frame) and covers), None):
         raise FootfallError(f"Your keys on frame {frame:g} are under {over}. Press Clear first.")
-    for cover in covers:
-        for address in cover.curves:
+    with record.backing_up(view):
+        for cover, address in [(cover, address) for cover in covers for address in cover.curves]:
             view.revise(address, unbake.bring_back(record, cover, address, view.read(address), low, high))
     unbake.uncover(record, covers, low, high)
     if not soft.mark(view, record, frame, is_soft):

@@ -98,9 +98,9 @@ def add(view: ActionView, record: Record, keying: Keying, entry: Bake, warnings:
             np.broadcast_to(values, (len(times), values.shape[-1])),
             "" if attribute == "location" else owner.rotation_mode,
             keying.shapes[number] if keying.shapes else None,
+            soft,
         )
-        firm = [keys[~among(keys["co"][:, 0], soft)] for keys in tables] if len(soft) else tables
-        results = splice(firm, [note.resting for note in notes], motion, like, beyond)
+        results = splice(tables, [note.resting for note in notes], motion, like, beyond)
         for address, note, keys, result in zip(addresses, notes, tables, results):
             if result is not None:
                 view.revise(address, result.keys)

@@ -13,11 +13,11 @@ from .records import Record
 def write_keys(view: ActionView, record: Record, label: str, name: str = "") -> list[str]:
     """Write the curves, into a new action called `name` if there is none. Gives warnings. Save the record next."""
     warnings = []
-    if record.needs_backup:
-        backup = view.detached().action
-        backup.name = f"{view.action.name} edited"
+    for backup in record.backups:
+        backup.write(view)
+        backup.action.name = f"{view.action.name[:50]} edited"
         warnings.append(
-            f'{label} replaced generated keys that you had edited. They are kept in the action "{backup.name}"'
+            f'{label} replaced generated keys that you had edited. They are kept in the action "{backup.action.name}"'
         )
     for originals in dict.fromkeys([*(each.originals for each in record.covers), *record.stranded]):
         originals.write(view)
@@ -35,7 +35,7 @@ def write_keys(view: ActionView, record: Record, label: str, name: str = "") -> 
     rest(view, record, written)
     pins.arm(view)
     record.note_curves(view)
-    record.needs_backup, record.stranded = False, []
+    record.backups, record.stranded = [], []
     return warnings
 
 

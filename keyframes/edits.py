@@ -137,18 +137,12 @@ def _review_shapes(view: ActionView, record: Record, address: Address) -> None:
         # When a key is put between two others, Blender shortens their handles.
         earlier = [each["co"][0] for each in record.notes[address].displaced] if address in record.notes else []
         is_new = ~stamped & keys["select_control_point"] & ~among(keys["co"][:, 0], np.sort(earlier))
-        reshaped &= ~(_beside(is_new) & ~keys["select_control_point"] & _is_fitted(record, keys["period"]))
+        reshaped &= ~(_beside(is_new) & ~keys["select_control_point"] & ~stamps.had_automatic_handles(keys))
     if retyped.any() or reshaped.any():
         keys = keys.copy()
         stamps.mark_reworked(keys, reshaped | _beside(reshaped))  # the key itself may yet be adopted
         stamps.adopt(keys, retyped)
         view.revise(address, keys)
-
-
-def _is_fitted(record: Record, frames: Array) -> Array:
-    """Which frames are in a bake with few keys, whose handles are fitted to the motion."""
-    fitted = [bake for bake in record.bakes if bake.recipe.delivery.key_tolerance]
-    return np.any([np.zeros(len(frames)), *((frames >= each.start) & (frames <= each.end) for each in fitted)], 0)
 
 
 def _beside(flags: Array) -> Array:

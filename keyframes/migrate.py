@@ -13,7 +13,7 @@ from . import fcurves, nla, records, stamps
 from .action import ActionView
 from .fcurves import CUT, GENERATED, JITTER, KEY, KEYFRAME, NO_KEYS, SAME_FRAME, Address
 from .frames import among
-from .originals import Cover, Originals
+from .originals import Clock, Cover, Originals
 from .records import PROPERTY, Bake, CurveNote, Record, SoftPose
 
 COVERED = "footfall_covered"
@@ -103,15 +103,16 @@ def _is_generated(keys: Array) -> Array:
     return (keys["type"] == GENERATED) & np.isin(keys["amplitude"], np.arange(len(KINDS)) + 1)
 
 
-def _upgraded(keys: Array, address: Address, record: Record, shift: float = 0.0) -> Array:
-    """The keys with today's stamps, as they stood `shift` frames earlier. Soft ones are added to the record."""
+def _upgraded(keys: Array, address: Address, record: Record, former: Clock | None = None) -> Array:
+    """The keys with today's stamps, stamped with their `former` frames. Soft ones are added to the record."""
     old, keys = keys, keys.copy()
     generated = _is_generated(old)
     for number, kind in enumerate(KINDS, 1):
         stamps.stamp(keys, stamps.Stamp(kind, RUN), generated & (old["amplitude"] == number))
     stamps.seal(keys)
     keys["back"][generated] = old["back"][generated]  # so that an edit still shows
-    keys["period"][generated] -= shift
+    if former:
+        keys["period"][generated] = former(keys["period"][generated])
     for row in np.flatnonzero((old["type"] == SOFT_TYPE) & (old["amplitude"] == SOFT_AMPLITUDE)):
         frame, value = old["co"][row].tolist()
         if not (pose := next((each for each in record.soft if abs(each.frame - frame) < SAME_FRAME), None)):
@@ -142,10 +143,10 @@ def _upgraded_slot(
     hidden: Hidden = {}
     for layer, number, keys in (each for each in covered if each[1] in addresses):
         hidden.setdefault(layer, {})[addresses[number]] = _upgraded(keys, addresses[number], record)
-    shift = _shift(view, record)
+    former = _former_frames(view, record)
     for address in view.curves:
-        view.revise(address, _upgraded(view.read(address), address, record, shift))
-    _cover(view, record, hidden, shift)
+        view.revise(address, _upgraded(view.read(address), address, record, former))
+    _cover(view, record, hidden, former)
     return record
 
 
@@ -154,22 +155,30 @@ def _upgraded_change(change: dict[str, Any]) -> dict[str, Any]:
     return {"layer": 0} | change | {"handles": (change["handles"] - key).tolist(), "left_handles": []}
 
 
-def _shift(view: ActionView, record: Record) -> float:
-    """How far the animator has moved all of the modifiers' keys in time."""
-    stack, codes = [each for each in record.bakes if each.layer], [1 + KINDS.index(each) for each in records.MODIFIERS]
-    tables = map(view.read, view.curves)
-    frames = np.concatenate(
-        [[], *(keys["co"][_is_generated(keys) & np.isin(keys["amplitude"], codes), 0] for keys in tables)]
-    )
-    if not (stack and len(frames)):
-        return 0.0
-    first, last = frames.min() - min(each.start for each in stack), frames.max() - max(each.end for each in stack)
-    return round(float(first + last) / 2, 1) if abs(first - last) < 3 * CUT else 0.0
+def _former_frames(view: ActionView, record: Record) -> Clock:
+    """From frames as they are to frames as the record has them, if the bakes that hide keys have been retimed.
+
+    The old stamp has no frame, so this shows only if they are as long as they were, or have a key for each frame.
+    """
+    bakes = [each for each in record.bakes if each.layer or each.has_root_motion] or record.bakes
+    codes, tables = [1 + KINDS.index(each.kind) for each in bakes], map(view.read, view.curves)
+    found = [keys["co"][_is_generated(keys) & np.isin(keys["amplitude"], codes), 0] for keys in tables]
+    now = np.unique(np.concatenate([[], *found]))
+    if len(now := now[np.diff(now, prepend=-np.inf) > 5 * CUT]) < 2:
+        return lambda frames: frames
+    first, last = min(each.start for each in bakes), max(each.end for each in bakes)
+    was = np.arange(first, last + 0.5)
+    if not (bakes[0].layer or bakes[0].has_root_motion):  # the animator's key poses have frames among them
+        now = np.union1d(now, np.concatenate([view.read(each)["co"][:, 0] for each in view.curves]))
+    if len(was) == len(now) and np.abs(was - now).max() > 3 * CUT:
+        return lambda frames: np.interp(frames, now, was) + frames - np.clip(frames, now[0], now[-1])
+    shift = round(float(now[0] - first), 1) if abs(np.ptp(now) - (last - first)) < 3 * CUT else 0.0
+    return lambda frames: frames - shift
 
 
-def _cover(view: ActionView, record: Record, hidden: Hidden, shift: float) -> None:
+def _cover(view: ActionView, record: Record, hidden: Hidden, former: Clock) -> None:
     """Plan an action of originals for each layer, from the top down: the curves as they were before it."""
-    tables = {each: fcurves.retimed(view.read(each), lambda frames: frames - shift) for each in view.addresses}
+    tables = {each: fcurves.retimed(view.read(each), former) for each in view.addresses}
     for layer in sorted({*hidden, *(each.layer for each in record.bakes)}, reverse=True):
         bakes, keys_of = [each for each in record.bakes if each.layer == layer], hidden.get(layer, {})
         spans = [

@@ -20,6 +20,7 @@ Clock = Callable[[Array], Array]  # from frames as they were to frames as they a
 
 
 def is_originals(action: bpy.types.Action) -> bool:
+    """Whether Footfall made the action to keep keys in."""
     return MARK in action
 
 

@@ -1,6 +1,6 @@
 """Notice a generated key that the animator has keyed again with the same value, which pins the pose.
 
-Such keying changes no number. It leaves two traces: the key is selected, and Blender works out the curve's automatic
+Such keying changes no number. It leaves two traces: the key is selected, and Blender works out the curve's
 handles again, which merely selecting a key does not. Generated keys are written deselected, and one key of each curve
 gets a pattern in the last bits of its handles, as a tripwire.
 """
@@ -14,7 +14,7 @@ from .action import ActionView, read_key
 from .bulk import gather
 from .frames import among
 
-TRIPWIRE, TRIPWIRE_BITS = 0b1001, np.uint32(0b1111)
+TRIPWIRE, TRIPWIRE_BITS = 0b100101, np.uint32(0b111111)
 
 
 def _stamped_rows(curve: bpy.types.FCurve) -> Array:
@@ -23,10 +23,10 @@ def _stamped_rows(curve: bpy.types.FCurve) -> Array:
 
 
 def _tripwire_key(curve: bpy.types.FCurve, rows: Array) -> tuple[bpy.types.Keyframe | None, Array]:
-    """The middle one of the generated keys, if its handles are automatic, and the bits of their values."""
-    key = curve.keyframe_points[int(rows[len(rows) // 2])]
-    is_automatic = key.handle_left_type.startswith("AUTO") and key.handle_right_type.startswith("AUTO")
-    return key if is_automatic else None, np.array([key.handle_left.y, key.handle_right.y], np.float32).view(np.uint32)
+    """A generated key near the middle whose handles Blender places or aligns, and the bits of their values."""
+    keys = (curve.keyframe_points[row] for row in rows[max(len(rows) // 2 - 1, 0) :][:4].tolist())
+    key = next((each for each in keys if "FREE" not in (each.handle_left_type, each.handle_right_type)), None)
+    return key, np.array([key.handle_left.y, key.handle_right.y] if key else [], np.float32).view(np.uint32)
 
 
 def _is_tripped(curve: bpy.types.FCurve, rows: Array) -> bool:

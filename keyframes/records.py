@@ -4,6 +4,8 @@ docs/formats.md describes how they are stored.
 """
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -87,8 +89,17 @@ class Record:
     previous_slot: str = ""
     # Not stored:
     originals: list[Originals] = field(default_factory=list)  # all that it had when it was loaded
-    needs_backup: bool = False  # keys that the animator has touched are to be deleted
+    needs_backup: bool = False  # set inside `backing_up`, when keys that the animator has touched are deleted
+    backups: list[Originals] = field(default_factory=list)
     stranded: list[Originals] = field(default_factory=list)  # newly found to have keys that will not come back
+
+    @contextmanager
+    def backing_up(self, view: ActionView) -> Iterator[None]:
+        """Plan a copy of the view as it now is, if `needs_backup` is set meanwhile."""
+        before = Originals.of(view)
+        yield
+        self.backups += [before] * self.needs_backup
+        self.needs_backup = False
 
     def strand(self, originals: Originals) -> None:
         if not originals.is_kept:

@@ -95,6 +95,7 @@ class Motion:
     values: Array  # (frames, channels), or quaternions for any rotation
     mode: str  # the rotation mode, or empty for a location
     shape: Shape | None
+    soft: Array  # the frames whose keys are only guides, and give way
 
 
 def splice(
@@ -118,6 +119,7 @@ def splice(
         staying = old[
             ~stamps.made_by(old, records.family(like.kind)) if beyond is None else ~_replaced(old, start, end)
         ]
+        staying = staying[~among(staying["co"][:, 0], motion.soft)]
         now = new[np.searchsorted(new["co"][:, 0], staying["co"][:, 0])]
         results.append(Spliced(new, displaced.changes(staying, now, start, end, like)))
     return results
@@ -165,6 +167,7 @@ def _among(tables: list[Array], resting: list[float], motion: Motion, like: Stam
             keys, place = fcurves.split(keys, edge)
             if place is not None:
                 stamps.stamp(keys, like, slice(place, place + 1))
+        keys = keys[~among(keys["co"][:, 0], motion.soft)] if len(motion.soft) else keys
         cut_up.append((keys, *_rows_with_keys(keys, times)))
     cuts: dict[int, Array] = {}
     flipped = np.zeros(len(times), bool)

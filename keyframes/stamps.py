@@ -70,6 +70,13 @@ def has_new_shape(keys: Array, stretched: float = 1.0) -> Array:
     return (_shapes(keys, stretched) - _bits(keys).astype(int) + 1) % SHAPES > 2
 
 
+def had_automatic_handles(keys: Array) -> Array:
+    plain = fcurves.fresh(4)
+    plain["handle_left_type"][:2] = plain["handle_right_type"][:2] = fcurves.AUTO
+    plain["interpolation"][::2] = fcurves.CONSTANT
+    return np.isin(_bits(keys) % SHAPES, _shapes(plain))
+
+
 def _shapes(keys: Array, stretched: float = 1.0) -> Array:
     """Checksums that rounding error changes by one at most. Where Blender places a handle, only its type counts."""
     sums = 211 * keys["interpolation"] + 401 * keys["handle_left_type"] + 809 * keys["handle_right_type"]
@@ -98,11 +105,13 @@ def new_keys(frames: Array, values: Array, like: Stamp) -> Array:
 
 
 def seal(keys: Array) -> None:
-    """Bring the stamps up to date with the keys, in place, so that only later changes show."""
+    """Bring the stamps up to date with the keys and deselect them, so that only later changes show."""
     if (stamped := is_stamped(keys)).any():
         np.copyto(keys["back"], keys["co"][:, 1], where=stamped)
         np.copyto(keys["period"], keys["co"][:, 0], where=stamped)
         np.copyto(_bits(keys), _bits(keys) // SHAPES * SHAPES + _shapes(keys).astype(np.uint32), where=stamped)
+        for name in fcurves.SELECTION:
+            keys[name] &= ~stamped
 
 
 def mark_reworked(keys: Array, rows: Array) -> None:

@@ -10,7 +10,7 @@ from .action import ActionView
 from .fcurves import SAME_FRAME, Address
 from .frames import among
 from .originals import Cover, Originals
-from .records import MODIFIERS, Bake, Record
+from .records import MODIFIERS, Bake, Record, family
 from .stamps import Stamp
 
 GUARD = 0.45  # frames; the key that ends the old curve before a jump lies within this of a bake, even when retimed
@@ -24,12 +24,14 @@ class Window:
     end: float
     goes_on: tuple[bool, bool] = False, False
     joins: tuple[bool, bool] = False, False
+    cuts: tuple[float, ...] = ()  # the frames beyond which the curves must keep their shape
 
     @classmethod
     def within(cls, bakes: list[Bake], start: float, end: float, joins: tuple[bool, bool]) -> "Window":
         before = any(each.start < start - SAME_FRAME and each.end > start - SAME_FRAME for each in bakes)
         after = any(each.end > end + SAME_FRAME and each.start < end + SAME_FRAME for each in bakes)
-        return cls(start, end, (before, after), (before and joins[0], after and joins[1]))
+        cuts = tuple(edge for edge, is_joined in zip((start, end), joins) if is_joined and np.isfinite(edge))
+        return cls(start, end, (before, after), (before and joins[0], after and joins[1]), cuts)
 
     def bounds(self, open_ends: tuple[bool, bool]) -> tuple[float, float]:
         low, high = (
@@ -78,12 +80,15 @@ def undo(
     for bake in reversed(going):
         pieces = [each for each in record.bakes if each.layer == bake.layer]
         window = Window.within(pieces, max(start, bake.start), min(end, bake.end), joins)
-        _take_out(view, record, [bake], (bake.kind,), bake.layer, window, None, join)
+        if join:  # where an end goes back to a key of the animator's, the rest is cut off a frame further out
+            ends = zip((start, end), (-1, 1), window.joins, window.goes_on)
+            window = replace(window, cuts=tuple(at + out * (not is_joined) for at, out, is_joined, on in ends if on))
+        _take_out(view, record, [bake], (bake.kind,), bake.layer, window, None)
     if kinds[0] in MODIFIERS:
         return going
     own = [each for each in record.bakes if each.kind in kinds and each.overlaps(start, end)]
     paths = None if any(each.has_root_motion and each.shares_frames(start, end) for each in own) else paths
-    _take_out(view, record, own, kinds, 0, Window.within(own, start, end, (join, join)), paths, join)
+    _take_out(view, record, own, kinds, 0, Window.within(own, start, end, (join, join)), paths)
     return going + own
 
 
@@ -114,53 +119,41 @@ def _take_out(
     layer: int,
     window: Window,
     paths: set[str] | None,
-    keeps_rest: bool,
 ) -> None:
-    """Undo one layer of the stack. With `keeps_rest`, a bake with few keys keeps its shape beyond the window."""
+    """Undo one layer of the stack."""
     low, high = window.bounds(window.joins)
     covers = [each for each in record.covers if each.kind in kinds and each.layer == layer]
     covers = [each for each in covers if each.start < high and each.end > low]
-    sparse = [each for each in bakes if each.recipe.delivery.key_tolerance or each.recipe.delivery.step > 1]
-    cuts = [
-        (frame, Stamp(bake.kind, bake.run, layer=layer))
-        for bake in (sparse if keeps_rest else ())
-        for edge, joins, outward in zip((window.start, window.end), window.joins, (-1, 1))
-        if bake.start < (frame := edge if joins else edge + outward) < bake.end
-    ]
-    for address in dict.fromkeys([*view.addresses, *(each for cover in covers for each in cover.curves)]):
-        is_covered = any(address in each.curves for each in covers)
-        if (paths is not None and address[0] not in paths) or not (
-            is_covered or address in record.notes or _has_stamps(view, address)
-        ):
-            continue
-        keys = was = view.read(address)
-        for frame, like in cuts if address in record.notes else ():
-            keys = _cut(record, address, keys, frame, like)
-        gone = _with_fillers(keys, stamps.made_by(keys, kinds) & _between(keys, low, high), low, high)
-        touched = stamps.is_reworked(keys)
-        for bake in (each for each in bakes if address[0] in each.travel):
-            # What was keyed on a curve without its travel would be a wrong pose once the travel is back.
-            strays = ~stamps.is_stamped(keys) & _between(
-                keys, max(low, bake.start - GUARD), min(high, bake.end + GUARD)
-            )
-            if strays.any() and (is_covered or stamps.made_by(keys, kinds).any()):
+    hidden, cuts = dict.fromkeys(each for cover in covers for each in cover.curves), list[displaced.Change]()
+    with record.backing_up(view):
+        for address in [*hidden, *(each for each in view.addresses if each not in hidden and _has_stamps(view, each))]:
+            if paths is not None and address[0] not in paths:
+                continue
+            keys = was = view.read(address)
+            gone = _with_fillers(keys, stamps.made_by(keys, kinds) & _between(keys, low, high), low, high)
+            for frame in window.cuts if address in record.notes and gone.any() else ():
+                keys, gone, changes = _cut(keys, gone, frame, Stamp(kinds[0], layer=layer))
+                record.notes[address].displaced += changes
+                cuts += changes
+            touched = stamps.is_reworked(keys)
+            for bake in (each for each in bakes if address[0] in each.travel and gone.any()):
+                # What was keyed on a curve without its travel would be a wrong pose once the travel is back.
+                strays = ~stamps.is_stamped(keys) & _between(keys, bake.start - SAME_FRAME, bake.end + SAME_FRAME)
                 gone, touched = gone | strays, touched | strays
-        record.needs_backup |= bool((gone & touched).any())
-        keys = keys[~gone] if gone.any() else keys
-        for cover in covers:
-            keys = bring_back(record, cover, address, keys, low, high)
-        if keys is not was:
-            view.revise(address, keys)
+            record.needs_backup |= bool((gone & touched).any())
+            keys = keys[~gone] if gone.any() else keys
+            for cover in covers:
+                keys = bring_back(record, cover, address, keys, low, high)
+            if keys is not was:
+                view.revise(address, keys)
     uncover(record, covers, low, high, paths)
-    first, last = window.bounds(window.goes_on)
-    displaced.undo(
-        view,
-        record,
-        lambda path, each: (
-            (each["kind"] in kinds and each["layer"] == layer and first < each["at"] < last)
-            and (paths is None or path in paths)
-        ),
-    )
+    (first, last), staying = window.bounds(window.goes_on), set(map(id, cuts))
+
+    def is_due(path: str, change: displaced.Change) -> bool:
+        is_inside = first < change["at"] < last and (paths is None or path in paths)
+        return is_inside and change["kind"] in kinds and change["layer"] == layer and id(change) not in staying
+
+    displaced.undo(view, record, is_due)
     record.bakes = [
         piece
         for bake in record.bakes
@@ -172,17 +165,17 @@ def _has_stamps(view: ActionView, address: Address) -> bool:
     return bool(stamps.is_stamped(view.outline(address)).any())
 
 
-def _cut(record: Record, address: Address, keys: Array, frame: float, like: Stamp) -> Array:
-    """Add a generated key on a frame, without changing the curve's shape."""
-    split, place = fcurves.split(keys, frame)
+def _cut(keys: Array, gone: Array, frame: float, like: Stamp) -> tuple[Array, Array, list[displaced.Change]]:
+    """Add a generated key on a frame beside one that is to go, so that the curve beyond it keeps its shape."""
+    after = int(np.searchsorted(keys["co"][:, 0], frame))
+    going = [row for row in (after - 1, after) if 0 <= row < len(keys) and gone[row]]
+    split, place = fcurves.split(keys, frame) if going else (keys, None)
     if place is None:
-        return keys
-    stamps.stamp(split, like, slice(place, place + 1))
-    others = ~stamps.made_by(keys, (like.kind,))
-    record.notes[address].displaced += displaced.changes(
-        keys[others], np.delete(split, place)[others], -np.inf, np.inf, like
-    )
-    return split
+        return keys, gone, []
+    stamps.stamp(split, replace(like, run=int(stamps.runs(keys)[going[0]])), slice(place, place + 1))
+    others = ~stamps.made_by(keys, family(like.kind))
+    changes = displaced.changes(keys[others], np.delete(split, place)[others], frame, frame, like)
+    return split, np.insert(gone, place, False), changes
 
 
 def _with_fillers(keys: Array, gone: Array, low: float, high: float) -> Array:
@@ -247,13 +240,15 @@ def hide_retargeted(view: ActionView, record: Record, start: float, end: float, 
 def sweep(view: ActionView, record: Record) -> None:
     """With no bake left, put back all that still waits, and remove the keys that edits have parted from their bakes."""
     for cover in sorted(record.covers, key=lambda each: -each.layer):
-        for address in cover.curves:
-            view.revise(address, bring_back(record, cover, address, view.read(address), -np.inf, np.inf))
+        with record.backing_up(view):
+            for address in cover.curves:
+                view.revise(address, bring_back(record, cover, address, view.read(address), -np.inf, np.inf))
     record.covers = []
-    for address in (each for each in view.addresses if _has_stamps(view, each)):
-        keys = view.read(address)
-        record.needs_backup |= bool(stamps.is_reworked(keys).any())
-        view.revise(address, keys[~stamps.is_stamped(keys)])
+    with record.backing_up(view):
+        for address in [each for each in view.addresses if _has_stamps(view, each)]:
+            keys = view.read(address)
+            record.needs_backup |= bool(stamps.is_reworked(keys).any())
+            view.revise(address, keys[~stamps.is_stamped(keys)])
     displaced.undo(view, record, lambda *_: True)
 
 

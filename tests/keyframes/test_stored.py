@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import bpy
+import numpy as np
 import pytest
 from helpers import all_keys
 
@@ -68,6 +69,76 @@ def test_a_version_1_ragdoll_keeps_its_settings_and_gives_back_its_source(scene)
     assert bpy.context.scene.footfall_ragdoll.colliders.name == "Colliders" and fcurves.fcurves(crate)
     bpy.ops.footfall.clear()
     assert keyed_frames(rig) == {1, 20} and not fcurves.fcurves(crate)
+
+
+# Each rig of these files had the keys of the rig "Unbaked", on frames 1, 7 and 13, before the jobs that it is named for.
+RIGS = ("Ragdoll", "Stack", "Root", "Soft", "Strips")
+MORE_RIGS = (
+    "Feet",
+    "In place",
+    "Soft, not baked",
+    "Partly cleared",
+    "Shifted",
+    "Stretched",
+    "Renamed",
+    "Tweaked",
+    "Retargeted",
+)
+MOVED = {"Shifted": [21, 27, 33], "Stretched": [1, 13, 25]}
+
+
+def has_poses(curves, poses):
+    """Whether the curves have every key pose as a real key. A bake may negate a quaternion."""
+    values = {(each.data_path, each.array_index): fcurves.read(each) for each in curves}
+    return all(
+        address in values
+        and np.isin(
+            abs(keys["co"][:, 1]), abs(values[address]["co"][values[address]["type"] != fcurves.GENERATED, 1])
+        ).all()
+        for address, keys in poses.items()
+    )
+
+
+@pytest.mark.parametrize("file, names", [("hidden_v1.blend", RIGS + MORE_RIGS), ("hidden_v2.blend", RIGS)])
+def test_hidden_keys_are_real_keys_on_opening_and_come_back(scene, tmp_path, file, names):
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / file))
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "upgraded.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "upgraded.blend"))
+    for name in names:
+        assert_keys_come_back(name)
+
+
+def assert_keys_come_back(name):
+    rig = bpy.context.view_layer.objects.active = bpy.data.objects[name]
+    poses = all_keys(bpy.data.objects["Unbaked"])
+    poses = {
+        (path.replace("forearm.L", "arm") if name == "Renamed" else path, i): keys for (path, i), keys in poses.items()
+    }
+    actions = [each for each in bpy.data.actions if each.name == name or each.name.startswith(f"{name} before")]
+    assert any(has_poses(fcurves.bag_of(each, each.slots[0]).fcurves, poses) for each in actions)
+    assert not any("footfall_covered" in each for each in bpy.data.actions)
+    for _ in range(4):
+        bpy.ops.footfall.clear()
+    now = all_keys(rig)
+    assert now.keys() == poses.keys() and len(rig.animation_data.nla_tracks) == (name == "Tweaked")
+    for address, keys in now.items():
+        assert (
+            keys["co"].tolist() == np.column_stack([MOVED.get(name, [1, 7, 13]), poses[address]["co"][:, 1]]).tolist()
+        )
+        assert (keys["interpolation"] == fcurves.CONSTANT).all() and (keys["amplitude"] < 1).all()
+        assert keys["type"].tolist() == [0, fcurves.JITTER * name.startswith(("Soft", "Stack")), 0]
+    assert not [each.name for each in bpy.data.actions if each.name.startswith(f"{name} before")]
+    crate = bpy.data.objects["Crate"]
+    assert name != "Ragdoll" or (crate.rigid_body.type == "ACTIVE" and keyed_frames(crate) == {1, 13})
+
+
+def test_a_version_1_action_that_is_appended_is_upgraded_by_the_first_job(scene):
+    with bpy.data.libraries.load(str(STORED / "hidden_v1.blend")) as (_, appended):
+        appended.objects = ["Feet"]
+    scene.collection.objects.link(rig := appended.objects[0])
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.footfall.clear()
+    assert keyed_frames(rig) == {1, 7, 13}
 
 
 def test_a_version_1_pack_walks_and_can_be_trained_further(rig, walk_file, tmp_path):
