@@ -60,7 +60,6 @@ def follow_path(
         )
         reading = _joined(transaction, _within(way, stretch) if stretch else way, floor)
         shot, rows = reading.shot, np.arange(len(reading.path))
-        gather.refuse_if_all_keyed(transaction, shot)
         loader = _library(transaction, options) if engine == "MATCHING" else None
         met = dict(stretch.bake.arguments["met"]) if stretch else {}
         markers = proxies.gather(obj, scene, start, end, partial(_schedule, transaction, reading, met))
@@ -183,6 +182,7 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
     while True:
         edges = np.array([edge for edge, context in outside.items() if len(context)], float)
         poses = reader.key_poses(distinct(np.concatenate([inside, edges])), whole=edges)
+        gather.refuse_if_all_keyed(transaction, poses.frames[poses.known.all(1)], start, end)
         rows = np.interp(poses.frames, steps, np.arange(len(steps))).round().astype(int)
         seen, body = (
             reader.poses(

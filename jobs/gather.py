@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import pipeline
 from ..character.shot import Shot
+from ..keyframes.frames import among
 from ..motion.arrays import Array
 from ..motion.body import Body
 from ..motion.errors import FootfallError
@@ -33,16 +34,12 @@ def read(
     return pipeline.Wishes(0, None, wanted, ghosts, pins, tuple(soft.tolist()), transaction.recipe.delivery.loop)
 
 
-def refuse_if_all_keyed(transaction: BakeTransaction, shot: Shot) -> None:
-    """A generator keeps key poses, so it can do nothing where every frame is one."""
-    keyed = shot.pins.rows[shot.pins.rotations.all(1)]
-    if (
-        len(keyed) == len(shot.times) > 2
-        and transaction.stretch is None
-        and transaction.recipe.delivery.root_motion == "HIPS"
-    ):
+def refuse_if_all_keyed(transaction: BakeTransaction, keyed: Array, start: float, end: float) -> None:
+    """A generator keeps key poses, so it can do nothing if every frame is among the whole poses `keyed`."""
+    is_dense = end - start > 1 and among(np.arange(np.ceil(start), end + 0.5), keyed).all()
+    if is_dense and transaction.stretch is None and transaction.recipe.delivery.root_motion == "HIPS":
         raise FootfallError(
-            f'"{transaction.obj.name}" has a key pose on every frame from {shot.times[0]:g} to {shot.times[-1]:g}, '
+            f'"{transaction.obj.name}" has a key pose on every frame from {start:g} to {end:g}, '
             "so there is nothing to generate. Delete the keys where you want new motion, or start a new action."
         )
 

@@ -40,7 +40,9 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
             transaction.reader(evaluator), start, end, scene, [edge for each in markers for edge in each.span]
         )
     if not markers:
-        gather.refuse_if_all_keyed(transaction, shot)
+        gather.refuse_if_all_keyed(
+            transaction, shot.times[shot.pins.rows[shot.pins.rotations.all(1)]], *shot.times[[0, -1]]
+        )
     stage, whole = shot.character.stage, keys[keys.whole]
     terrain = floor and ground.read(floor, obj, stage)
     wanted = replace(gather.read(transaction, shot, markers, whole.poses.root, whole.frames, terrain), length=length)

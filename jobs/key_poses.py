@@ -21,7 +21,7 @@ def soften(obj: bpy.types.Object, frame: float, is_soft: bool) -> Outcome:
     if over := next((each for each in record.bakes if _hides_keys(each, frame) and covers), None):
         raise FootfallError(f"Your keys on frame {frame:g} are under {over}. Press Clear first.")
     with record.backing_up(view):
-        for cover, address in [(cover, address) for cover in covers for address in cover.curves]:
+        for cover, address in [(each, address) for each in covers for address in each.curves]:
             view.revise(address, unbake.bring_back(record, cover, address, view.read(address), low, high))
     unbake.uncover(record, covers, low, high)
     if not soft.mark(view, record, frame, is_soft):

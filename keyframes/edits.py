@@ -17,7 +17,7 @@ import numpy as np
 from ..motion.arrays import Array
 from . import displaced, migrate, pins, records, soft, stamps
 from .action import ActionView
-from .fcurves import GENERATED, SAME_FRAME, Address
+from .fcurves import CUT, GENERATED, SAME_FRAME, Address
 from .frames import among
 from .originals import Clock, Cover
 from .records import Record, bone_places
@@ -134,15 +134,27 @@ def _review_shapes(view: ActionView, record: Record, address: Address) -> None:
     if reshaped.any():
         if (written := np.ptp(keys["period"][stamped])) > 0 and (now := np.ptp(keys["co"][stamped, 0])) > 0:
             reshaped &= stamps.has_new_shape(keys, now / written)
-        # When a key is put between two others, Blender shortens their handles.
-        earlier = [each["co"][0] for each in record.notes[address].displaced] if address in record.notes else []
-        is_new = ~stamped & keys["select_control_point"] & ~among(keys["co"][:, 0], np.sort(earlier))
-        reshaped &= ~(_beside(is_new) & ~keys["select_control_point"] & ~stamps.had_automatic_handles(keys))
+        reshaped &= ~_only_shortened(keys, record, address)
     if retyped.any() or reshaped.any():
         keys = keys.copy()
         stamps.mark_reworked(keys, reshaped | _beside(reshaped))  # the key itself may yet be adopted
         stamps.adopt(keys, retyped)
         view.revise(address, keys)
+
+
+def _only_shortened(keys: Array, record: Record, address: Address) -> Array:
+    """Which generated keys differ from their stamps only as Blender makes them when a key is put beside them."""
+    frames, changes = keys["co"][:, 0], record.notes[address].displaced if address in record.notes else []
+    is_new = ~stamps.is_stamped(keys) & ~among(frames, np.sort([each["co"][0] for each in changes]))
+    # A fitted handle reached a third of the way to the next key.
+    former, old = keys.copy(), np.flatnonzero(~is_new)
+    for name, rows, beyond in (("handle_left", old[1:], old[:-1]), ("handle_right", old[:-1], old[1:])):
+        offsets = keys[name][rows] - keys["co"][rows]
+        scales = (frames[beyond] - frames[rows]) / 3 / np.where(offsets[:, 0], offsets[:, 0], 1)
+        former[name][rows] = keys["co"][rows] + offsets * np.where(np.abs(beyond - rows) > 1, scales, 1)[:, None]
+    ends = np.array([[each.start, each.end] for each in record.bakes]).ravel()
+    is_end = np.abs(keys["period"][:, None] - ends).min(1, initial=np.inf) < 2 * CUT
+    return _beside(is_new) & (~stamps.has_new_shape(former) | (is_end & ~stamps.had_automatic_handles(keys)))
 
 
 def _beside(flags: Array) -> Array:

@@ -29,9 +29,10 @@ def _tripwire_key(curve: bpy.types.FCurve, rows: Array) -> tuple[bpy.types.Keyfr
     return key, np.array([key.handle_left.y, key.handle_right.y] if key else [], np.float32).view(np.uint32)
 
 
-def _is_tripped(curve: bpy.types.FCurve, rows: Array) -> bool:
+def _is_tripped(curve: bpy.types.FCurve, rows: Array) -> bool | None:
+    """None if the curve has no key that could hold a tripwire."""
     key, bits = _tripwire_key(curve, rows)
-    return key is None or bool((bits & TRIPWIRE_BITS != TRIPWIRE).any())
+    return key and bool((bits & TRIPWIRE_BITS != TRIPWIRE).any())
 
 
 def arm(view: ActionView) -> None:
@@ -45,20 +46,20 @@ def arm(view: ActionView) -> None:
 
 def keyed_again(view: ActionView) -> dict[str, Array]:
     """By data path, the frames on which generated keys have been keyed again since the tripwires were set."""
-    tripped = {
-        address: rows
-        for address, curve in view.curves.items()
-        if len(rows := _stamped_rows(curve)) and _is_tripped(curve, rows)
-    }
+    generated = {address: rows for address, curve in view.curves.items() if len(rows := _stamped_rows(curve))}
+    wires = {address: _is_tripped(view.curves[address], rows) for address, rows in generated.items()}
+    if False in wires.values() and True not in wires.values():
+        return {}
     selected = [
         gather(view.curves[address].keyframe_points, "select_control_point", dtype=bool)[rows]
-        for address, rows in tripped.items()
+        for address, rows in generated.items()
     ]
     if not any(each.any() for each in selected):
         return {}
-    frames = [view.outline(address)["co"][rows, 0] for address, rows in tripped.items()]
+    frames = [view.outline(address)["co"][rows, 0] for address, rows in generated.items()]
     keyed: dict[str, Array] = {}
-    for (address, rows), own_frames, alone in zip(tripped.items(), frames, stamps.isolated(frames, selected)):
+    for (address, rows), own_frames, alone in zip(generated.items(), frames, stamps.isolated(frames, selected)):
+        alone &= wires[address] is not False
         keys = fcurves.fresh(int(alone.sum()))
         for key, row in zip(keys, rows[alone].tolist()):
             read_key(view.curves[address].keyframe_points[row], key, list(fcurves.FIELDS))

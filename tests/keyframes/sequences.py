@@ -284,6 +284,7 @@ class Sequence:
         if "after" in label:  # to move only a key or two of a curve is to pin them
             last = sorted({x for _, x in before if x > middle})
             self.keys += [Key(home, None, clock(x), 0, False) for x in last] * (len(last) < 9)
+            self.is_timed &= len(last) > 4
 
     def rename(self):
         bone, animation = self.random.choice(self.rig.pose.bones[:]), self.rig.animation_data

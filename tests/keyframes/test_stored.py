@@ -71,7 +71,7 @@ def test_a_version_1_ragdoll_keeps_its_settings_and_gives_back_its_source(scene)
     assert keyed_frames(rig) == {1, 20} and not fcurves.fcurves(crate)
 
 
-# Each rig of these files had the keys of the rig "Unbaked", on frames 1, 7 and 13, before the jobs that it is named for.
+# Each rig of these files had the keys of the rig "Unbaked", on frames 1, 7 and 13, before what it is named for.
 RIGS = ("Ragdoll", "Stack", "Root", "Soft", "Strips")
 MORE_RIGS = (
     "Feet",
