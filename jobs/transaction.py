@@ -55,9 +55,12 @@ class BakeTransaction:
         self.obj, self.scene, self.kind, self.recipe, self.stretch = obj, scene, kind, recipe, stretch
         self.start, self.end = (stretch.start, stretch.end) if stretch else recipe.span
         self.is_fresh, delivery = kind == "retarget" and stretch is None, recipe.delivery
-        self.view = stretch.view if stretch else source_view(obj) if not self.is_fresh else ActionView(obj, blank=True)
-        if kind in MODIFIERS and nla.own_strips(obj):
-            self.view = ActionView(obj, blank=True)
+        migrate.upgrade_strips(obj)
+        self.strips = [] if self.is_fresh else self._replaced_strips()
+        # A modifier of what strips play can only be another strip.
+        self.is_over_strips = kind in MODIFIERS and len(nla.own_strips(obj)) > len(self.strips)
+        is_blank = self.is_fresh or self.is_over_strips
+        self.view = stretch.view if stretch else ActionView(obj, blank=True) if is_blank else source_view(obj)
         self.record = edits.review(self.view, (self.start, self.end) if stretch else None)
         self.mapped, self.notes = bone_map.analyse(obj), list[str]()
         if not delivery.parts or ("LEGS" not in delivery.parts and delivery.root_motion != "HIPS"):
@@ -65,7 +68,6 @@ class BakeTransaction:
         modes = (*(obj.pose.bones[name].rotation_mode for name in self.mapped.bones.names), obj.rotation_mode)
         units = scene.unit_settings
         self.manner = Manner(delivery, modes, 1.0 if units.system == "NONE" else units.scale_length)
-        self.strips = [] if self.is_fresh else self._replaced_strips()
         if delivery.output == "KEYS":
             self.view.refuse_if_blended()
         self._undo(join=True)
@@ -151,10 +153,10 @@ class BakeTransaction:
 
     def _side_effects(self, entry: Bake, is_apart: bool) -> list[str]:
         """Warnings of what else the bake changes: other jobs' motion, and frames outside its range."""
-        notes = []
-        for old in [] if is_apart and not self.strips else self.replaced:
+        notes, in_strips = [], [each for strip in self.strips for each in records.load(strip.action).bakes]
+        for old in in_strips if is_apart else self.replaced:
             reaches_out = old.start < entry.start or old.end > entry.end
-            is_gone = old.has_root_motion or old.recipe.delivery.output == "NLA" or old.kind == self.kind == "ragdoll"
+            is_gone = old.has_root_motion or old in in_strips or old.kind == self.kind == "ragdoll"
             if old.shares_frames(entry.start, entry.end) and reaches_out and is_gone:
                 notes.append(f"{old} could not be replaced in part, so all of it was taken off")
             elif old.shares_frames(entry.start, entry.end) and old.kind == "ragdoll" != self.kind:
@@ -172,7 +174,7 @@ class BakeTransaction:
             kept.inputs = snapshot.read(self.view, source, self.scene, kept, bones)
         influence = nla.influence_keys(self.strips[0]) if self.strips else fcurves.NO_KEYS
         self.notes += commit.remove_strips(obj, self.strips)
-        if self.recipe.delivery.output == "NLA" or (view.is_blank and nla.tweaked(obj)):
+        if self.recipe.delivery.output == "NLA" or self.is_over_strips or (view.is_blank and nla.tweaked(obj)):
             strip = nla.push(obj, view.action, view.slot, nla.source(obj) or nla.tweaked(obj), tweaking is not None)
             fcurves.write(strip.fcurves.find("influence"), influence)
         elif view.is_blank:

@@ -12,6 +12,7 @@ from ..motion.arrays import Array
 from . import fcurves, stamps
 from .action import ActionView
 from .fcurves import ALIGNED, FREE, SAME_FRAME, SHAPE
+from .frames import among
 from .originals import Clock
 from .records import Record
 from .stamps import Stamp
@@ -65,7 +66,7 @@ def undo(view: ActionView, record: Record, is_due: Callable[[str, Change], bool]
             else:
                 key = _find(keys, frame, value)
                 if change["negated"]:
-                    is_same = key is not None and abs(key["co"][1]) == np.float32(abs(value))
+                    is_same = key is not None and np.allclose(np.abs(key["co"]), np.abs([frame, value]), 1e-6, 1e-7)
                     negations.setdefault((address[0], frame), []).append((key, is_same))
                 if key is not None and _is_as_left(key, change):
                     for name, offset in zip(HANDLES, change["handles"]):
@@ -74,9 +75,10 @@ def undo(view: ActionView, record: Record, is_due: Callable[[str, Change], bool]
                         key[name] = was
         note.displaced = left
         view.revise(address, keys)
-    for channels in negations.values():
+    for (path, frame), channels in negations.items():
+        keyed = [among(np.array([frame]), view.read((path, index))["co"][:, 0])[0] for index in range(4)]
         # To negate only some channels of a quaternion that has been keyed again would change the pose.
-        for key, _ in channels if all(is_same for _, is_same in channels) else ():
+        for key, _ in channels if all(is_same for _, is_same in channels) and sum(keyed) == len(channels) else ():
             for name in fcurves.POINTS:
                 key[name][1] *= -1
 

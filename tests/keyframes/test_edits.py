@@ -239,7 +239,7 @@ def test_what_is_linked_is_told_from_what_is_local_and_has_its_name(scene, rig, 
     for each in linked.objects:
         scene.collection.objects.link(each)
     scene.footfall.ground, rig.footfall.path = linked.objects
-    ops.follow_path(frame_start=1, frame_end=50)
+    ops.follow_path(curve=rig.footfall.path.name_full, frame_start=1, frame_end=50)
     soles = track(rig, 1, 50).soles
     assert abs(soles[..., 2].min() - 0.5) < 0.02 and np.abs(soles[..., 0]).max() < 0.5
 

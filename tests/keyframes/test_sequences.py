@@ -11,7 +11,7 @@ from sequences import Sequence, make_template
 
 from footfall.motion import bvh
 
-FIRST, COUNT = int(os.environ.get("FOOTFALL_FIRST_SEQUENCE", 0)), int(os.environ.get("FOOTFALL_SEQUENCES", 60))
+FIRST, COUNT = int(os.environ.get("FOOTFALL_FIRST_SEQUENCE", 0)), int(os.environ.get("FOOTFALL_SEQUENCES", 80))
 
 
 @pytest.fixture(scope="module")
