@@ -144,7 +144,7 @@ def _one_of(*choices: str) -> Rule:
 _SECONDS: Rule = (f"a number of seconds, under {LARGEST:,}", _is_number)
 _FIELDS: dict[str, Rule] = {
     "version": ("a number", _is_number),
-    "name": ("some text", lambda value: bool(re.fullmatch(r"[^\ud800-\udfff]+", str(value)))),
+    "name": ("some text", lambda value: value is not None and bool(re.fullmatch(r"[^\ud800-\udfff]+", str(value)))),
     "socket": _one_of(*SOCKETS),
     "approach": _one_of(*APPROACHES),
     "contacts": ("a list of one or more contacts", lambda value: isinstance(value, list) and len(value) > 0),

@@ -18,6 +18,7 @@ def test_a_shipped_smart_object_is_read_back(tmp_path, kind):
     [
         (lambda stored: stored.pop("socket"), 'it has no "socket"'),
         (lambda stored: stored.update(approach="any"), '"any" for "approach", which must be one of FIXED, EITHER'),
+        (lambda stored: stored.update(name=None), 'it has null for "name"'),
         (lambda stored: stored.update(contacts=[]), '"contacts", which must be a list'),
         (lambda stored: stored["contacts"].append(3), "contact 4 must be a JSON object"),
         (lambda stored: stored["contacts"][1].update(part="KNEE"), 'contact 2 has "KNEE" for "part"'),
