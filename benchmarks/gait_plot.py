@@ -11,7 +11,7 @@ from ..inference.mann import quadruped as mann_animals
 from ..inference.runtime import packs
 from ..motion.arrays import Array, smooth
 from ..motion.path import Path, traced
-from ..motion.request import Options, no_progress
+from ..motion.request import Request, no_progress
 from ..motion.skeleton import FPS, Clip
 from ..retarget.figure import Figure
 from ..retarget.transfer import ANIMAL_FIGURE
@@ -50,7 +50,7 @@ def report(data: FilePath, out: FilePath) -> None:
     (dog, takes), path = animals.captured_dog(data), rising()
     top, middle, bottom = (plot := Plot((11, 6), layout="constrained")).subplots(3)
     _footfalls(top, "The captured dog", takes[TAKE][50:205], dog)
-    _footfalls(middle, "MANN", pipeline.follow_path(ANIMAL_FIGURE, path, None, Options("MANN")).clip, ANIMAL_FIGURE)
+    _footfalls(middle, "MANN", pipeline.generate(ANIMAL_FIGURE, Request.along(path, engine="MANN")).clip, ANIMAL_FIGURE)
     bottom.stackplot(np.arange(len(path)), gate_weights(path).T)
     bottom.set(title="The weight of each expert", xlim=(0, len(path)), ylim=(0, 1), xlabel="frame")
     plot.savefig(out, dpi=90)

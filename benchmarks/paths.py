@@ -12,7 +12,7 @@ from ..keyframes.frames import scene_rate
 from ..motion import measures, path_timing
 from ..motion.arrays import Array, interpolate, norm
 from ..motion.measures import Measures
-from ..motion.request import Options, no_progress
+from ..motion.request import Request, no_progress
 from ..samples import mannequin
 from ..scene import libraries, paths
 from . import courses
@@ -114,7 +114,7 @@ def _again(rig: bpy.types.Object, run: Run) -> pipeline.Path:
 
 def _before_clean_up(rig: bpy.types.Object, run: Run, engine: str) -> Measures:
     stage, database = run.track.stage, libraries.default([])(no_progress) if engine == "MATCHING" else None
-    raw = pipeline.follow_path(stage.figure, _again(rig, run), None, Options(engine), database=database).raw
+    raw = pipeline.generate(stage.figure, Request.along(_again(rig, run), engine=engine, library=database)).raw
     assert raw is not None
     return measured(raw, stage).measures
 

@@ -11,7 +11,6 @@ from ..motion.measures import Measures
 from ..motion.stances import pose, stand
 from ..samples import demo_scene, mannequin
 from ..scene import proxies, proxy_objects
-from ..solver.posture import joint_of
 from .measure import track
 
 HEIGHTS = (0.2, 0.6, 1.0, 1.4, 1.8)
@@ -41,7 +40,7 @@ def reach(rig: bpy.types.Object, part: str, place: Array, tolerance: float = 0.0
     whole, then = track(rig, 1, frame + 20), track(rig, frame, frame).clip.poses.positions[0]
     limbs = [list(limb.joints) for limb in (*stage.figure.body.legs, *stage.figure.body.arms)]
     lengths = norm(np.diff(whole.clip.poses.positions[:, limbs], axis=2))
-    miss = norm(then[joint_of(stage.figure, part)] - place)
+    miss = norm(then[stage.figure.body.joint(part)] - place)
     return Reach(1000 * float(miss), 1000 * float((lengths - lengths[0]).max()), whole.measures)
 
 

@@ -14,7 +14,7 @@ from ..jobs import ragdoll
 from ..motion import path_timing, stances
 from ..motion.path import Path
 from ..motion.random_paths import wander
-from ..motion.request import Options
+from ..motion.request import Request
 from ..motion.skeleton import FPS, Clip
 from ..ragdoll import simulate
 from ..ragdoll.results import SimulationSettings
@@ -105,7 +105,7 @@ def push_sources() -> dict[str, Clip]:
     path = Path(np.column_stack([0 * time, -1.2 * time / FPS]), 0 * time, 0 * time)
     return {
         "Standing": stances.pose([stances.stand()])[np.zeros(len(time), int)],
-        "Walking": pipeline.follow_path(MODEL_FIGURE, path, None, Options("DIRECT")).clip,
+        "Walking": pipeline.generate(MODEL_FIGURE, Request.along(path, engine="DIRECT")).clip,
     }
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from .. import pipeline
 from ..character import armature, bone_map, sources
 from ..motion import bvh
-from ..motion.request import Keys
+from ..motion.request import Keys, Request
 from ..motion.stances import crouch, pose, stand
 from ..retarget.transfer import MODEL_FIGURE
 from ..samples import demo_scene, mannequin
@@ -84,7 +84,7 @@ def _inbetween_row(path: Path | None, library: str) -> str:
 
 def long_take(path: Path) -> None:
     keys = Keys(np.array([0, 500]), pose([stand(), stand(y=-18)]), np.ones((2, len(MODEL_FIGURE.bones) + 1), bool))
-    lap = pipeline.inbetween(MODEL_FIGURE, keys, pipeline.Options()).clip
+    lap = pipeline.generate(MODEL_FIGURE, Request.between(keys)).clip
     laps, frames = np.divmod(np.arange(FRAMES), 500)
     clip = lap[frames]
     bvh.write(

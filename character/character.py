@@ -14,8 +14,8 @@ from ..retarget.controls import writer
 from ..retarget.controls.discover import Controls
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels, KeyedChannels
-from ..solver import feet, proxies
-from . import armature
+from ..solver import projection
+from . import armature, skin
 from .bone_map import MappedRig
 from .evaluator import Frames, RigEvaluator
 from .space import MotionSpace, set_stage
@@ -28,15 +28,19 @@ class Character:
     rig: Rig
     controls: Controls
     stage: MotionSpace
+    rotation_modes: tuple[str, ...]  # each bone's, and then the object's
+    unit: float  # metres to a unit of the world
 
     def without_fingers(self) -> "Character":
         figure = self.stage.figure.without_fingers()
         turns = {joint: bone for joint, bone in self.controls.turns.items() if joint < len(figure.bones)}
-        return Character(self.rig, replace(self.controls, turns=turns), replace(self.stage, figure=figure))
+        return replace(self, controls=replace(self.controls, turns=turns), stage=replace(self.stage, figure=figure))
 
     def resampled(self, result: Result, model_times: Array) -> Clip:
-        figure = self.stage.figure
-        return proxies.snap(feet.resampled(result.clip, figure.body, model_times), figure, result.proxies, model_times)
+        body = self.stage.figure.body
+        return projection.onto_proxies(
+            projection.resampled(result.clip, body, model_times), body, result.proxies, model_times
+        )
 
     def channels(
         self,
@@ -89,4 +93,10 @@ def read_character(
         for joint, parent in enumerate(skeleton.parents)
     ]
     offsets = np.where(np.array(plain)[:, None], np.asarray(stage.read(first).offsets)[0], skeleton.offsets)
-    return Character(rig, controls, replace(stage, figure=figure.with_offsets(offsets))), first
+    figure = figure.with_offsets(offsets)
+    figure = replace(figure, body=replace(figure.body, skin=skin.fitted(copy.original, analysis).shapes or None))
+    modes = (
+        *(copy.original.pose.bones[name].rotation_mode for name in analysis.bones.names),
+        copy.original.rotation_mode,
+    )
+    return Character(rig, controls, replace(stage, figure=figure), modes, copy.unit), first

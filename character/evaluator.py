@@ -33,7 +33,8 @@ class Frames:
 
 class RigEvaluator:
     def __init__(self, original: bpy.types.Object, scene: bpy.types.Scene, stack: ExitStack) -> None:
-        self._stack, self.name = stack, original.name
+        self._stack, self.original, self.name = stack, original, original.name
+        self.unit = 1.0 if scene.unit_settings.system == "NONE" else scene.unit_settings.scale_length  # in metres
         self.scene = bpy.data.scenes.new(".Footfall")
         stack.callback(bpy.data.scenes.remove, self.scene)
         self.scene.render.fps, self.scene.render.fps_base = scene.render.fps, scene.render.fps_base

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct
+from ..keyframes.recipe import OutputSettings
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.request import Keys
@@ -19,14 +20,14 @@ from .bone_map import MappedRig
 from .character import no_pins, read_character
 from .evaluator import Frames, RigEvaluator
 from .key_poses import KeyPoses
-from .shot import Manner, Shot
+from .shot import Shot
 
 
 class ShotReader:
     """Reads a stand-in whose earlier bake has been undone. `frame` is where the shot starts, or near it."""
 
-    def __init__(self, copy: RigEvaluator, found: MappedRig, frame: float, manner: Manner) -> None:
-        self.copy, self.found, self.manner = copy, found, manner
+    def __init__(self, copy: RigEvaluator, found: MappedRig, frame: float, delivery: OutputSettings) -> None:
+        self.copy, self.found, self.delivery = copy, found, delivery
         self.keyed = keyposes.keyed_frames(copy.object, found.bones.names)
         every_key = self.keyed.of({*self.keyed.rotations, *self.keyed.locations})
         self.character, _ = read_character(
@@ -34,8 +35,8 @@ class ShotReader:
         )
         figure, controls = self.character.stage.figure, self.character.controls
         self.posing: set[int] = set().union(*controls.of_joint(figure))
-        self.generated = parts.bones(figure, controls, frozenset(manner.delivery.parts))
-        if "LEGS" in manner.delivery.parts:  # the keys of parts that are kept then say nothing about the motion
+        self.generated = parts.bones(figure, controls, frozenset(delivery.parts))
+        if "LEGS" in delivery.parts:  # the keys of parts that are kept then say nothing about the motion
             self.posing &= self.generated
             ignored = parts.bones(figure, controls, parts.PARTS) - self.generated
             rotations, locations = (
@@ -70,9 +71,11 @@ class ShotReader:
             hard = poses.frames[~soft]
             at_keys, places = sampled[among(looked_at, hard)].rig, np.searchsorted(times, hard - SAME_FRAME)
             pins = KeyedChannels(places, at_keys, poses.rotations[~soft], poses.locations[~soft])
-        moves = not self.manner.delivery.is_whole or self._background_moves(sampled, times)
+        moves = not self.delivery.is_whole or self._background_moves(sampled, times)
         base = self.copy.sample(times) if moves else sampled[:1]
-        return Shot(self.character, times, np.interp(times, frames, rows), base, pins, self.manner, poses.frames[soft])
+        return Shot(
+            self.character, times, np.interp(times, frames, rows), base, pins, self.delivery, poses.frames[soft]
+        )
 
     def _refuse_switch(self) -> None:
         """The stand-in is on the last frame. A limb there must be driven as it was on the first."""

@@ -17,22 +17,14 @@ from ..pipeline import Result
 from ..retarget.controls import key_reduction, parts
 from ..retarget.controls.key_reduction import Property
 from ..retarget.controls.writer import Channels, KeyedChannels
-from ..solver import proxies
+from ..solver import projection
+from ..solver.residuals import Miss
 from . import root_motion
 from .character import Character
 from .evaluator import Frames
 
 OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
 LEFT_BEHIND = 0.4  # standard metres
-
-
-@dataclass(frozen=True)
-class Manner:
-    """A delivery, with what it needs to know of the scene."""
-
-    delivery: OutputSettings = OutputSettings()
-    modes: tuple[str, ...] = ()  # each bone's rotation mode, and then the object's
-    unit: float = 1.0  # metres to a unit of the world
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +47,17 @@ class Shot:
     model_times: Array  # the same, among the result's frames
     base: Frames  # one frame, or all if something that is not baked moves
     pins: KeyedChannels
-    manner: Manner = Manner()
+    delivery: OutputSettings = OutputSettings()
     soft: Array = field(default_factory=lambda: np.zeros(0))  # the scene frames of keys that are only guides
 
     def make(self, result: Result, skipped: tuple[int, ...] = ()) -> SolvedChannels:
         """Touches no Blender data."""
-        character, delivery, figure = self.character, self.manner.delivery, self.character.stage.figure
-        clip, notes = character.resampled(result, self.model_times), list(result.notes)
+        character, delivery, figure = self.character, self.delivery, self.character.stage.figure
+        clip, notes = character.resampled(result, self.model_times), [*result.notes, *map(self._worded, result.misses)]
         left = set(range(len(figure.bones))) - parts.joints(figure, frozenset(delivery.parts))
         if left:
             clip = self._keeping(clip, sorted(left), notes)
-        held, left = proxies.holds(figure, result.proxies, self.model_times), left | set(skipped)
+        held, left = projection.holds(figure.body, result.proxies, self.model_times), left | set(skipped)
         channels, goal = character.channels(clip, self.base, self.pins, left, held)
         delivered, carriage, shown = channels, None, goal
         if delivery.root_motion != "HIPS":
@@ -79,6 +71,11 @@ class Shot:
         prints = character.footprints(result, self.model_times, self.times) if stands else []
         kept = self._kept(delivered, shown, result, carriage is not None)
         return SolvedChannels(result, channels, goal, left, prints, delivered, carriage, kept, notes)
+
+    def _worded(self, miss: Miss) -> str:
+        frame = np.interp(miss.frame, self.model_times, self.times)
+        size = f"{1000 * miss.distance:.0f} mm" if miss.distance < 0.0195 else f"{100 * miss.distance:.0f} cm"
+        return f"{miss.subject} is {miss.problem} by {size} on frame {frame:.0f}, scaled to a person. {miss.remedy}"
 
     def _keeping(self, clip: Clip, joints: list[int], notes: list[str]) -> Clip:
         """The clip with these joints as the rig already has them."""
@@ -104,10 +101,10 @@ class Shot:
     @property
     def _tolerance(self) -> float:
         """In standard metres. A small character is held to its own scale."""
-        return self.manner.delivery.key_tolerance * min(1 / (self.manner.unit * self.character.stage.metre), 1)
+        return self.delivery.key_tolerance * min(1 / (self.character.unit * self.character.stage.metre), 1)
 
     def _kept(self, channels: Channels, goal: Poses, result: Result, is_carried: bool) -> dict[Property, Array] | None:
-        character, delivery, pins = self.character, self.manner.delivery, self.pins
+        character, delivery, pins = self.character, self.delivery, self.pins
         if delivery.step == 1 and (not delivery.key_tolerance or len(self.times) < 3):
             return None
         whole = Channels(
@@ -128,10 +125,10 @@ class Shot:
         )
         tolerance = self._tolerance * (1 - 2 * OBJECT_SHARE * is_carried)
         times = self.times * np.ptp(self.model_times) / np.ptp(self.times)
-        return key_reduction.thin(playback, self.manner.modes, times, keyed, planted, tolerance)
+        return key_reduction.thin(playback, character.rotation_modes, times, keyed, planted, tolerance)
 
     def keying(self, obj: bpy.types.Object, made: SolvedChannels) -> bake.Keying:
-        written, stepped = bake.properties(obj, self.character.rig, made.delivered), self.manner.delivery.step > 1
+        written, stepped = bake.properties(obj, self.character.rig, made.delivered), self.delivery.step > 1
         order = [
             *((bone, False) for bone in made.delivered.locations),
             *((bone, True) for bone in made.delivered.rotations),

@@ -9,7 +9,7 @@ from ..motion import quat
 from ..motion.arrays import Array, Z
 from ..motion.bvh import Bvh
 from ..motion.errors import FootfallError
-from ..motion.request import Keys, model_times
+from ..motion.request import Keys, Request, model_times
 from ..motion.skeleton import FPS, Clip
 from ..retarget import source
 
@@ -28,8 +28,11 @@ def _refuse_if_too_long(frames: float) -> None:
         raise FootfallError(f"That would be {int(frames):,} frames, and the limit is {MAX_FRAMES:,}. Split the take.")
 
 
-def inbetween(bvh: Bvh, frames: Array, options: pipeline.Options) -> Bvh:
-    """Keep `frames`, everything outside them, and the joints that are not the body's. Generate the rest."""
+def inbetween(bvh: Bvh, frames: Array, style: str, settings: Request) -> Bvh:
+    """Keep `frames`, everything outside them, and the joints that are not the body's. Generate the rest.
+
+    `settings` gives the engine, the library and the seed.
+    """
     if len(frames) < 2 or frames[0] < 0 or frames[-1] >= len(bvh.clip):
         raise FootfallError(f"At least two key poses are needed, on frames 0 to {len(bvh.clip) - 1}. Choose others.")
     _refuse_if_too_long((frames[-1] - frames[0]) * FPS / bvh.fps)
@@ -41,7 +44,8 @@ def inbetween(bvh: Bvh, frames: Array, options: pipeline.Options) -> Bvh:
     seen, steps = model_times(frames.astype(float), FPS / bvh.fps)
     poses = whole.resampled(np.arange(len(whole)), seen)
     keys = Keys(steps, replace(poses, root=poses.root - floor * Z), np.ones((len(steps), len(figure.bones) + 1), bool))
-    result = pipeline.inbetween(figure, keys, options).clip
+    length = int(steps[-1]) + 1
+    result = pipeline.generate(figure, replace(settings, length=length, keys=keys, styles=np.full(length, style))).clip
     result = result.resampled(np.arange(len(result)), np.interp(span, seen, steps))
     made = figure.bone_poses(replace(result, root=result.root + floor * Z)).turned(quat.inv(performer.upright))
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..inference.runtime import devices, packs
 from ..motion import bvh
 from ..motion.errors import FootfallError
-from ..pipeline import Options
+from ..motion.request import Request
 from . import batch, bvh_inbetween
 from .files import check_output, replacing, require_suffix
 
@@ -86,5 +86,6 @@ def _bvh(options: Namespace, source: Path) -> bvh.Bvh:
     return bvh_inbetween.inbetween(
         motion,
         frames,
-        Options(options.engine or "AUTO", options.style or "NEUTRAL", options.library, options.seed or 0),
+        options.style or "NEUTRAL",
+        Request(0, None, seed=options.seed or 0, engine=options.engine or "AUTO", library=options.library),
     )

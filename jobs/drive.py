@@ -17,11 +17,11 @@ from ..motion import quat
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..motion.path_timing import lengths_along
-from ..motion.request import Keys, Options
+from ..motion.request import Keys
 from ..motion.skeleton import FPS
 from ..motion.steering import Steering
 from ..scene import ground, paths, styles
-from . import follow_path, job
+from . import follow_path, job, lookup
 from .job import Outcome
 
 AHEAD = 75  # frames generated at a time
@@ -35,12 +35,12 @@ TIMING_EVERY = 10  # frames
 class Driver:
     """It poses the rig but keys nothing. `restore` puts the pose back."""
 
-    def __init__(
-        self, obj: bpy.types.Object, scene: bpy.types.Scene, options: Options, floor: bpy.types.ID | None
-    ) -> None:
+    def __init__(self, obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> None:
         bake.refuse_if_uneditable(obj)
         bone_map.require_two_legs(obj, "Drive is")
-        self.obj, self.scene, self.options, self.first = obj, scene, options, scene.frame_current
+        self.obj, self.scene, self.first, floor = obj, scene, scene.frame_current, lookup.floor(recipe)
+        engine = "BRICKS" if recipe.engine == "BRICKS" else "DIRECT"
+        self.request = replace(lookup.request(recipe, obj, scene), engine=engine, library=None, lead="AUTO")
         with stand_in(obj, scene) as evaluator:
             self.character, self.base = read_character(evaluator, bone_map.analyse(obj), self.first)
         stage = self.character.stage
@@ -49,8 +49,8 @@ class Driver:
         self.steering = Steering.at_rest(
             stage.figure.body.centre(start.poses)[0, :2], float(quat.heading(start.rotations[0, 0]))
         )
-        self.frame, self.styles, self.was = 0, [options.style], dict[tuple[str, str], tuple]()
-        self._plan(None, np.zeros(2), options.style)
+        self.frame, self.styles, self.was = 0, [recipe.style], dict[tuple[str, str], tuple]()
+        self._plan(None, np.zeros(2), recipe.style)
 
     def _plan(self, keys: Keys | None, velocity: Array, style: str) -> None:
         self.steering, self.asked = self.steering.steered(self.frame, velocity, AHEAD), (*velocity, style)
@@ -58,8 +58,8 @@ class Driver:
         path = self.steering.path[self.origin :]
         if self.terrain:
             path.heights[:] = self.terrain.under(path.points, self.first + self.origin + np.arange(len(path)))
-        options = Options(self.options.engine, style, None, self.options.seed, self.options.example)
-        result = pipeline.follow_path(self.character.stage.figure, path, keys, options, ground=self.terrain)
+        request = replace(self.request, length=len(path), keys=keys, path=path, ground=self.terrain)
+        result = pipeline.generate(self.character.stage.figure, replace(request, styles=np.full(len(path), style)))
         self.clip = result.clip
         channels = self.character.channels(result.clip, self.base, no_pins(self.base))[0]
         self.values = bake.properties(self.obj, self.character.rig, channels)

@@ -13,7 +13,7 @@ from ..keyframes.frames import among, distinct, scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
-from ..motion.request import Keys
+from ..motion.request import Keys, Request
 from ..scene import footprints, ground, proxies
 from . import gather, lookup
 from .job import Job, Outcome
@@ -54,8 +54,9 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
         )
     keys = Keys.whole_poses(rows[joins], source[rows[joins]]) if joins.any() else None
     terrain = floor and ground.read(floor, obj, stage)
-    wanted = gather.read(transaction, shot, [], source.root, np.arange(len(source)), terrain)
-    made = yield lambda _: shot.make(pipeline.fix_feet(stage.figure, source, keys, terrain, wanted))
+    request = Request(len(source), keys, ground=terrain)
+    request = gather.constraints(request, transaction, shot, [], source.root, np.arange(len(source)))
+    made = yield lambda _: shot.make(pipeline.fix_feet(stage.figure, source, request))
     transaction.prepare(shot, made)()
     return Outcome(
         f"Planted {len(made.footprints)} footprints over frames {ends[0]:g} to {ends[1]:g}", transaction.notes
@@ -88,7 +89,8 @@ def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Span) -> Job:
     met, terrain = old.arguments.get("met"), floor and ground.read(floor, obj, stage)
     schedule = None if met is None else lambda spans: {each: met[each.name] for each in spans if each.name in met}
     markers = [] if old.kind == "retarget" else proxies.gather(obj, scene, stretch.start, stretch.end, schedule)
-    wanted = gather.read(transaction, shot, markers, source.root, np.arange(len(source)), terrain)
-    made = yield lambda _: shot.make(pipeline.restep(stage.figure, source, keys, terrain, wanted))
+    request = Request(len(source), keys, ground=terrain)
+    request = gather.constraints(request, transaction, shot, markers, source.root, np.arange(len(source)))
+    made = yield lambda _: shot.make(pipeline.restep(stage.figure, source, request))
     transaction.prepare(shot, made)()
     return Outcome(f"Fitted frames {ends[0]:g} to {ends[1]:g} to the footprints", transaction.notes)

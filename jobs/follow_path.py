@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path as FilePath
 from typing import Any
 
 import bpy
@@ -20,7 +21,7 @@ from ..motion import path_timing
 from ..motion.arrays import interpolate, norm
 from ..motion.errors import FootfallError
 from ..motion.path import Path
-from ..motion.request import Keys, Options, Progress
+from ..motion.request import Keys, Progress, Request
 from ..motion.skeleton import FPS
 from ..scene import ground, libraries, paths, proxies, smart_objects, styles
 from . import gather, lookup
@@ -52,27 +53,31 @@ def follow_path(
         body = transaction.mapped.figure.body
         bake.refuse_if_too_long(end - start, transaction.mapped.figure.fingers.start)
         keyed = styles.keyed(way.guide, start, end) if recipe.keyed_styles else None
-        options = lookup.options(recipe, obj, scene, () if keyed is None else set(keyed))
-        has_style = bool(np.any((options.style if keyed is None else keyed) != "NEUTRAL"))
-        engine = dispatch.choose(options.engine, body, True, options.library, recipe.actions is not None, has_style)
-        options = replace(
-            options, engine=engine, lead="AUTO" if stretch and start > stretch.bake.start else options.lead
-        )
+        request = lookup.request(recipe, obj, scene, () if keyed is None else set(keyed))
+        has_style = bool(np.any((recipe.style if keyed is None else keyed) != "NEUTRAL"))
+        engine = dispatch.choose(recipe.engine, body, True, request.library, recipe.actions is not None, has_style)
         reading = _joined(transaction, _within(way, stretch) if stretch else way, floor)
         shot, rows = reading.shot, np.arange(len(reading.path))
-        loader = _library(transaction, options) if engine == "MATCHING" else None
+        loader = _library(transaction, request.library) if engine == "MATCHING" else None
         met = dict(stretch.bake.arguments["met"]) if stretch else {}
         markers = proxies.gather(obj, scene, start, end, partial(_schedule, transaction, reading, met))
-        wanted = gather.read(transaction, shot, markers, reading.path.points, rows + FPS, reading.terrain)
-        if keyed is not None:
-            wanted = replace(
-                wanted, styles=keyed[(np.interp(rows, shot.model_times, shot.times) - start).round().astype(int)]
-            )
+        since_start = (np.interp(rows, shot.model_times, shot.times) - start).round().astype(int)
+        request = replace(
+            request,
+            length=len(rows),
+            keys=reading.keys,
+            path=reading.path,
+            ground=reading.terrain,
+            styles=np.full(len(rows), recipe.style) if keyed is None else keyed[since_start],
+            engine=engine,
+            lead="AUTO" if stretch and start > stretch.bake.start else recipe.lead,
+        )
+        request = gather.constraints(request, transaction, shot, markers, reading.path.points, rows + FPS)
         if (reading.keys or markers or has_style) and "keys" not in dispatch.table(body)[engine].honours:
             transaction.notes.append(
                 f"{engine} cannot aim at a pose, so DIRECT made the frames round any key poses, proxies and styles"
             )
-        made, marks = yield partial(_generate, reading, options, wanted, loader)
+        made, marks = yield partial(_generate, shot, request, loader)
         spans = [list(each.span) for each in markers]
         pending.append(
             (
@@ -137,9 +142,9 @@ def _schedule(
     return {each: met[each.name] for each in spans if each.name in met}
 
 
-def _library(transaction: BakeTransaction, options: Options) -> libraries.Loader:
-    if options.library is not None:
-        return libraries.from_folder(options.library, transaction.notes)
+def _library(transaction: BakeTransaction, folder: FilePath | None) -> libraries.Loader:
+    if folder is not None:
+        return libraries.from_folder(folder, transaction.notes)
     if transaction.recipe.actions is not None:
         return libraries.from_actions(
             transaction.obj,
@@ -152,13 +157,12 @@ def _library(transaction: BakeTransaction, options: Options) -> libraries.Loader
 
 
 def _generate(
-    reading: Reading, options: Options, wanted: pipeline.Wishes, loader: libraries.Loader | None, progress: Progress
+    shot: Shot, request: Request, loader: libraries.Loader | None, progress: Progress
 ) -> tuple[SolvedChannels, list[list[float]]]:
-    figure, database = reading.shot.character.stage.figure, loader(progress) if loader else None
-    result = pipeline.follow_path(
-        figure, reading.path, reading.keys, options, progress, reading.terrain, database, wanted
-    )
-    return reading.shot.make(result), _marks(reading.shot, result.path or reading.path)
+    request = replace(request, library=loader(progress)) if loader else request
+    result = pipeline.generate(shot.character.stage.figure, request, progress)
+    assert result.path is not None
+    return shot.make(result), _marks(shot, result.path)
 
 
 def _marks(shot: Shot, path: Path) -> list[list[float]]:

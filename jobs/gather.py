@@ -1,37 +1,46 @@
 """Gather what the animator asks of a shot, besides key poses and a path."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from .. import pipeline
 from ..character.shot import Shot
-from ..keyframes.frames import among
+from ..keyframes.frames import among, scene_rate
 from ..motion.arrays import Array
 from ..motion.body import Body
 from ..motion.errors import FootfallError
-from ..motion.path import Ground
-from ..motion.request import Keys
+from ..motion.request import Keys, Request
 from ..scene import footprints, proxies
 from ..solver import loops
 from .transaction import BakeTransaction
 
 
-def read(
+def constraints(
+    request: Request,
     transaction: BakeTransaction,
     shot: Shot,
     markers: list[proxies.Marker],
     places: Array,
     rows: Array,
-    ground: Ground | None,
-) -> pipeline.Wishes:
-    """The body is at `places` on the model frames `rows`."""
-    wanted, ghosts = proxies.read(markers, transaction.scene, shot, places, rows, ground)
-    pins = (
-        footprints.pins(transaction.obj, transaction.scene, shot, transaction.replaced)
-        if "LEGS" in transaction.recipe.delivery.parts
-        else []
-    )
+) -> Request:
+    """Add the proxies, pinned footprints and soft keys to a request that has its key poses and its ground.
+
+    The body is roughly at `places` on the model frames `rows`, which decides the side from which it comes to a prop.
+    """
+    recipe, keys, scene = transaction.recipe, request.keys, transaction.scene
+    targets, ghosts = proxies.read(markers, scene, shot, places, rows, request.ground)
+    has_legs = "LEGS" in recipe.delivery.parts
     soft = np.interp(shot.soft, shot.times, shot.model_times).round().astype(int)
-    return pipeline.Wishes(0, None, wanted, ghosts, pins, tuple(soft.tolist()), transaction.recipe.delivery.loop)
+    return replace(
+        request,
+        keys=keys and replace(keys, soft=np.isin(keys.frames, soft)),
+        proxies=targets,
+        ghosts=ghosts,
+        pins=footprints.pins(transaction.obj, scene, shot, transaction.replaced) if has_legs else [],
+        loop=recipe.delivery.loop,
+        avoid=recipe.avoid,
+        first_frame=round(shot.times[0] * scene_rate(scene) - shot.model_times[0]),
+    )
 
 
 def refuse_if_all_keyed(transaction: BakeTransaction, keyed: Array, start: float, end: float) -> None:

@@ -14,7 +14,7 @@ from ..keyframes.frames import distinct, scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion import quat
 from ..motion.arrays import Array, Z, norm
-from ..motion.errors import FootfallError
+from ..motion.errors import FootfallError, TooFast
 from ..motion.request import Keys, model_times
 from ..planning.approach import FOLLOW_THROUGH
 from ..scene import ground, proxies
@@ -28,8 +28,8 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
     start, end = (stretch.start, stretch.end) if stretch else recipe.span
     if start >= end:
         raise FootfallError(f"The range {start:g} to {end:g} is empty. Make the end later than the start.")
-    options, floor = lookup.options(recipe, obj, scene), lookup.floor(recipe)
-    options = replace(options, lead="AUTO") if stretch and start > stretch.bake.start else options
+    request, floor = lookup.request(recipe, obj, scene), lookup.floor(recipe)
+    request = replace(request, lead="AUTO") if stretch and start > stretch.bake.start else request
     transaction = BakeTransaction(obj, scene, "inbetween", recipe, stretch)
     markers = proxies.gather(obj, scene, start, end)
     if not transaction.view.addresses and not markers:
@@ -45,8 +45,13 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
         )
     stage, whole = shot.character.stage, keys[keys.whole]
     terrain = floor and ground.read(floor, obj, stage)
-    wanted = replace(gather.read(transaction, shot, markers, whole.poses.root, whole.frames, terrain), length=length)
-    made = yield lambda progress: shot.make(pipeline.inbetween(stage.figure, keys, options, progress, terrain, wanted))
+    request = replace(request, length=length, keys=keys, styles=np.full(length, recipe.style), ground=terrain)
+    request = gather.constraints(request, transaction, shot, markers, whole.poses.root, whole.frames)
+    try:
+        made = yield lambda progress: shot.make(pipeline.generate(stage.figure, request, progress))
+    except TooFast as error:
+        first, last = np.interp([error.first, error.last], shot.model_times, shot.times)
+        raise TooFast(first, last, error.metres, error.needed / scene_rate(scene)) from None
     transaction.prepare(shot, made)()
     proxies.note_props(markers)
     return Outcome(
@@ -70,7 +75,7 @@ def _read(
     reader: ShotReader, start: float, end: float, scene: bpy.types.Scene, marks: list[float]
 ) -> tuple[Shot, Keys, int]:
     """`marks` are the frames of the proxies. The motion goes on to them, and a little further. Gives its length too."""
-    character, rate, loop = reader.character, scene_rate(scene), reader.manner.delivery.loop
+    character, rate, loop = reader.character, scene_rate(scene), reader.delivery.loop
     body_keys = reader.keyed.of(reader.posing | key_poses.movers(character.rig, character.controls))
     if marks and not (body_keys < min(marks) + fcurves.SAME_FRAME).any():  # the pose before any key is the first pose
         body_keys = np.append(min(start if np.isfinite(start) else scene.frame_start, *marks), body_keys)

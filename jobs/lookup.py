@@ -7,15 +7,15 @@ import bpy
 
 from ..keyframes.recipe import Recipe
 from ..motion.errors import FootfallError
-from ..motion.request import OWN_STYLE, Options
+from ..motion.request import OWN_STYLE, Request
 from ..properties import preferences
 from ..scene import ground, styles
 from ..scene.lookup import find, named
 from ..scene.paths import Route
 
 
-def options(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also: Iterable[str] = ()) -> Options:
-    """`also` are the styles that are keyed."""
+def request(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also: Iterable[str] = ()) -> Request:
+    """A request with a generator's settings, and no frames yet. `also` are the styles that are keyed."""
     preferences.use_device()
     example, name = None, recipe.style_action
     if OWN_STYLE in (recipe.style, *also):
@@ -23,7 +23,7 @@ def options(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also:
             raise FootfallError(f'There is no action called "{name}". Choose one to take the style from.')
         example = styles.example(obj, scene, find(bpy.data.actions, name))
     library = Path(bpy.path.abspath(recipe.library)) if recipe.library else None
-    return Options(recipe.engine, recipe.style, library, recipe.seed, example, recipe.lead)
+    return Request(0, None, seed=recipe.seed, example=example, lead=recipe.lead, engine=recipe.engine, library=library)
 
 
 def floor(recipe: Recipe) -> bpy.types.Object | bpy.types.Collection | None:

@@ -17,7 +17,7 @@ from ..keyframes.recipe import Recipe
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.path import Path
-from ..motion.request import Keys, Options, Progress
+from ..motion.request import Keys, Progress, Request
 from ..motion.skeleton import FPS, Clip
 from ..properties.ragdoll import STRONGEST
 from ..ragdoll import simulate
@@ -138,10 +138,8 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, orders: Orders)
 
 def generate(figure: Figure, seed: int, keys: Keys, path: Path | None, world: World) -> Clip:
     """The steps that a body takes to halt, to finish getting up, or to return to its source."""
-    options = Options("DIRECT", seed=seed)
-    if path is None:
-        return pipeline.inbetween(figure, keys, options, ground=world.ground).clip
-    return pipeline.follow_path(figure, path, keys, options, ground=world.ground).clip
+    request = Request.between(keys) if path is None else Request.along(path, keys)
+    return pipeline.generate(figure, replace(request, seed=seed, engine="DIRECT", ground=world.ground)).clip
 
 
 def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[Simulated, SolvedChannels]:

@@ -17,7 +17,7 @@ from ..keyframes.recipe import Recipe
 from ..motion import bvh, quat
 from ..motion.body import LEG
 from ..motion.errors import FootfallError
-from ..motion.request import Progress
+from ..motion.request import Progress, Request
 from ..motion.skeleton import FPS
 from ..retarget import source
 from ..retarget.transfer import Offsets
@@ -42,9 +42,9 @@ def retarget(
     for origin in origins:
         try:
             take, first = _read(origin, scene)
-            blank = Shot(character, np.array([first]), np.zeros(1), base, no_pins(base), transaction.manner)
+            blank = Shot(character, np.array([first]), np.zeros(1), base, no_pins(base), recipe.delivery)
             shot, result, skipped = yield partial(
-                _carry, take, scene_rate(scene), blank, offsets, isinstance(origin, Path)
+                _carry, take, scene_rate(scene), blank, offsets, recipe.avoid, isinstance(origin, Path)
             )
             if not recipe.delivery.is_whole:
                 with transaction.evaluator() as evaluator:
@@ -78,10 +78,16 @@ def _read(origin: bpy.types.Object | Path, scene: bpy.types.Scene) -> tuple[sour
 
 
 def _carry(
-    take: source.Recording | Path, rate: float, blank: Shot, offsets: Offsets, from_file: bool, progress: Progress
+    take: source.Recording | Path,
+    rate: float,
+    blank: Shot,
+    offsets: Offsets,
+    avoid: bool,
+    from_file: bool,
+    progress: Progress,
 ) -> tuple[Shot, pipeline.Result, tuple[int, ...]]:
     """`blank` has the first frame only. Gives the fingers that the source lacks, too."""
-    character, first, loop, notes = blank.character, blank.times[0], blank.manner.delivery.loop, []
+    character, first, loop, notes = blank.character, blank.times[0], blank.delivery.loop, []
     name = take.name if isinstance(take, Path) else "The source"
     take = source.from_bvh(bvh.read(take)) if isinstance(take, Path) else take
     figure, length = character.stage.figure, (len(take.poses) - 1) * FPS / take.fps
@@ -113,7 +119,9 @@ def _carry(
     # The motion starts where the rig stands, and its forward is the rig's.
     turn = quat.yaw(character.stage.facing)
     clip = clip.moved(turn, -quat.rotate(turn, performer.figure.body.centre(clip[:1].poses)[0] * [1, 1, 0]))
-    result = pipeline.retarget(clip, performer.figure, figure, offsets, loop)
+    result = pipeline.retarget(
+        clip, performer.figure, figure, offsets, Request(len(clip), None, loop=loop, avoid=avoid)
+    )
     progress(0.8)
     steps = np.arange(int(length / rate + 0.5) + 1)
     unmatched = [

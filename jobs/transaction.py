@@ -15,7 +15,7 @@ from ..character import bone_map
 from ..character.character import read_character
 from ..character.evaluator import RigEvaluator, stand_in
 from ..character.reader import ShotReader
-from ..character.shot import Manner, Shot, SolvedChannels
+from ..character.shot import Shot, SolvedChannels
 from ..keyframes import bake, commit, edits, fcurves, migrate, nla, records, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.recipe import Recipe
@@ -65,9 +65,6 @@ class BakeTransaction:
         self.mapped, self.notes = bone_map.analyse(obj), list[str]()
         if not delivery.parts or ("LEGS" not in delivery.parts and delivery.root_motion != "HIPS"):
             raise FootfallError("Parts must include the legs for root motion, and at least one part otherwise.")
-        modes = (*(obj.pose.bones[name].rotation_mode for name in self.mapped.bones.names), obj.rotation_mode)
-        units = scene.unit_settings
-        self.manner = Manner(delivery, modes, 1.0 if units.system == "NONE" else units.scale_length)
         if delivery.output == "KEYS":
             self.view.refuse_if_blended()
         self._undo(join=True)
@@ -121,7 +118,7 @@ class BakeTransaction:
             yield evaluator
 
     def reader(self, evaluator: RigEvaluator) -> ShotReader:
-        return ShotReader(evaluator, self.mapped, self.start, self.manner)
+        return ShotReader(evaluator, self.mapped, self.start, self.recipe.delivery)
 
     def prepare(
         self, shot: Shot, made: SolvedChannels, name: str = "", path: Any = (), **arguments: Any

@@ -23,10 +23,9 @@ from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels
 from ..retarget.figure import Figure
-from ..solver.posture import joint_of
-from ..solver.proxies import SOLVED_EVERY, covered
 
 CHECKED_FRAMES = 4
+CHECKED_EVERY = 4  # frames, while a proxy holds
 NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
 TRIES = 4
 NEAR_ENOUGH = 0.0007  # standard metres from a proxy
@@ -60,8 +59,8 @@ def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedCha
     stage, wanted = shot.character.stage, made.result.proxies
     rows: dict[int, Array] = {}
     for number, proxy in enumerate(wanted):
-        if len(held := covered(proxy, shot.model_times)) and joint_of(stage.figure, proxy.part) not in made.skipped:
-            rows[number] = np.union1d(held[::SOLVED_EVERY], held[-1:])
+        if len(held := proxy.covered(shot.model_times)) and stage.figure.body.joint(proxy.part) not in made.skipped:
+            rows[number] = np.union1d(held[::CHECKED_EVERY], held[-1:])
     if not rows:
         return made
     tried, attempt = np.unique(np.concatenate(list(rows.values()))), made
@@ -73,7 +72,7 @@ def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedCha
         aimed, missed = list(attempt.result.proxies), []
         for number, own in rows.items():
             proxy, times = wanted[number], shot.model_times[own]
-            points = got[np.searchsorted(tried, own), joint_of(stage.figure, proxy.part)]
+            points = got[np.searchsorted(tried, own), stage.figure.body.joint(proxy.part)]
             if (excess := norm(points - proxy.place(times)) - proxy.tolerance).max() > NEAR_ENOUGH:
                 misses = interpolate(times, points - proxy.aim(times, points), proxy.times)
                 aimed[number] = replace(proxy, places=aimed[number].places - misses)

@@ -50,6 +50,7 @@ class Recipe:
     look_at: str = ""
     standing_ends: bool = True
     keyed_styles: bool = True  # those on the path win over `style`
+    avoid: bool = True  # keep the skin out of itself and the ground
     actions: str | None = None  # for MATCHING: use the file's actions whose names contain this
 
     @property

@@ -99,3 +99,13 @@ def spline(knots: Array, values: Array, times: Array, clamped: bool = False) -> 
     blend = s * s * (3 - 2 * s)
     bend = s * (1 - s) * width * (slopes[before] * (1 - s) - slopes[after] * s)
     return values[before] * (1 - blend) + values[after] * blend + bend
+
+
+def freedom(pinned: Array, reach: float) -> Array:
+    """Zero on the pinned frames, rising to one `reach` frames away from them."""
+    frames, time = np.flatnonzero(pinned), np.arange(len(pinned))
+    if not len(frames):
+        return np.ones(len(pinned))
+    after = np.minimum(np.searchsorted(frames, time), len(frames) - 1)
+    distance = np.minimum(np.abs(frames[after] - time), np.abs(frames[np.maximum(after - 1, 0)] - time))
+    return smoothstep(distance / reach)

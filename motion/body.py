@@ -1,17 +1,25 @@
 """Body plans, and the skeleton that the models of people are trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from . import quat
 from .arrays import Array, X, Z, norm
 from .skeleton import Clip, Poses, Skeleton
+from .volume import Shape, capsule
 
 LEG = 0.85  # thigh plus shin; every body is scaled to this
 BALL = 0.16 * LEG  # from the heel, which is under the ankle
 SIDES = ("L", "R")
+# The radius of each part of a slim body, by role, for a rig that has no skin.
+RADII = {
+    **dict.fromkeys(("hips", "pelvis", "spine", "chest", "head"), 0.09),
+    **{"neck": 0.04, "tail": 0.02, "upper_arm": 0.04, "forearm": 0.03, "wrist": 0.025, "hand": 0.02},
+    **{"thigh": 0.06, "shin": 0.04, "hock": 0.025, "foot": 0.035},
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +32,10 @@ class Limb:
     @property
     def end(self) -> int:
         return self.joints[-1]
+
+    def length(self, poses: Poses) -> Array:
+        """The sum of its bones' lengths on each frame."""
+        return norm(np.diff(poses.positions[:, list(self.joints)], axis=1)).sum(1)
 
     def longest(self, skeleton: Skeleton) -> float:
         """The furthest that a leg of three bones reaches: it never straightens, unless it stands so."""
@@ -46,10 +58,79 @@ class Body:
     skeleton: Skeleton
     legs: tuple[Limb, ...]
     arms: tuple[Limb, ...]
+    skin: tuple[Shape, ...] | None = None  # the volume that was fitted to its mesh
+
+    @cached_property
+    def roles(self) -> list[str]:
+        """Each joint's name without its side or number."""
+        return [name.partition(".")[0].rstrip("0123456789") for name in self.skeleton.names]
+
+    def joints_of(self, *roles: str) -> list[int]:
+        return [joint for joint, role in enumerate(self.roles) if role in roles]
+
+    def limb(self, part: str) -> Limb | None:
+        """The limb that a proxy's part, such as HAND_L, is the end of."""
+        limbs = {"HAND": self.arms, "FOOT": self.legs}.get(part[:-2])
+        return limbs[SIDES.index(part[-1])] if limbs else None
+
+    def joint(self, part: str) -> int:
+        if limb := self.limb(part):
+            return limb.end
+        return self.joints_of("hips", "spine", "chest", "neck", "head")[-1] if part == "HEAD" else 0
+
+    @property
+    def rest_pose(self) -> Poses:
+        """One frame, with the first joint at the origin."""
+        return Poses(quat.identity(1, len(self.skeleton)), self.skeleton.rest[None])
+
+    @property
+    def fingers(self) -> range:
+        """They are the last joints."""
+        last_leg = self.legs[-1]
+        return range((last_leg.end if last_leg.toe is None else last_leg.toe) + 1, len(self.skeleton))
+
+    def without_fingers(self) -> "Body":
+        kept, skeleton = slice(self.fingers.start), self.skeleton
+        return replace(self, skeleton=Skeleton(skeleton.names[kept], skeleton.parents[kept], skeleton.offsets[kept]))
+
+    @cached_property
+    def volume(self) -> tuple[Shape, ...]:
+        """The shapes of its skin, or else capsules that follow its proportions."""
+        if self.skin is not None:
+            return self.skin
+        feet = {leg.end: np.asarray(leg.soles) for leg in self.legs}
+        shapes, offsets = [], self.skeleton.offsets
+        for joint in self.joints_of(*RADII):
+            role, start = self.roles[joint], np.zeros(3)
+            children = [child for child, parent in enumerate(self.skeleton.parents) if parent == joint]
+            if joint in feet:
+                start, end = feet[joint] + RADII[role] * Z
+            elif role in ("hips", "pelvis"):
+                start, end = 0.6 * (
+                    self.skeleton.rest[[leg.joints[0] for leg in self.legs[:2]]] - self.skeleton.rest[joint]
+                )
+            elif role == "head":
+                start, end = 0.06 * Z, 0.1 * Z
+            elif role == "hand" or not children:
+                end = 0.5 * offsets[joint]
+            else:
+                end = offsets[children[0]]
+            shapes.append(capsule(self.skeleton.names[joint], joint, start, end, RADII[role]))
+        return tuple(shapes)
 
     def soles(self, poses: Poses) -> Array:
         """(frames, feet, 2, 3)."""
         return np.stack([leg.sole_positions(poses) for leg in self.legs], 1)
+
+    def lowest(self, poses: Poses) -> Array:
+        """The height of the lowest point of its trunk, head and legs on each frame."""
+        ups = quat.rotate(quat.inv(poses.rotations), Z)
+        solid = (
+            each for each in self.volume if not each.loose and not any(each.joint in arm.joints for arm in self.arms)
+        )
+        return np.min(
+            [poses.positions[:, each.joint, 2] + (ups[:, each.joint] @ each.corners.T).min(1) for each in solid], 0
+        )
 
     def stands(self, poses: Poses) -> Array:
         """Which poses have all feet flat at one level and close together, as a body at rest has."""
@@ -86,6 +167,12 @@ class Body:
             world[:], positions[:] = quat.mul(turn, world), hind[:, None] + quat.rotate(turn, positions - hind[:, None])
             world[:, ends] = before[:, ends]
         positions[..., 2] += rises[:, :1]
+
+
+def part_name(body: Body, joint: int) -> str:
+    """A joint in an animator's words: "left forearm"."""
+    side = {".L": "left ", ".R": "right "}.get(body.skeleton.names[joint][-2:], "")
+    return side + body.roles[joint].replace("_", " ")
 
 
 def biped(skeleton: Skeleton, soles: list[Array]) -> Body:

@@ -1,4 +1,4 @@
-"""A Proxy: where one part of the body must be, and when."""
+"""Constraints that a Request carries besides key poses and a path: proxies, and pinned footprints."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,10 @@ import numpy as np
 from . import quat
 from .arrays import Array, interpolate, norm
 from .errors import FootfallError
+from .footprints import Footprint
 from .skeleton import Clip
 
-LIMBS = {"HAND_L": ("arms", 0), "HAND_R": ("arms", 1), "FOOT_L": ("legs", 0), "FOOT_R": ("legs", 1)}
+LIMBS = ("HAND_L", "HAND_R", "FOOT_L", "FOOT_R")
 MARGIN = 0.9  # of a tolerance, which is all that is used
 
 
@@ -25,9 +26,19 @@ class Proxy:
     heading: float | None = None  # which way the body should face, if the proxy says
 
     @property
+    def label(self) -> str:
+        return f'The proxy "{self.name}"'
+
+    @property
     def rows(self) -> Array:
         """The model frames that cover it."""
         return np.arange(np.floor(self.times[0] + 1e-6), np.ceil(self.times[-1] - 1e-6) + 1).astype(int)
+
+    def covered(self, times: Array) -> Array:
+        """The places among `times` that it holds for."""
+        if np.allclose(times, times.round()):
+            return np.flatnonzero(np.isin(times.round(), self.rows))
+        return np.flatnonzero((times > self.times[0] - 1e-4) & (times < self.times[-1] + 1e-4))
 
     def place(self, times: Array) -> Array:
         return interpolate(self.times, self.places, times)
@@ -43,9 +54,7 @@ class Proxy:
         return places + away * np.minimum(MARGIN * self.tolerance / np.maximum(norm(away), 1e-12), 1)[:, None]
 
     def refusal(self, time: float, problem: str) -> FootfallError:
-        return FootfallError(
-            f'The proxy "{self.name}" on frame {np.interp(time, self.times, self.frames):.0f} {problem}.'
-        )
+        return FootfallError(f"{self.label} on frame {np.interp(time, self.times, self.frames):.0f} {problem}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +65,18 @@ class Ghost:
     poses: Clip  # on the first and last of its frames
 
 
+@dataclass(frozen=True)
+class Pin:
+    """A footprint that the animator has moved, turned, retimed, pinned or deleted."""
+
+    name: str  # for messages
+    wanted: Footprint
+    was: float  # the middle frame of the plant that it stands for
+    deleted: bool = False
+
+    def refusal(self, problem: str) -> FootfallError:
+        return FootfallError(f"The {self.name} {problem}.")
+
+
 def active(proxies: list[Proxy], row: int) -> list[Proxy]:
     return [each for each in proxies if each.times[0] - 1 + 1e-6 < row < each.times[-1] + 1 - 1e-6]
-
-
-def unmet(worst: Proxy, proxies: list[Proxy], row: int) -> FootfallError:
-    if others := [f'"{each.name}"' for each in active(proxies, row) if each is not worst]:
-        return worst.refusal(
-            row, f"and {' and '.join(others)} cannot be met by one body. Move one, or give it a tolerance"
-        )
-    return worst.refusal(row, "is out of the character's reach. Move it, or give it a tolerance")

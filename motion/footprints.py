@@ -19,6 +19,10 @@ class Footprint:
     heading: float
     normal: tuple[float, ...] = (0.0, 0.0, 1.0)  # of the ground there
 
+    @property
+    def middle(self) -> float:
+        return (self.start + self.stop - 1) / 2
+
 
 def find(clip: Clip, body: Body, levels: list[float]) -> list[Footprint]:
     """One for each stretch of contact. A plant near one of `levels`, the first being the floor, stands on it."""

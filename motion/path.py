@@ -17,6 +17,10 @@ GAIT_SPEEDS = (0.1, 2.4, 3.2)  # m/s at which a walk, a jog and a run begin
 ANIMAL_GAIT_SPEEDS = (0.1, 2.1, 4.5)  # the same for a walk, a trot and a gallop
 
 
+def level_ground(height: float) -> Ground:
+    return lambda points: np.full(points.shape[:-1], height)
+
+
 def turned(vectors: Array, radians: Array | float) -> Array:
     """Ground vectors (..., 2), turned about the vertical."""
     cos, sin, x, y = np.cos(radians), np.sin(radians), vectors[..., 0], vectors[..., 1]

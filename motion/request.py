@@ -1,14 +1,16 @@
-"""What the animator asks an engine for."""
+"""The Request: everything that the animator asks of one motion."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path as FilePath
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 from .body import mirror, mirrored_joints
-from .path import Path
+from .constraints import Ghost, Pin, Proxy
+from .path import Ground, Path, level_ground
 from .skeleton import Clip, joined
 
 STYLES = tuple("NEUTRAL ZOMBIE INJURED SKIP CROUCH CRAWL SNEAK PROUD OLD HAPPY SAD ANGRY MARCH".split())
@@ -22,49 +24,51 @@ def no_progress(share: float) -> None:
     """For callers that neither show progress nor cancel."""
 
 
-@dataclass(frozen=True)
-class Options:
-    engine: str = "AUTO"
-    style: str = "NEUTRAL"
-    library: FilePath | None = None
-    seed: int = 0
-    example: Clip | None = None  # on the model skeleton, for OWN_STYLE
-    lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
-    life: float = 0.0
-    first_frame: int = 0
-    style_amount: float = 1.0
-
-
 @dataclass(frozen=True, eq=False)
 class Keys:
     frames: Array  # (keys,), whole numbers that rise
     poses: Clip  # one frame for each key
     known: Array  # (keys, joints + 1): which rotations the key fixes, and then whether it fixes the root's position
+    soft: Array | None = None  # (keys,) flags for guides: the animator's soft keys, and poses that planning adds
 
     @property
     def whole(self) -> Array:
         return np.asarray(self.known.all(1))
 
+    @property
+    def is_soft(self) -> Array:
+        return np.zeros(len(self.frames), bool) if self.soft is None else self.soft
+
+    @cached_property
+    def hard(self) -> "Keys":
+        """The keys that must be met exactly."""
+        return self[~self.is_soft]
+
     def __getitem__(self, which: Array | slice) -> "Keys":
-        return Keys(self.frames[which], self.poses[which], self.known[which])
+        return Keys(self.frames[which], self.poses[which], self.known[which], self.is_soft[which])
 
     @classmethod
     def whole_poses(cls, frames: Array, poses: Clip) -> "Keys":
         return cls(frames, poses, np.ones((len(frames), len(poses.skeleton) + 1), bool))
+
+    def as_guides(self) -> "Keys":
+        return replace(self, soft=np.ones(len(self.frames), bool))
 
     def beside(self, others: "Keys | None") -> "Keys":
         """These keys and the others. Where both are on one frame, this one stays."""
         if others is None:
             return self
         frames, chosen = np.unique(np.concatenate([self.frames, others.frames]), return_index=True)
-        return Keys(
-            frames, joined([self.poses, others.poses])[chosen], np.concatenate([self.known, others.known])[chosen]
-        )
+        known, soft = np.concatenate([self.known, others.known]), np.concatenate([self.is_soft, others.is_soft])
+        return Keys(frames, joined([self.poses, others.poses])[chosen], known[chosen], soft[chosen])
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """On the model skeleton. It starts at the origin, facing -Y, and the floor is at zero."""
+    """Everything that is asked of one motion, at the standard size and 30 frames a second, over a floor at zero.
+
+    A job makes it on the rig's own figure. An engine gets it on the model skeleton, from the origin and facing -Y.
+    """
 
     length: int
     keys: Keys | None
@@ -77,6 +81,36 @@ class Request:
     first_frame: int = 0  # the first row's place in the scene, in model frames, which ties noise to frames
     style_amount: Array | None = None  # (length,): 0 is neutral, and 1 the style as captured. None is 1 throughout
     impacts: Array = field(default_factory=lambda: np.zeros(0, int))  # the frames of keys that are hit at speed
+    proxies: list[Proxy] = field(default_factory=list)
+    ghosts: list[Ghost] = field(default_factory=list)
+    pins: list[Pin] = field(default_factory=list)
+    loop: bool = False
+    lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
+    ground: Ground | None = None
+    floors: tuple[float, ...] = (0.0,)  # with no ground, the levels that feet stand on. The first is the lowest
+    avoid: bool = True  # keep the skin out of itself and the ground
+    engine: str = "AUTO"
+    library: Any = None  # the folder of a model pack, or a Database for MATCHING
+
+    @classmethod
+    def between(cls, keys: Keys, **fields: Any) -> "Request":
+        """A request for the motion from the first key to the last."""
+        return cls(int(keys.frames[-1]) + 1, keys, **fields)
+
+    @classmethod
+    def along(cls, path: Path, keys: Keys | None = None, **fields: Any) -> "Request":
+        return cls(len(path), keys, path=path, **fields)
+
+    @property
+    def surface(self) -> Ground:
+        return self.ground or level_ground(self.floors[0])
+
+    def cut(self, length: int) -> "Request":
+        """The request with only its first so many frames of what is given frame by frame."""
+        styles, amount, life = (
+            None if each is None else each[:length] for each in (self.styles, self.style_amount, self.life)
+        )
+        return replace(self, length=length, styles=styles, style_amount=amount, life=life)
 
     def mirrored(self) -> "Request":
         keys = self.keys and Keys(

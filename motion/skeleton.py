@@ -36,6 +36,14 @@ class Skeleton:
         return [(joints, np.array(self.parents)[joints]) for joints in by_depth]
 
     @cached_property
+    def carries(self) -> Array:
+        """(joints, joints): whether turning the first joint moves the second, or is the second."""
+        table = np.eye(len(self), dtype=bool)
+        for joint, parent in enumerate(self.parents):
+            table[:, joint] |= table[:, parent] & (parent >= 0)
+        return table
+
+    @cached_property
     def rest(self) -> Array:
         return self.place(quat.identity(1, len(self)), self.offsets[:1])[0]
 

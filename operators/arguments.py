@@ -66,7 +66,8 @@ def delivery(operator: RigOperator, context: bpy.types.Context) -> OutputSetting
 def bake_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
     """For an operator with BakeArguments."""
     start, end = (None if math.isinf(each) else each for each in frame_range(operator, context))
-    recipe, settings = Recipe(start, end, delivery(operator, context), operator.ground), context.scene.footfall
+    recipe = Recipe(start, end, delivery(operator, context), operator.ground, avoid=operator.setting(context, "avoid"))
+    settings = context.scene.footfall
     if not operator.properties.is_property_set("ground") and (floor := settings.ground or settings.ground_collection):
         return replace(recipe, ground=reference(floor), ground_is_collection=settings.ground is None)
     return recipe

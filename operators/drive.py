@@ -27,19 +27,16 @@ class FOOTFALL_OT_drive(RigOperator, GeneratorArguments):
         raise FootfallError("Drive needs a 3D viewport and a keyboard. From a script, use follow_path.")
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
-        from ..jobs import lookup
         from ..jobs.drive import Driver
 
         if context.area is None or context.area.type != "VIEW_3D":
             return self.execute(context)
         try:
             recipe = generator_recipe(self, context)
-            options = lookup.options(recipe, active_rig(context), context.scene)
-            live = replace(options, engine="BRICKS" if options.engine == "BRICKS" else "DIRECT")
-            self._driver = Driver(active_rig(context), context.scene, live, lookup.floor(recipe))
+            self._driver = Driver(active_rig(context), context.scene, recipe)
         except FootfallError as error:
             return self.fail(error)
-        self._held, self._running, self._style = set[str](), False, options.style
+        self._held, self._running, self._style = set[str](), False, recipe.style
         self._guard = watch.Guard(context)
         self._view = context.space_data.region_3d
         self._timer = context.window_manager.event_timer_add(1 / FPS, window=context.window)

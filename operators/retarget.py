@@ -37,7 +37,10 @@ class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
         if origins and self.source:
             raise FootfallError("Both a source armature and a file were given. Give one of them.")
         return retarget.retarget(
-            rig, context.scene, origins or [self._armature(context)], Recipe(delivery=delivery(self, context))
+            rig,
+            context.scene,
+            origins or [self._armature(context)],
+            Recipe(delivery=delivery(self, context), avoid=self.setting(context, "avoid")),
         )
 
     def _armature(self, context: bpy.types.Context) -> bpy.types.Object:

@@ -138,7 +138,7 @@ class FOOTFALL_PT_settings(Folded):
         layout.prop(settings, "ground")
         if settings.ground is None:
             layout.prop(settings, "ground_collection")
-        for name in ("style", *["style_action"] * (settings.style == "ACTION"), "lead", "seed", "engine"):
+        for name in ("style", *["style_action"] * (settings.style == "ACTION"), "avoid", "lead", "seed", "engine"):
             layout.prop(settings, name)
         row = layout.row(align=True)
         row.prop(settings, "library")

@@ -1,19 +1,20 @@
 """Lay out the key poses for each group of proxies: arrive, reach, hold, and straighten up again."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, Z, interpolate, norm
-from ..motion.constraints import Ghost, Proxy, active
+from ..motion.arrays import Array, interpolate, norm
+from ..motion.constraints import Proxy, active
 from ..motion.path import Ground
-from ..motion.request import Keys
+from ..motion.request import Keys, Request
 from ..motion.skeleton import FPS, Clip, joined
-from ..motion.stances import pose, stand
 from ..retarget.figure import Figure
-from ..retarget.transfer import MODEL_FIGURE, transfer
-from ..solver import posture
+from . import posture
+from .expected import expected_poses, rest_pose, spot_of
 from .stance import Stander, settled_rows
 
 APART = 14  # frames between proxies that are staged separately
@@ -24,23 +25,11 @@ FASTEST = 6.0  # m/s
 TRACKED_EVERY = 15  # frames between the hips' places while a prop is followed
 
 
-def stage(
-    figure: Figure,
-    keys: Keys | None,
-    proxies: list[Proxy],
-    ghosts: list[Ghost],
-    length: int,
-    ground: Ground,
-    natural: Callable[[Keys | None], Clip],
-    on_path: bool,
-) -> Keys | None:
-    """Key poses to add to the animator's. `natural` generates the motion, given those added so far."""
-    _refuse_underground([*proxies, *(each.hips for each in ghosts)], ground)
-    stander, added, motion = (
-        Stander(figure, _rest(figure, keys), ground),
-        _ghost_keys(ghosts, keys, natural if on_path else None),
-        None,
-    )
+def stage(figure: Figure, request: Request, may_pass: bool) -> Keys | None:
+    """Key poses to add to the animator's. With `may_pass`, a proxy near the body's way gets none."""
+    keys, proxies, length, on_path = request.keys, request.proxies, request.length, request.path is not None
+    _refuse_underground([*proxies, *(each.hips for each in request.ghosts)], request.surface)
+    stander, added = Stander(figure, rest_pose(figure, keys), request.surface), _ghost_keys(request)
     groups = _groups(proxies)
     for group, limit in zip(groups, [*(_first(each) for each in groups[1:]), length + APART]):
         so_far = keys.beside(added) if keys else added
@@ -48,37 +37,30 @@ def stage(
         first, last = _first(group), max(int(each.rows[-1]) for each in group)
         if ((whole > first - 3) & (whole < last + 3)).any() or first == 0:
             continue  # the animator has posed this moment
-        if on_path or whole[-1] > last:
-            motion = motion or natural(added)
-            if _in_passing(figure, motion, group):
-                continue
+        expect = partial(expected_poses, figure.body, stander.rest, so_far, request.path)
+        if may_pass and (on_path or whole[-1] > last) and _in_passing(figure, expect, group):
+            continue
         since = int(whole[whole < first].max(initial=0))
-        if on_path:
-            assert motion is not None
-            start = motion[max(first - FPS, since) :][:1]
-        else:
-            assert so_far is not None
-            start = so_far[so_far.frames == since].poses
+        start = expect(np.array([max(first - FPS, since) if on_path else since]))
         until = int(min(limit - APART, whole[whole > last].min(initial=length + APART) - APART, length - 1))
-        added = _staged(stander, group, start, since, until, on_path).beside(added)
-        motion = None
+        added = _staged(stander, group, start, since, until, on_path).as_guides().beside(added)
     if on_path or keys is None:
         return added
     every = keys.beside(added)
     if every.frames[every.whole][-1] == length - 1:
         return added
-    return Keys.whole_poses(np.array([length - 1]), every[every.whole].poses[-1:]).beside(added)
+    return replace(every[every.whole][-1:], frames=np.array([length - 1])).beside(added)
 
 
-def _ghost_keys(ghosts: list[Ghost], keys: Keys | None, on_path: Callable[[None], Clip] | None) -> Keys | None:
+def _ghost_keys(request: Request) -> Keys | None:
     """A soft ghost moves over the ground, as far as it may, towards where the body would be without it."""
-    added = None
-    for ghost in sorted(ghosts, key=lambda each: each.hips.times[0]):
+    added, keys = None, request.keys
+    for ghost in sorted(request.ghosts, key=lambda each: each.hips.times[0]):
         rows, hips = np.round(ghost.hips.times[[0, -1]]).astype(int), ghost.hips
         if keys is not None and len(clash := keys.frames[(keys.frames >= rows[0]) & (keys.frames <= rows[1])]):
             raise hips.refusal(clash[0], "is on a key pose. Move one of them to another frame")
-        if on_path:
-            usual = on_path(None).root[rows[0]] if hips.tolerance else hips.places[0]
+        if request.path is not None:
+            usual = request.path.points[rows[0]]
         else:
             assert keys is not None
             others = (every := keys.beside(added))[every.whole]
@@ -86,9 +68,8 @@ def _ghost_keys(ghosts: list[Ghost], keys: Keys | None, on_path: Callable[[None]
             distance = float(norm((hips.places[0] - last.poses.root[-1])[:2])) - hips.tolerance
             refuse_too_far(hips, rows[0], rows[0] - last.frames[-1], distance)
         shift = (hips.aim(rows[:1], np.append(usual[:2], hips.places[0, 2])[None]) - hips.places[0]) * [1, 1, 0]
-        added = Keys.whole_poses(rows, ghost.poses.moved(quat.IDENTITY, shift))[: 1 + int(rows[1] > rows[0])].beside(
-            added
-        )
+        posed = Keys.whole_poses(rows, ghost.poses.moved(quat.IDENTITY, shift))
+        added = posed[: 1 + int(rows[1] > rows[0])].beside(added)
     return added
 
 
@@ -112,44 +93,20 @@ def _refuse_underground(proxies: list[Proxy], ground: Ground) -> None:
             raise proxy.refusal(proxy.times[heights.argmin()], "is under the ground. Raise it")
 
 
-def _spot(figure: Figure, poses: Clip) -> Array:
-    """Where one pose stands: x, y, heading and height."""
-    ankles = poses.poses.positions[0, [leg.end for leg in figure.body.legs], :2].mean(0)
-    return np.array([*ankles, quat.heading(poses.rotations[0, 0]), figure.body.soles(poses.poses)[..., 2].min()])
-
-
-def _rest(figure: Figure, keys: Keys | None) -> Clip:
-    """The animator's own way of standing, if a key pose shows one with the arms down."""
-    found = transfer(pose([stand()]), MODEL_FIGURE, figure)
-    if keys is not None:
-        whole = keys[keys.whole].poses
-        positions, arms = whole.poses.positions, figure.body.arms
-        hanging = [
-            (positions[:, arm.joints[0]] - positions[:, arm.end]) @ Z / posture.length_of(arm, whole.poses)
-            for arm in arms
-        ]
-        tall = figure.body.centre(whole.poses)[:, 2] - figure.body.soles(whole.poses)[..., 2].min((1, 2))
-        upright = tall > 0.93 * figure.body.centre(found.poses)[0, 2]
-        usable = np.flatnonzero(figure.body.stands(whole.poses) & upright & (np.min(hanging, 0) > 0.8))
-        found = whole[usable[:1]] if len(usable) else found
-    spot = _spot(figure, found)
-    return found.moved(quat.yaw(-spot[2]), -quat.rotate(quat.yaw(-spot[2]), spot[[0, 1, 3]]))
-
-
-def _in_passing(figure: Figure, motion: Clip, group: list[Proxy]) -> bool:
-    """Whether the motion comes near enough as it is. A foot must be on its proxy already, or it would slide."""
+def _in_passing(figure: Figure, expect: Callable[[Array], Clip], group: list[Proxy]) -> bool:
+    """Whether the body should come near enough on its way. A foot must be on its proxy already, or it would slide."""
     for proxy in group:
-        rows, joint = proxy.rows[[0, len(proxy.rows) // 2, -1]], posture.joint_of(figure, proxy.part)
-        points = motion.poses.positions[rows, joint]
+        rows = np.unique(proxy.rows[[0, len(proxy.rows) // 2, -1]])
+        motion = expect(rows)
+        points = motion.poses.positions[:, figure.body.joint(proxy.part)]
         if proxy.part.startswith("FOOT") and norm(proxy.aim(rows, points) - points).max() > 0.01:
             return False
-        facing = quat.heading(motion.rotations[rows, 0])
-        ahead = quat.rotate(quat.yaw(-facing), proxy.aim(rows, points) - motion.root[rows])
+        ahead = quat.rotate(quat.yaw(-quat.heading(motion.rotations[:, 0])), proxy.aim(rows, points) - motion.root)
         if ahead[:, 1].max() > 0.3 or proxy.heading is not None:
             return False
-        for row in np.unique(rows):
+        for place, row in enumerate(rows):
             if (
-                posture.solve(figure, motion[row : row + 1], active(group, row), row, np.zeros(posture.SIZE))[1]
+                posture.solve(figure, motion[place : place + 1], active(group, row), row, np.zeros(posture.SIZE))[1]
                 > IN_PASSING
             ):
                 return False
@@ -163,7 +120,7 @@ def _reach_time(a: Clip, b: Clip) -> int:
 
 def _staged(stander: Stander, group: list[Proxy], start: Clip, since: int, until: int, on_path: bool) -> Keys:
     """`start` is the pose on frame `since`. Nothing is put after `until`, unless a proxy is."""
-    figure, spot = stander.figure, _spot(stander.figure, start)
+    figure, spot = stander.figure, spot_of(stander.figure, start)
     events = sorted({int(row) for each in group for row in each.rows[[0, -1]]})
     tracked = {
         int(row)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import ik
-from ..motion.arrays import Array, Z, norm, smooth
+from ..motion.arrays import Array, Z, interpolate, norm, smooth
 from ..motion.body import ANKLE_HEIGHT, HUMAN, LEG
 from ..motion.request import Keys
 from ..motion.skeleton import FPS, GRAVITY, Clip
@@ -21,6 +21,7 @@ class Jump:
     top: int  # the key in the air
     landing: int
     after: int
+    falls: tuple[float, float]  # from the top to where straight legs reach the ground, before and after
 
 
 def find(keys: Keys) -> list[Jump]:
@@ -38,7 +39,16 @@ def find(keys: Keys) -> list[Jump]:
         fall = hips[i] - (level + np.sqrt(LEG**2 - lean**2) + ANKLE_HEIGHT)  # to where straight legs reach the ground
         if stands and soles[i].min() > level.max() + 0.1 and min(top - before, after - top) >= 4 and fall.min() > -0.1:
             rise, drop = np.ceil(np.sqrt(2 * np.maximum(fall, 0.05) / PULL) - 0.3).astype(int).tolist()
-            found.append(Jump(before, max(top - rise, before + 2), top, min(top + drop, after - 2), after))
+            found.append(
+                Jump(
+                    before,
+                    max(top - rise, before + 2),
+                    top,
+                    min(top + drop, after - 2),
+                    after,
+                    (float(fall[0]), float(fall[1])),
+                )
+            )
     return found
 
 
@@ -50,21 +60,21 @@ def make_ballistic(clip: Clip, jumps: list[Jump]) -> Clip:
     for jump in jumps:
         time = np.arange(jump.take_off, jump.landing + 1) - jump.top
         begins, finishes = max(jump.before, jump.take_off - PUSH), min(jump.after, jump.landing + PUSH)
-        # If the keys leave too little time for real gravity, the arc is as steep as it has to be.
-        hurried = jump.take_off == jump.before + 2 or jump.landing == jump.after - 2
-        needed = 2 * float(((root[jump.top, 2] - root[[jump.take_off, jump.landing], 2]) / time[[0, -1]] ** 2).mean())
-        pull = (max(needed, PULL) if hurried else PULL) * Z
-        glide = (root[finishes] - root[begins]) * [1, 1, 0] / ((finishes - begins + len(time) - 1) / 2)
-        root[jump.top + time] = root[jump.top] + np.outer(time, glide) - np.outer(time**2, pull) / 2
+        # If the keys leave too little time for real gravity, that side of the arc is as steep as it has to be.
+        pulls = np.maximum(2 * np.array(jump.falls) / (np.abs(time[[0, -1]]) + 0.3) ** 2, PULL)
+        spans = np.array([begins + jump.take_off, finishes + jump.landing]) / 2 - jump.top
+        glides = (root[[begins, finishes]] - root[jump.top]) * [1, 1, 0] / spans[:, None]
+        glide = interpolate(time[[0, -1]], glides, time)
+        pull = np.where(time < 0, pulls[0], pulls[1])[:, None] * Z
+        root[jump.top + time] = root[jump.top] + time[:, None] * glide - time[:, None] ** 2 * pull / 2
+        speeds = dict(zip(jump.top + time, glide - pull * time[:, None]))
         for ground, air in ((begins, jump.take_off), (finishes, jump.landing)):
             away = int(np.sign(ground - air))
             resting = (
                 np.zeros(3) if ground in (jump.before, jump.after) else (root[ground + away] - root[ground]) * away
             )
             frames = np.arange(ground, air, -away)
-            root[frames] = _ease(
-                root[ground], resting, root[air], glide - pull * (air - jump.top), air - ground, frames - ground
-            )
+            root[frames] = _ease(root[ground], resting, root[air], speeds[air], air - ground, frames - ground)
     shift = root - clip.root
     world, positions = clip.poses.rotations.copy(), clip.poses.positions
     airborne = 1 - smooth(np.asarray(clip.contacts).max(-1), 1.0)

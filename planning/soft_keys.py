@@ -5,23 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array
-from ..motion.body import Body
+from ..motion.path import Path
 from ..motion.request import Keys
-from ..motion.skeleton import Clip
+from ..retarget.figure import Figure
+from .expected import expected_poses, rest_pose
 
 PULL = 0.7  # of the way from the motion without it to a soft key
 RAISED = 0.15  # metres over the other feet, from which a leg's pose is meant and is not just a step
 
 
-def softened(keys: Keys, soft: Array, natural: Clip, body: Body) -> Keys:
-    """`soft` flags keys, and `natural` is the motion through the others."""
+def softened(figure: Figure, keys: Keys, path: Path | None) -> Keys:
+    """The keys, with each soft one drawn part of the way towards where the body would be without it."""
+    soft, body = keys.is_soft, figure.body
     rotations, root, known = keys.poses.rotations.copy(), keys.poses.root.copy(), keys.known.copy()
     heights = body.soles(keys.poses.poses)[..., 2].min(-1)
     for foot, leg in enumerate(body.legs):
         stepping = soft & (heights[:, foot] < heights.min(1) + RAISED)
         known[np.ix_(stepping, [*leg.joints, leg.toe or leg.end])] = False
-    own = natural[keys.frames[soft]]
+    own = expected_poses(body, rest_pose(figure, keys.hard), keys.hard, path, keys.frames[soft])
     rotations[soft] = quat.slerp(own.rotations, rotations[soft], PULL)
     root[soft] = own.root + (root[soft] - own.root) * PULL
-    return Keys(keys.frames, replace(keys.poses, rotations=rotations, root=root), known)
+    return replace(keys, poses=replace(keys.poses, rotations=rotations, root=root), known=known)

@@ -6,12 +6,13 @@ import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import Array, Y, Z, norm, unit
-from ..motion.constraints import Proxy, active, unmet
+from ..motion.constraints import Proxy, active
 from ..motion.path import Ground, heading_of, turned
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from ..solver import posture, proxies
-from ..solver.posture import SIZE, limb_of
+from ..solver import projection
+from . import posture
+from .posture import SIZE
 
 WORTH_A_STEP = 3.0  # the saving in cost for which the body leaves its place
 UNMET = 0.012  # metres; the limbs' spare reach makes up for less
@@ -69,19 +70,22 @@ class Stander:
         before = self.at(goal[None])
         clip, ankles = posture.bent(self.figure, before, guess[None, :SIZE])
         if np.abs(posture.shortfalls(self.figure, before.poses, clip.poses, ankles, wanted, row)).max() > UNMET:
-            raise unmet(min(wanted, key=lambda each: each.tolerance), wanted, row)
-        clip = self._looking(posture.standing_on(self.figure, clip, ankles), wanted, row)
-        clip = proxies.snap(clip, self.figure, wanted, np.array([row]))
+            if len(wanted) == 1:
+                raise wanted[0].refusal(row, "is out of the character's reach. Move it, or give it a tolerance")
+            # One body cannot meet them all. It stands for the strictest, and the solver reports the others.
+            return self.meeting(sorted(wanted, key=lambda each: each.tolerance)[:-1], row, spot, may_stay)
+        clip = self._looking(projection.standing_on(self.figure.body, clip, ankles), wanted, row)
+        clip = projection.onto_proxies(clip, self.figure.body, wanted, np.array([row]))
         return self._hands_on_lap(clip, wanted) if _is_seated(wanted) else clip, goal
 
     def _hands_on_lap(self, clip: Clip, wanted: list[Proxy]) -> Clip:
         for part, arm, leg in zip(("HAND_L", "HAND_R"), self.figure.body.arms, self.figure.body.legs):
             hip, knee = (clip.poses.positions[:, joint] for joint in leg.joints[:2])
             if (hip - knee)[0, 2] < 0.25 and all(each.part != part for each in wanted):
-                shoulder, length = clip.poses.positions[:, arm.joints[0]], posture.length_of(arm, clip.poses)
+                shoulder, length = clip.poses.positions[:, arm.joints[0]], arm.length(clip.poses)
                 away = hip + 0.45 * (knee - hip) + 0.12 * Z - shoulder
-                clip = posture.reaching(
-                    self.figure, clip, arm, shoulder + unit(away) * min(norm(away), 0.92 * length), False
+                clip = projection.reaching(
+                    self.figure.body, clip, arm, shoulder + unit(away) * min(norm(away), 0.92 * length), False
                 )
         return clip
 
@@ -109,10 +113,10 @@ class Stander:
         costs.append(posture.shortfalls(figure, before.poses, poses, ankles, wanted, row) * posture.STRICT)
         bearing = np.ones(len(figure.body.legs))
         for proxy in wanted:
-            limb, place = limb_of(figure, proxy.part), proxy.place(now)
+            limb, place = figure.body.limb(proxy.part), proxy.place(now)
             if limb in figure.body.arms:
                 # A hand works best in front of its own shoulder, on an arm that is not quite straight.
-                away, length = place - poses.positions[:, limb.joints[0]], posture.length_of(limb, poses)
+                away, length = place - poses.positions[:, limb.joints[0]], limb.length(poses)
                 seen = turned(away[:, :2], -heading) / length[:, None]
                 costs += [np.maximum(norm(away) / length - 0.85, 0) * 8, seen[:, 0] * 2]
                 costs.append(np.maximum(seen[:, 1] + 0.75 * np.sqrt(1.1 - unit(away)[:, 2] ** 2), 0) * 4)

@@ -126,6 +126,12 @@ class OutputProperties:
         options={"SKIP_SAVE"},
     )
     root_motion: EnumProperty(name="Root Motion", items=ROOT_ITEMS, options={"SKIP_SAVE"})
+    avoid: BoolProperty(
+        name="Avoid Collisions",
+        description="Keep the character's skin out of itself and the ground. Your key poses stay as they are",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
     loop: BoolProperty(name="Loop", description="Make the last frame repeat the first", options={"SKIP_SAVE"})
 
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from ..motion import contacts, footprints, ik, quat
 from ..motion.arrays import Array, Z, norm, smooth, unit, widen
+from ..motion.path import level_ground
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from ..solver import feet, foot_placement
+from ..solver import foot_placement
+from ..solver.solve import plant_feet
 from .results import Mode, Trace
 from .world import World
 
@@ -34,8 +36,7 @@ def cleaned(
         placed = foot_placement.set_down([each], world.ground, under)[0]
         # The simulation has found each foot a place. Only a slight correction is taken.
         prints.append(placed if norm(np.subtract(placed.place, each.place) * [4, 4, 1]) < ON_GROUND else each)
-    pinned = np.tile((kept | ~upright)[:, None], (1, len(body.legs)))
-    locked = feet.lock(clip, body, prints, pinned, feet.level_ground(world.floor - 1))  # and has cleared every edge
+    locked = plant_feet(clip, body, prints, level_ground(world.floor - 1), kept | ~upright)  # it has cleared every edge
     locked = _feet_above_ground(figure, locked, world, kept)
     return (locked if upright.all() else _arms_above_ground(figure, locked, world, ~upright)), prints
 

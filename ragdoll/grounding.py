@@ -8,7 +8,8 @@ from ..motion import contacts, footprints
 from ..motion.arrays import Z, norm, smooth, widen
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from ..solver import feet, foot_placement
+from ..solver import foot_placement
+from ..solver.solve import plant_feet
 from .colliders import THROWN, Collider
 from .world import World
 
@@ -59,4 +60,4 @@ def on_ground(figure: Figure, source: Clip, world: World) -> Clip:
     levels = smooth(np.where(rise > 0.01, lowest + rise, lowest), 5.0)
     clip = replace(clip, root=clip.root + smooth(rise, 5.0)[:, None] * Z)
     prints = foot_placement.set_down(footprints.find(clip, figure.body, [-np.inf]), world.ground, levels)
-    return feet.lock(clip, figure.body, prints, np.zeros((len(clip), len(figure.body.legs)), bool), world.ground)
+    return plant_feet(clip, figure.body, prints, world.ground)

@@ -34,16 +34,11 @@ class Figure:
 
     @property
     def fingers(self) -> range:
-        """They are the last joints."""
-        last_leg = self.body.legs[-1]
-        return range((last_leg.end if last_leg.toe is None else last_leg.toe) + 1, len(self.bones))
+        return self.body.fingers
 
     def without_fingers(self) -> "Figure":
-        kept, skeleton = slice(self.fingers.start), self.skeleton
-        body = replace(
-            self.body, skeleton=Skeleton(skeleton.names[kept], skeleton.parents[kept], skeleton.offsets[kept])
-        )
-        return replace(self, body=body, bones=self.bones[kept], align=self.align[kept])
+        kept = slice(self.fingers.start)
+        return replace(self, body=self.body.without_fingers(), bones=self.bones[kept], align=self.align[kept])
 
     def with_offsets(self, offsets: Array) -> "Figure":
         return replace(self, body=replace(self.body, skeleton=replace(self.skeleton, offsets=offsets)))

@@ -1,6 +1,6 @@
 """Carry motion between a rig's figure and the model skeleton. Both are at the standard size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from ..motion import ik, quat
 from ..motion.arrays import Array, Y, Z, norm
 from ..motion.body import HUMAN, Body
 from ..motion.quadruped import ANIMAL, HIP_HEIGHT
+from ..motion.request import Keys
 from ..motion.skeleton import Clip, Poses
 from . import transfer_quadruped
 from .figure import Figure
@@ -86,6 +87,21 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
     for leg, span in zip(target.body.legs, spans):
         ik.reach(world, positions, leg.joints, leg.hinge, positions[:, leg.joints[0]] + span)
     return Clip.from_world(skeleton, world, positions[:, 0], clip.contacts)
+
+
+def keys_on_model(figure: Figure, keys: Keys) -> Keys:
+    """The keys on the model skeleton. A key fixes a joint there if it fixes that role, or any part of that chain."""
+    names, known, model = figure.skeleton.names, keys.known, model_for(figure)
+    chains = {
+        model.skeleton.names[joint]: [own for own, _ in ours[1:]]
+        for theirs, ours in ((model.spine, figure.spine), (model.neck, figure.neck), (model.tail, figure.tail))
+        for joint, _ in theirs[1:]
+    }
+    columns = [
+        known[:, chains.get(name, [names.index(name)] if name in names else [])].any(1) for name in model.skeleton.names
+    ]
+    fixed = np.column_stack([*columns, known[:, -1]]) | known.all(1, keepdims=True)
+    return replace(keys, poses=transfer(keys.poses, figure, model), known=fixed)
 
 
 def _ankle_height(body: Body) -> float:

@@ -15,7 +15,6 @@ from ..motion.constraints import Ghost, Proxy
 from ..motion.errors import FootfallError
 from ..motion.path import Ground, heading_of
 from ..properties.settings import VERSION
-from ..solver.posture import joint_of, limb_of
 
 MOST = 500
 
@@ -130,8 +129,8 @@ def read(
                 pivots[socket] = _pivot(socket, scene, stage, frames[:1], origin[:2])
             centre, angle, heading = pivots[socket]
             points, turns = centre + quat.rotate(quat.yaw(angle), points - centre), quat.mul(quat.yaw(angle), turns)
-        rotations = quat.mul(turns, quat.inv(stage.figure.align[joint_of(stage.figure, own.part)]))
-        if own.planted and (leg := limb_of(stage.figure, own.part)) in stage.figure.body.legs:
+        rotations = quat.mul(turns, quat.inv(stage.figure.align[stage.figure.body.joint(own.part)]))
+        if own.planted and (leg := stage.figure.body.limb(own.part)) in stage.figure.body.legs:
             points[:, 2] = (ground(points) if ground else 0) - np.asarray(leg.soles)[0, 2]
         proxies.append(
             Proxy(

@@ -12,7 +12,6 @@ from ..motion import quat
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..properties.settings import PART_ITEMS, VERSION
-from ..solver.posture import joint_of
 from . import proxies
 
 SIZE = 0.06  # standard metres
@@ -52,7 +51,7 @@ def add(
         raise FootfallError(f"The location of the proxy on frame {frame} is not a finite number. Correct it.")
     stage, sampled = staged(rig, scene, frame)
     bones = stage.figure.bone_poses(stage.read(sampled))
-    joint = joint_of(stage.figure, part)
+    joint = stage.figure.body.joint(part)
     here = stage.to_world(bones.positions[0, joint] / stage.figure.scale)
     if part == "BODY":
         obj = _ghost(rig, scene, sampled)
@@ -113,7 +112,7 @@ def carry(obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
     own = hand.footfall.proxy
     rig, part, frame = own.rig, own.part, own.frame + own.hold + (socket.footfall.proxy.frame if socket else 0)
     stage, sampled = staged(rig, scene, frame)
-    bone = stage.figure.bones[(joint := joint_of(stage.figure, part))]
+    bone = stage.figure.bones[(joint := stage.figure.body.joint(part))]
     bone = bone if bone >= 0 else stage.figure.bones[stage.figure.skeleton.parents[joint]]
     pose = Matrix.LocRotScale(
         sampled.rig.poses.positions[0, bone],

@@ -16,7 +16,6 @@ from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.skeleton import FPS
 from ..planning.smart_objects import SHIPPED, Contact, SmartObject
-from ..solver.posture import joint_of
 from . import ground, proxy_objects
 
 RAY_WIDTH = 0.8  # standard metres on either side of the path
@@ -49,7 +48,7 @@ def attach(
         )
         proxy_objects.claim(obj, rig, scene, contact.part, round(contact.start * frames))
         obj.parent, obj.location, obj.show_name = socket, np.array(contact.place) * stage.metre * stage.mirror, False
-        own, align = obj.footfall.proxy, stage.figure.align[joint_of(stage.figure, contact.part)]
+        own, align = obj.footfall.proxy, stage.figure.align[stage.figure.body.joint(contact.part)]
         own.hold, own.tolerance = round(contact.end * frames) - own.frame, contact.tolerance * stage.metre
         own.planted, own.use_rotation = contact.planted, contact.rotation is not None
         obj.rotation_euler = quat.to_euler(quat.mul(np.array(contact.rotation or quat.IDENTITY), align), "XYZ")
@@ -125,7 +124,7 @@ def describe(rig: bpy.types.Object, scene: bpy.types.Scene, prop: bpy.types.Obje
         first = obj.footfall.proxy.frame - (0 if socket and obj.parent == socket else zero)
         proxy, inside = obj.footfall.proxy, back @ obj.matrix_world
         rotation = quat.mul(
-            np.array(inside.to_quaternion()), quat.inv(stage.figure.align[joint_of(stage.figure, proxy.part)])
+            np.array(inside.to_quaternion()), quat.inv(stage.figure.align[stage.figure.body.joint(proxy.part)])
         )
         contacts.append(
             Contact(

@@ -1,1 +1,1 @@
-"""Clean-up shared by every engine. It runs on the rig's own proportions."""
+"""One whole-clip solve, on the rig's own proportions and volume, with a file for each kind of term."""

@@ -4,21 +4,21 @@ The body keeps its timing along its track, and the gait slips in time against th
 each footprint, the steps round it go along, and the legs make up the rest.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ..motion import quat
+from ..motion import quat, track
 from ..motion.arrays import Array, Z, interpolate, norm, smoothstep, spline
 from ..motion.body import Body
-from ..motion.errors import FootfallError
+from ..motion.constraints import Pin
 from ..motion.footprints import Footprint
-from ..motion.path import smooth_track
+from ..motion.request import Request
 from ..motion.skeleton import Clip
-from . import foot_placement
-from .finish import Cleaner
+from .foot_placement import matched, place
+from .terms.pose import meet, pinned_legs
 
-BODY_SHARE, BODY_TURN = 0.6, 0.35  # of a footprint's move and of its turn
+BODY_SHARE, BODY_TURN = 0.7, 0.35  # of a footprint's move and of its turn
 REACH = 24  # frames on either side that a change of timing is spread over, at the least
 BEND = 40  # the same for a move. It is one length for all, so that small moves out and a large one back cancel
 CYCLES = 3  # on either side of a deleted step, whose strides grow to make up for it
@@ -26,65 +26,48 @@ FURTHEST = 1.0  # metres from where the foot would land
 MET = 0.01
 
 
-@dataclass(frozen=True)
-class Pin:
-    name: str  # for messages
-    wanted: Footprint
-    was: float  # the middle frame of the plant that it stands for
-    deleted: bool = False
+def steer(clip: Clip, body: Body, request: Request) -> tuple[Clip, Request]:
+    """Retime and bend the clip towards the request's pins. The request keeps only the pins that are left to meet."""
+    pins = sorted((each for each in request.pins if each.wanted.stop <= len(clip)), key=lambda each: each.wanted.start)
+    free = replace(request, pins=[])
+    if not pins:
+        return clip, free
+    pinned = pinned_legs(request.keys, body, len(clip))
+    fixed = np.flatnonzero(pinned.any(1))
 
-    def refusal(self, problem: str) -> FootfallError:
-        return FootfallError(f"The {self.name} {problem}.")
+    def plants_of(clip: Clip, pins: list[Pin]) -> list[Footprint]:
+        plants = place(clip, body, free)
+        return [plants[number] for number in matched(plants, pins)]
 
-
-def fit(clip: Clip, cleaner: Cleaner, pins: list[Pin]) -> tuple[Clip, list[Footprint]]:
-    body, fixed = cleaner.figure.body, np.flatnonzero(cleaner.pinned(len(clip)).any(1))
     for pin in (each for each in pins if each.deleted):
-        clip = _without_step(clip, body, cleaner.footprints(clip), pin, fixed)
-    pins = sorted((each for each in pins if not each.deleted), key=lambda each: each.wanted.start)
-    plants = _matched(cleaner.footprints(clip), pins)
-    for pin, plant in zip(pins, plants):
-        if cleaner.pinned(len(clip))[plant.start : plant.stop, plant.foot].any() and _moved(pin.wanted, plant):
+        clip = _without_step(clip, body, place(clip, body, free), pin, fixed)
+    pins = [each for each in pins if not each.deleted]
+    for pin, plant in zip(pins, plants := plants_of(clip, pins)):
+        if pinned[plant.start : plant.stop, plant.foot].any() and _moved(pin.wanted, plant):
             raise pin.refusal("holds a key pose, which Footfall never changes. Move the pose, or unpin the footprint")
-    clip = cleaner.met(_retimed(clip, body, pins, plants, fixed))
-    pins = [replace(each, was=_middle(each.wanted)) for each in pins]
-    clip = cleaner.met(_bent(clip, body, pins, _matched(cleaner.footprints(clip), pins), fixed))
-    prints = cleaner.footprints(clip)
-    places = [prints.index(each) for each in _matched(prints, pins)]
-    for pin, place in zip(pins, places):
-        plant = prints[place] = replace(prints[place], place=pin.wanted.place, heading=pin.wanted.heading)
-        if cleaner.ground is not None:
-            prints[place] = foot_placement.under(plant, cleaner.ground)
-            heights = body.soles(clip.poses)[plant.start : plant.stop, plant.foot, :, 2]
-            slopes = np.diff(heights)[:, 0]
-            np.asarray(clip.contacts)[plant.start : plant.stop, plant.foot][
-                np.abs(slopes - np.median(slopes)) < 0.004
-            ] = 1
-    clip = cleaner.locked(clip, prints)
-    soles = body.soles(clip.poses)
-    for pin, plant in ((pin, prints[place]) for pin, place in zip(pins, places)):
-        if norm(soles[plant.start : plant.stop, plant.foot, :, :2].mean((0, 1)) - plant.place[:2]) > MET:
+    clip = meet(_retimed(clip, body, pins, plants, fixed), request.keys)
+    pins = [replace(each, was=each.wanted.middle) for each in pins]
+    clip = meet(_bent(clip, body, pins, plants_of(clip, pins), fixed), request.keys)
+    if request.ground is not None:  # where a moved foot was flat, it is to be laid flat on its new slope
+        contacts, heights = np.array(clip.contacts), body.soles(clip.poses)[..., 2]
+        for plant in plants_of(clip, pins):
+            slopes = np.diff(heights[plant.start : plant.stop, plant.foot])[:, 0]
+            contacts[plant.start : plant.stop, plant.foot][np.abs(slopes - np.median(slopes)) < 0.004] = 1
+        clip = replace(clip, contacts=contacts)
+    return clip, replace(request, pins=pins)
+
+
+def check(clip: Clip, body: Body, request: Request, plants: list[Footprint]) -> None:
+    """Refuse a pin that the solved clip does not stand on."""
+    for pin, plant in zip(request.pins, (plants[number] for number in matched(plants, request.pins))):
+        soles = body.legs[plant.foot].sole_positions(clip.poses[plant.start : plant.stop])
+        if norm(soles[..., :2].mean((0, 1)) - plant.place[:2]) > MET:
             raise pin.refusal("is out of the leg's reach. Move it nearer to the footprints beside it, or unpin it")
-    return clip, prints
-
-
-def _middle(plant: Footprint) -> float:
-    return (plant.start + plant.stop - 1) / 2
 
 
 def _moved(wanted: Footprint, plant: Footprint) -> bool:
     turned = abs(quat.wrap(np.array(wanted.heading - plant.heading))) > 0.15
     return bool(turned or norm(np.subtract(wanted.place, plant.place)[:2]) > MET)
-
-
-def _matched(prints: list[Footprint], pins: list[Pin]) -> list[Footprint]:
-    """The plant that each pin stands for: the nearest in time of its foot's."""
-    found: list[Footprint] = []
-    for pin in pins:
-        if not (own := [each for each in prints if each.foot == pin.wanted.foot and each not in found]):
-            raise pin.refusal("has no step to stand for. Unpin it")
-        found.append(min(own, key=lambda each: abs(_middle(each) - pin.was)))
-    return found
 
 
 def _spread(knots: Array, values: Array, reach: Array, fixed: Array, length: int) -> tuple[Array, Array]:
@@ -93,17 +76,6 @@ def _spread(knots: Array, values: Array, reach: Array, fixed: Array, length: int
     none = np.isin(time, fixed) | (np.abs(time[:, None] - knots) >= reach).all(1)
     frames, chosen = np.unique(np.concatenate([time[none], knots]), return_index=True)
     return frames, np.concatenate([np.zeros((none.sum(), *values.shape[1:])), values])[chosen]
-
-
-def _off_track(clip: Clip, body: Body) -> tuple[Clip, Array]:
-    """The motion as seen from its own smooth track, and that track as x, y, z and heading."""
-    track = smooth_track(np.column_stack([clip.root, np.unwrap(body.heading(clip.poses))]), 10.0)
-    return replace(clip, root=clip.root - track[:, :3]).moved(quat.yaw(-track[:, 3]), 0 * Z), track
-
-
-def _on_track(local: Clip, track: Array, sources: Array) -> Clip:
-    """Each frame takes the pose of its source frame, and stands on the track at its own."""
-    return local.resampled(np.arange(len(local)), sources).moved(quat.yaw(track[:, 3]), track[:, :3])
 
 
 def _retimed(clip: Clip, body: Body, pins: list[Pin], plants: list[Footprint], fixed: Array) -> Clip:
@@ -118,15 +90,15 @@ def _retimed(clip: Clip, body: Body, pins: list[Pin], plants: list[Footprint], f
     sources = time + spline(knots, slips, time, clamped=True)
     if (pace := np.diff(sources)).min() < 0.3 or pace.max() > 2.5:
         worst = np.argmax(np.abs(np.log(np.maximum(pace, 1e-3))))
-        pin = min(pins, key=lambda each: abs(_middle(each.wanted) - worst))
+        pin = min(pins, key=lambda each: abs(each.wanted.middle - worst))
         raise pin.refusal("leaves too little time for the steps beside it. Give it frames nearer its old ones")
-    return _on_track(*_off_track(clip, body), sources)
+    return track.follow(*track.separate(clip, body), sources)
 
 
-def _without_step(clip: Clip, body: Body, prints: list[Footprint], pin: Pin, fixed: Array) -> Clip:
+def _without_step(clip: Clip, body: Body, plants: list[Footprint], pin: Pin, fixed: Array) -> Clip:
     """Cut out the cycle in which the foot swings to this plant and stands on it, and slow those round it to suit."""
-    own = [each for each in prints if each.foot == pin.wanted.foot]
-    number = own.index(_matched(own, [pin])[0])
+    own = [each for each in plants if each.foot == pin.wanted.foot]
+    number = matched(own, [pin])[0]
     if not 0 < number < len(own) - 1:
         raise pin.refusal("is that foot's first or last, and cannot be deleted. Undo the deletion")
     begin, end = own[number - 1].stop, own[number].stop
@@ -135,8 +107,8 @@ def _without_step(clip: Clip, body: Body, prints: list[Footprint], pin: Pin, fix
     cut, time = end - begin, np.arange(len(clip))
     first = max(0, begin - CYCLES * cut, *fixed[fixed < begin])
     last = min(len(clip) - 1, end + CYCLES * cut, *fixed[fixed > end])
-    local, track = _off_track(clip, body)
-    if (last - first) / (last - first - cut) > 1.45 and norm(track[last, :2] - track[first, :2]) > 1:
+    local, course = track.separate(clip, body)
+    if (last - first) / (last - first - cut) > 1.45 and norm(course[last, :2] - course[first, :2]) > 1:
         raise pin.refusal("cannot be deleted: the other steps are too few to cover the distance. Undo the deletion")
     early, late = local[:-cut], local[cut:]
     share = smoothstep((time[:-cut] - begin) / 10 + 0.5)[:, None]
@@ -147,7 +119,7 @@ def _without_step(clip: Clip, body: Body, prints: list[Footprint], pin: Pin, fix
         contacts=np.where(share[..., None] < 0.5, np.asarray(early.contacts), np.asarray(late.contacts)),
     )
     spread = interpolate(np.array([first, last]), np.array([0.0, cut]), time)
-    return _on_track(shorter, track, time - spread)
+    return track.follow(shorter, course, time - spread)
 
 
 def _bent(clip: Clip, body: Body, pins: list[Pin], plants: list[Footprint], fixed: Array) -> Clip:
@@ -160,7 +132,7 @@ def _bent(clip: Clip, body: Body, pins: list[Pin], plants: list[Footprint], fixe
     if norm(moves).max() > FURTHEST:
         raise pins[norm(moves).argmax()].refusal("is too far from the character's way. Move it nearer, or unpin it")
     middles, shares = (
-        np.array([_middle(each) for each in plants]),
+        np.array([each.middle for each in plants]),
         np.column_stack([BODY_SHARE * moves, BODY_TURN * turns]),
     )
     bend = interpolate(*_spread(middles, shares, np.array(BEND), fixed, len(clip)), time, ease=True)

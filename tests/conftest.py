@@ -16,7 +16,7 @@ import pytest
 import footfall
 from footfall import pipeline
 from footfall.motion import bvh
-from footfall.motion.request import Keys
+from footfall.motion.request import Keys, Request
 from footfall.motion.stances import pose, stand
 from footfall.retarget.transfer import MODEL_FIGURE
 from footfall.samples import mannequin
@@ -77,7 +77,7 @@ def rig(scene):
 def walk_file(tmp_path_factory):
     """91 frames of the shipped model walking 3 m, as a Z-up BVH in metres."""
     keys = Keys(np.array([0, 90]), pose([stand(), stand(y=-3)]), np.ones((2, 23), bool))
-    clip = pipeline.inbetween(MODEL_FIGURE, keys, pipeline.Options()).clip
+    clip = pipeline.generate(MODEL_FIGURE, Request.between(keys)).clip
     path = tmp_path_factory.mktemp("walk") / "walk.bvh"
     bvh.write(bvh.Bvh(clip, 30.0, np.zeros((22, 3))), path)
     return path

@@ -7,7 +7,7 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...motion import bvh, footprints
+from ...motion import bvh
 from ...motion.arrays import Array, smooth
 from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
@@ -16,7 +16,7 @@ from ...motion.request import Progress, Request, no_progress
 from ...motion.skeleton import FPS, Clip
 from ...retarget import source
 from ...retarget.transfer import MODEL_FIGURE, transfer
-from ...solver import feet
+from ...solver.solve import plant_feet
 from ..direct import engine as direct
 from ..runtime import packs
 from . import database
@@ -118,5 +118,4 @@ def default_clips(progress: Progress) -> Iterator[Clip]:
             np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
         )
         clip = direct.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "direct", no_progress)
-        free = np.zeros((len(clip), len(HUMAN.legs)), bool)
-        yield feet.lock(clip, HUMAN, footprints.find(clip, HUMAN, [0.0]), free, feet.level_ground(0.0))
+        yield plant_feet(clip, HUMAN)

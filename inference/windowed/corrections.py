@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import Array, X, norm, smooth, smoothstep, spline, unit
+from ...motion.arrays import Array, X, freedom, norm, smooth, smoothstep, spline, unit
 from ...motion.body import HUMAN
 from ...motion.path import Path
 from ...motion.request import Keys
 from ...motion.skeleton import FPS, Clip
 from ...planning import jumps
 from ...planning.gaps import SURE, WALKS_A_WHILE, Gap
-from ...solver.keys import freedom
 
 HOLD_SWAY = 0.006  # metres that a held pose may breathe
 HOLD_EASE = 9  # frames over which the body slows into a hold, and gathers speed out of it

@@ -13,6 +13,7 @@ from .discover import Controls, IkLimb
 from .evaluate import Posing
 from .rig import Place, Rig, Sampled
 
+BENT_SPINE = 0.1  # radians that the chest may lean from its place before the spine is shaped
 PRE_BEND = 0.6  # radians
 
 
@@ -97,14 +98,38 @@ class _Writer:
             for joint, _ in figure.spine
             if figure.body.is_animal
         }
-        for joint in sorted(trunk, key=lambda each: depths.get(each, len(self.rig.bones))) * (1 + shared):
+        order = sorted(trunk, key=lambda each: depths.get(each, len(self.rig.bones))) * (1 + shared)
+        for joint in order:
             self.write_joint(joint)
+        if lead > 0 and 0 in trunk and any(joint not in controls.turns for joint, _ in figure.spine):
+            self.shape_spine(order)
         miss, head = self.points[:, 0] - self.joint_place(0).position, figure.neck[-1][0]
         if head_held is not None:
             miss += (self.points[:, head] - self.joint_place(head).position - miss) * head_held[:, None]
         if 0 in trunk:
             self.move(controls.carrier, miss)
         return trunk
+
+    def shape_spine(self, order: list[int]) -> None:
+        """Where only the ends of the spine have controls, the carrier's rotation bends its middle. Choose that so that
+        the chest lands in its place."""
+        carrier, chest = self.controls.carrier, self.figure.spine[-1][0]
+        wanted = self.points[:, chest] - self.points[:, 0]
+
+        def lacking() -> Array:
+            return quat.to_rotvec(quat.between(self.joint_place(chest).position - self.joint_place(0).position, wanted))
+
+        def turn_by(vectors: Array) -> None:
+            self.turn(carrier, quat.IDENTITY, quat.from_rotvec(vectors))
+            for joint in order:
+                self.write_joint(joint)
+
+        if norm(before := lacking()).max() < BENT_SPINE:
+            return
+        turn_by(before)
+        after = lacking()  # which shows how much of the carrier's turn the chest takes
+        share = max(float(dot(before - after, before).sum() / dot(before, before).sum()), 0.2)
+        turn_by(ik.at_most(after / share, 0.8))
 
     def write_limb(self, limb: Limb, holds_end: bool) -> None:
         """The trunk may not have come out quite as asked, so start from where the limb's root really is."""

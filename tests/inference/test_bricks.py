@@ -12,7 +12,6 @@ from footfall.keyframes import fcurves
 from footfall.keyframes.recipe import Recipe
 from footfall.motion import spring
 from footfall.motion.arrays import norm
-from footfall.motion.request import Options
 from footfall.motion.stances import crouch, stand
 from footfall.training.data import corpus, manifests
 
@@ -78,7 +77,7 @@ def test_timing_needs_two_poses(rig):
 
 def test_a_drive_is_shown_live_and_kept_as_a_path_and_keys(rig, scene):
     key(rig, {1: stand()})
-    before, driver, live = all_keys(rig), drive.Driver(rig, scene, Options("DIRECT"), None), []
+    before, driver, live = all_keys(rig), drive.Driver(rig, scene, Recipe()), []
     for direction, style, frames in (((0, -1), "NEUTRAL", 70), ((1, 0), "CROUCH", 90)):
         for _ in range(frames):
             driver.advance(np.array(direction, float), False, style)

@@ -11,7 +11,8 @@ from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
 from ...motion.path import Ground, Path, traced, turned
 from ...motion.skeleton import Clip
-from ...solver import feet, foot_placement
+from ...solver import foot_placement
+from ...solver.solve import plant_feet
 from .corpus import Sample
 
 PLAIN = {"neutral", "walk", "run", "turn", "start_stop", "backward", "sideways", "idle"}
@@ -140,7 +141,7 @@ def on_ground(clip: Clip, ground: Ground) -> tuple[Clip, Path]:
     root = replace(root, heights=smooth(ground(np.pad(root.points, ((0, 0), (0, 1)))), 4.0))
     lifted = replace(clip, root=clip.root + root.heights[:, None] * Z)
     prints = foot_placement.set_down(footprints.find(lifted, HUMAN, [0.0]), ground, root.heights)
-    return feet.lock(lifted, HUMAN, prints, np.zeros((len(clip), len(HUMAN.legs)), bool), ground), root
+    return plant_feet(lifted, HUMAN, prints, ground), root
 
 
 def fitted_ground(clip: Clip) -> Array:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...motion import contacts, footprints, ik, quat
+from ...motion import contacts, ik, quat
 from ...motion.arrays import Array, X, Y, Z, smooth, smoothstep
 from ...motion.quadruped import ANIMAL, PAW_HEIGHT
 from ...motion.skeleton import Clip
-from ...solver import feet
+from ...solver.solve import plant_feet
 
 SKELETON = ANIMAL.skeleton
 PAWS = [leg.end for leg in ANIMAL.legs]
@@ -65,5 +65,4 @@ def _planted(clip: Clip) -> Array:
 
 
 def replanted(clip: Clip) -> Clip:
-    free = np.zeros((len(clip), len(PAWS)), bool)
-    return feet.lock(clip, ANIMAL, footprints.find(clip, ANIMAL, [0.0]), free, feet.level_ground(0.0))
+    return plant_feet(clip, ANIMAL)

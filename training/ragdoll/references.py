@@ -8,17 +8,17 @@ import numpy as np
 from ... import pipeline
 from ...inference.matching import database
 from ...inference.matching.database import Database
-from ...motion import footprints, ik, quat, random_paths, stances
+from ...motion import ik, quat, random_paths, stances
 from ...motion.arrays import Array, X, Y, Z, smooth
 from ...motion.body import HUMAN
-from ...motion.path import Ground, Path
-from ...motion.request import Options
+from ...motion.path import Ground, Path, level_ground
+from ...motion.request import Request
 from ...motion.skeleton import FPS, Clip
 from ...ragdoll import attachment, catch_steps, reference
 from ...ragdoll.policy import State
 from ...ragdoll.reference import Reference
 from ...retarget.transfer import MODEL_FIGURE
-from ...solver import feet
+from ...solver.solve import plant_feet
 from ..data import augment
 from ..data.corpus import Sample
 
@@ -76,9 +76,11 @@ def _generated(random: np.random.Generator, library: Database) -> tuple[Clip, Ar
     ground: Ground = lambda points: heights(strips[None], 0, points[..., 1])  # noqa: E731
     path = Path(path.points, path.headings, ground(np.pad(path.points, ((0, 0), (0, 1)))))
     engine = "DIRECT" if kind == "style" else random.choice(["MATCHING", "DIRECT", "PFNN"], p=[0.4, 0.5, 0.1])
-    options = Options(engine, random.choice(STYLES) if kind == "style" else "NEUTRAL", seed=int(random.integers(1000)))
+    styles = np.full(len(path), random.choice(STYLES) if kind == "style" else "NEUTRAL")
     matched = library if engine == "MATCHING" else None
-    return pipeline.follow_path(MODEL_FIGURE, path, None, options, ground=ground, database=matched).clip, strips
+    seed = int(random.integers(1000))
+    request = Request.along(path, styles=styles, seed=seed, ground=ground, engine=engine, library=matched, avoid=False)
+    return pipeline.generate(MODEL_FIGURE, request).clip, strips
 
 
 def _captured(random: np.random.Generator, samples: list[Sample]) -> Clip:
@@ -87,8 +89,7 @@ def _captured(random: np.random.Generator, samples: list[Sample]) -> Clip:
     start = random.integers(max(len(clip) - FRAMES // 2, 1))
     clip = clip[start : start + FRAMES // 2]
     clip = replace(clip, root=clip.root - clip.root[0] * [1, 1, 0])
-    free = np.zeros((len(clip), len(HUMAN.legs)), bool)
-    return feet.lock(clip, HUMAN, footprints.find(clip, HUMAN, [0.0]), free, feet.level_ground(0.0))
+    return plant_feet(clip, HUMAN)
 
 
 def _posed(random: np.random.Generator, clip: Clip) -> Clip:
@@ -128,7 +129,7 @@ def _staggering(random: np.random.Generator) -> Clip:
     pushed = attachment.with_ankles(MODEL_FIGURE, world, np.concatenate([root[:, None], ankles], 1))
     held, places = reference.of_clip(pushed[np.zeros(2, int)]), reference.fit(pushed)[1].positions
     state = State(held.positions[:1], held.velocities[:1], places, held.rotations[:1], held.centre[:1], velocity[None])
-    clip = catch_steps.steps(MODEL_FIGURE, pushed, upright, state, feet.level_ground(0.0))
+    clip = catch_steps.steps(MODEL_FIGURE, pushed, upright, state, level_ground(0.0))
     return clip[np.minimum(np.arange(BRIEF), len(clip) - 1)]
 
 

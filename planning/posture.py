@@ -1,13 +1,12 @@
-"""Bend a whole body towards its proxies: crouch, lean, twist and rise on tiptoe, with the least effort."""
+"""Plan how a standing body bends towards its proxies: crouch, lean, twist and rise on tiptoe, with the least effort."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from ..motion import ik, quat
+from ..motion import quat
 from ..motion.arrays import Array, X, norm
-from ..motion.body import Limb
-from ..motion.constraints import LIMBS, MARGIN, Proxy
+from ..motion.constraints import MARGIN, Proxy
 from ..motion.skeleton import Clip, Poses
 from ..retarget.figure import Figure
 
@@ -16,15 +15,6 @@ SHIFT, TURN, HEELS, SIZE = slice(0, 3), slice(3, 6), 6, 7
 EFFORTS = 1 / np.array([0.1, 0.14, 0.3, 0.8, 0.3, 0.55, 0.5])
 STRICT = 1 / 0.003
 STRAIGHTEST, TIGHTEST = 0.97, 0.3  # of a limb's length
-SHRUG = 0.4  # radians that a clavicle rises when its hand is straight overhead
-
-
-def limb_of(figure: Figure, part: str) -> Limb | None:
-    return getattr(figure.body, LIMBS[part][0])[LIMBS[part][1]] if part in LIMBS else None
-
-
-def joint_of(figure: Figure, part: str) -> int:
-    return limb.end if (limb := limb_of(figure, part)) else figure.neck[-1][0] * (part == "HEAD")
 
 
 def _shares(figure: Figure) -> Array:
@@ -57,21 +47,10 @@ def bent(figure: Figure, clip: Clip, bends: Array) -> tuple[Clip, Array]:
     return clip.with_world(world, root), np.stack(ankles, 1)
 
 
-def standing_on(figure: Figure, clip: Clip, ankles: Array) -> Clip:
-    world = clip.poses.rotations.copy()
-    for foot, leg in enumerate(figure.body.legs):
-        ik.reach(world, clip.poses.positions, leg.joints, leg.hinge, ankles[:, foot])
-    return clip.with_world(world)
-
-
 def weight_over(figure: Figure, poses: Poses) -> Array:
     """Roughly where the body's weight is, over the ground."""
     chest, head = (poses.positions[:, joint] for joint in (figure.neck[0][0], figure.neck[-1][0]))
     return (0.55 * figure.body.centre(poses) + 0.3 * chest + 0.15 * head)[:, :2]
-
-
-def length_of(limb: Limb, poses: Poses) -> Array:
-    return norm(np.diff(poses.positions[:, list(limb.joints)], axis=1)).sum(1)
 
 
 def shortfalls(figure: Figure, before: Poses, poses: Poses, ankles: Array, proxies: list[Proxy], row: int) -> Array:
@@ -79,13 +58,13 @@ def shortfalls(figure: Figure, before: Poses, poses: Poses, ankles: Array, proxi
     ends = {leg: (ankles[:, foot], 0.0) for foot, leg in enumerate(figure.body.legs)}
     found, now = [], np.full(len(poses), row)
     for proxy in proxies:
-        if limb := limb_of(figure, proxy.part):
+        if limb := figure.body.limb(proxy.part):
             ends[limb] = proxy.place(now), MARGIN * proxy.tolerance
         else:
-            points = poses.positions[:, joint_of(figure, proxy.part)]
+            points = poses.positions[:, figure.body.joint(proxy.part)]
             found += [*(points - proxy.aim(now, points)).T]
     for limb, (place, slack) in ends.items():
-        length, span = length_of(limb, poses), norm(place - poses.positions[:, limb.joints[0]])
+        length, span = limb.length(poses), norm(place - poses.positions[:, limb.joints[0]])
         was = norm(before.positions[:, limb.end] - before.positions[:, limb.joints[0]])
         longest = np.maximum(STRAIGHTEST * length, was)
         found.append(
@@ -135,20 +114,3 @@ def solve(figure: Figure, pose: Clip, proxies: list[Proxy], row: int, start: Arr
     if np.abs(residuals(np.zeros((1, SIZE)))).max() < 0.05:
         return np.zeros(SIZE), 0.0
     return least_squares(residuals, start)
-
-
-def reaching(figure: Figure, clip: Clip, limb: Limb, places: Array, shrug: bool) -> Clip:
-    """The limb's end moved to `places`. A foot keeps its angle to the ground, and a hand its angle to the forearm."""
-    world, (top, _, end) = clip.poses.rotations.copy(), limb.joints
-    clavicle = figure.skeleton.parents[top]
-    if shrug and figure.skeleton.names[clavicle].startswith("clavicle"):
-        shoulder, positions = clip.poses.positions[:, top], clip.poses.positions
-        raised = np.maximum(places - shoulder, 0)[:, 2] - np.maximum(positions[:, end] - shoulder, 0)[:, 2]
-        axis = quat.rotate(world[:, clavicle], np.array([0, -np.sign(figure.skeleton.offsets[limb.joints[1], 0]), 0]))
-        lift = quat.from_axis_angle(axis, SHRUG * np.maximum(raised, 0) / length_of(limb, clip.poses))
-        world[:, clavicle] = quat.mul(lift, world[:, clavicle])
-        clip = clip.with_world(world.copy())
-    ik.reach(world, clip.poses.positions, limb.joints, limb.hinge, places)
-    if limb in figure.body.arms:
-        world[:, end] = quat.mul(world[:, limb.joints[1]], clip.rotations[:, end])
-    return clip.with_world(world)

@@ -1,0 +1,70 @@
+"""Make a request's discrete choices, once and before any engine runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..motion.arrays import Array, norm
+from ..motion.quadruped import led
+from ..motion.request import OPEN, Keys, Request
+from ..motion.skeleton import FPS
+from ..retarget.figure import Figure
+from ..solver.terms.ground import stooping
+from . import approach, routes, soft_keys
+
+SWING = 4  # frames before and after a step's plant in which the foot must be in the air
+
+
+def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
+    """The request with its floor found, poses added for its proxies, and its path fitted to all of its poses.
+
+    With `may_pass`, a proxy that is near the body's way gets no pose, and the solver meets it in passing.
+    """
+    body, keys, path = figure.body, request.keys, request.path
+    if keys is not None and keys.is_soft.any():
+        keys = soft_keys.softened(figure, keys, path)
+    if path is None and keys is not None:
+        routes.refuse_too_fast(body, keys)
+        request = replace(request, floors=_floors(figure, keys.hard) if request.ground is None else request.floors)
+    if path is not None and body.is_animal:
+        path = led(path, float(norm(np.diff(body.girdles(body.rest_pose.positions)[0], axis=0))[0]))
+    request = replace(request, keys=keys, path=path)
+    if targets := [*request.proxies, *(each.hips for each in request.ghosts)]:
+        if body.is_animal:
+            raise targets[0].refusal(
+                targets[0].times[0], "is on an animal. Proxies are for two legs: key a pose instead"
+            )
+        if (added := approach.stage(figure, request, may_pass)) is not None:
+            path = path and routes.retimed(request, body, added)
+            keys = keys.beside(added) if keys else added
+    if path is None and keys is not None:
+        keys = keys[keys.frames <= keys.frames[keys.whole][-1]]
+        request = request.cut(int(keys.frames[-1]) + 1)
+    return replace(request, keys=keys, path=path, steps=_steps(request, len(body.legs)))
+
+
+def _steps(request: Request, feet: int) -> Array | None:
+    """Have the engine put a foot down when each pinned footprint does, so that its take needs little retiming."""
+    pins = [each.wanted for each in request.pins if not each.deleted and each.wanted.stop <= request.length]
+    if not pins:
+        return request.steps
+    steps = np.full((request.length, feet), OPEN)
+    for plant in pins:
+        if plant.start > 0 and plant.stop < request.length and plant.stop - plant.start < FPS:
+            steps[max(plant.start - SWING, 1) : min(plant.stop + SWING, request.length - 1), plant.foot] = 0
+    for plant in pins:
+        steps[plant.start : plant.stop, plant.foot] = 1
+    return steps
+
+
+def _floors(figure: Figure, keys: Keys) -> tuple[float, ...]:
+    """The levels that the key poses stand on, with the floor first.
+
+    Keys that all stand off the rest pose's floor have a floor of their own. One that dips a little does not lower it.
+    """
+    body, poses = figure.body, keys.poses[keys.whole].poses
+    heights = body.soles(poses)[..., 2].min((1, 2))
+    # A body that kneels or lies is on the floor with something other than its soles.
+    heights = np.where(stooping(body, poses), np.minimum(heights, body.lowest(poses)), heights)
+    own_floor = np.median(heights) < -0.02 or not -0.06 < heights.min() < 0.3 or np.ptp(heights) < 0.005
+    return float(heights.min()) if own_floor else 0.0, *np.unique(heights.round(3)).tolist()

@@ -1,0 +1,1 @@
+"""One file for each kind of constraint that the solver meets."""
