@@ -36,7 +36,7 @@ class Legs:
 
 
 def legs(track: Track) -> Legs:
-    figure, poses, stretch, wrong = track.stage.figure, track.clip.poses, 0.0, 0.0
+    figure, poses, stretch, wrong = track.space.figure, track.clip.poses, 0.0, 0.0
     for foot, leg in enumerate(figure.body.legs):
         links = np.diff(poses.positions[:, list(leg.joints)], axis=1)
         stretch = max(stretch, float((norm(links) / norm(figure.skeleton.offsets[list(leg.joints[1:])])).max()) - 1)
@@ -124,7 +124,7 @@ def report(folder: Path | None, data: Path | None) -> None:
             run = paths.follow(rig, course, "AUTO")
             cells.append(f"{run.measures.slide:.1f}")
             worst.append((run.path_error, 100 * legs(run.track).stretch, legs(run.track).wrong_way))
-        curve = courses.add_curve(run.track.stage.to_world(np.pad(courses.s_curve(90), ((0, 0), (0, 1))))[:, :2])
+        curve = courses.add_curve(run.track.space.to_world(np.pad(courses.s_curve(90), ((0, 0), (0, 1))))[:, :2])
         times = []
         for _ in range(3):
             rig.animation_data.action = None

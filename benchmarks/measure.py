@@ -7,7 +7,7 @@ import numpy as np
 
 from ..character import bone_map
 from ..character.evaluator import stand_in
-from ..character.space import MotionSpace, set_stage
+from ..character.space import MotionSpace, motion_space
 from ..keyframes.frames import scene_rate
 from ..motion import measures
 from ..motion.arrays import Array
@@ -22,7 +22,7 @@ class Track:
     clip: Clip
     joints: Array  # (frames, measures.JOINTS, 3)
     soles: Array  # (frames, points, 3)
-    stage: MotionSpace
+    space: MotionSpace
 
     @property
     def measures(self) -> Measures:
@@ -31,15 +31,15 @@ class Track:
 
 def track(obj: bpy.types.Object, start: float, end: float) -> Track:
     scene = bpy.context.scene
-    with stand_in(obj, scene) as copy:
-        frames = copy.sample(np.arange(start, end + 1e-6, 1 / scene_rate(scene)))
-    stage = set_stage(bone_map.analyse(obj).figure, frames[:1], obj.name)
-    return measured(stage.read(frames), stage)
+    with stand_in(obj, scene) as evaluator:
+        frames = evaluator.sample(np.arange(start, end + 1e-6, 1 / scene_rate(scene)))
+    space = motion_space(bone_map.analyse(obj).figure, frames[:1], obj.name)
+    return measured(space.read(frames), space)
 
 
-def measured(clip: Clip, stage: MotionSpace) -> Track:
-    names = stage.figure.skeleton.names
-    joints = [names.index(name) if name in names else stage.figure.neck[-1][0] for name in measures.JOINTS]
+def measured(clip: Clip, space: MotionSpace) -> Track:
+    names = space.figure.skeleton.names
+    joints = [names.index(name) if name in names else space.figure.neck[-1][0] for name in measures.JOINTS]
     return Track(
-        clip, clip.poses.positions[:, joints], stage.figure.body.soles(clip.poses).reshape(len(clip), -1, 3), stage
+        clip, clip.poses.positions[:, joints], space.figure.body.soles(clip.poses).reshape(len(clip), -1, 3), space
     )

@@ -69,9 +69,9 @@ class Run:
 
 def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: object) -> Run:
     """Bake the course, scaled to the rig, and measure the result."""
-    scene, stage = bpy.context.scene, track(rig, 1, 1).stage
+    scene, space = bpy.context.scene, track(rig, 1, 1).space
     fps = 30 / scene_rate(scene)
-    curve = courses.add_curve(stage.to_world(np.pad(course.points, ((0, 0), (0, 1))))[:, :2])
+    curve = courses.add_curve(space.to_world(np.pad(course.points, ((0, 0), (0, 1))))[:, :2])
     moving, waiting = round(path_timing.lengths_along(course.points)[-1] / course.speed * fps), round(course.stop * fps)
     last = 1 + moving + waiting
     if waiting:
@@ -79,7 +79,7 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
     ground = ""
     if course.ground:
         mesh = courses.add_ground(course.ground)
-        ground, mesh.location, mesh.scale = mesh.name, stage.to_world(np.zeros(3)), [stage.metre] * 3
+        ground, mesh.location, mesh.scale = mesh.name, space.to_world(np.zeros(3)), [space.metre] * 3
     bpy.ops.footfall.follow_path(
         curve=curve.name, frame_start=1, frame_end=last, engine=engine, ground=ground, **arguments
     )
@@ -108,15 +108,15 @@ def _again(rig: bpy.types.Object, run: Run) -> pipeline.Path:
     """The path of the last bake."""
     guide = paths.Route(rig.footfall.path, "FORWARD", None, True)
     return paths.read(
-        guide, bpy.context.scene, run.track.stage, np.arange(len(run.track.joints)) + 1.0, {}, (False, False), []
+        guide, bpy.context.scene, run.track.space, np.arange(len(run.track.joints)) + 1.0, {}, (False, False), []
     )
 
 
 def _before_clean_up(rig: bpy.types.Object, run: Run, engine: str) -> Measures:
-    stage, database = run.track.stage, libraries.default([])(no_progress) if engine == "MATCHING" else None
-    raw = pipeline.generate(stage.figure, Request.along(_again(rig, run), engine=engine, library=database)).raw
+    space, database = run.track.space, libraries.default([])(no_progress) if engine == "MATCHING" else None
+    raw = pipeline.generate(space.figure, Request.along(_again(rig, run), engine=engine, library=database)).raw
     assert raw is not None
-    return measured(raw, stage).measures
+    return measured(raw, space).measures
 
 
 def _span(values: list[float], digits: int = 1) -> str:

@@ -31,16 +31,16 @@ def reach(rig: bpy.types.Object, part: str, place: Array, tolerance: float = 0.0
     if rig.animation_data:
         rig.animation_data.action = None
     demo_scene.key_poses(rig, scene, [1], pose([stand()]))
-    stage, frame = track(rig, 1, 1).stage, 1 + round(SECONDS * 30 / scene_rate(scene))
+    space, frame = track(rig, 1, 1).space, 1 + round(SECONDS * 30 / scene_rate(scene))
     bpy.ops.footfall.add_proxy(
-        part=part, frame=frame, location=stage.to_world(place), tolerance=tolerance * stage.metre
+        part=part, frame=frame, location=space.to_world(place), tolerance=tolerance * space.metre
     )
     bpy.ops.footfall.inbetween()
     proxy_objects.remove(proxies.owned(rig, scene)[0])
     whole, then = track(rig, 1, frame + 20), track(rig, frame, frame).clip.poses.positions[0]
-    limbs = [list(limb.joints) for limb in (*stage.figure.body.legs, *stage.figure.body.arms)]
+    limbs = [list(limb.joints) for limb in (*space.figure.body.legs, *space.figure.body.arms)]
     lengths = norm(np.diff(whole.clip.poses.positions[:, limbs], axis=2))
-    miss = norm(then[stage.figure.body.joint(part)] - place)
+    miss = norm(then[space.figure.body.joint(part)] - place)
     return Reach(1000 * float(miss), 1000 * float((lengths - lengths[0]).max()), whole.measures)
 
 

@@ -23,7 +23,7 @@ class Set:
     """A rig that walks along -Y from where it stands, and the things round it."""
 
     def __init__(self, rig: bpy.types.Object, seconds: float) -> None:
-        self.rig, self.stage, self.last = rig, track(rig, 1, 1).stage, self.frame(seconds)
+        self.rig, self.space, self.last = rig, track(rig, 1, 1).space, self.frame(seconds)
         self.collection = bpy.data.collections.new(COLLECTION)
         bpy.context.scene.collection.children.link(self.collection)
         self.heights: Callable[[Array, Array], Array] = lambda x, y: 0 * x
@@ -33,7 +33,7 @@ class Set:
         return 1 + round(seconds * 30 / scene_rate(bpy.context.scene))
 
     def walk(self, points: Array, **arguments: Any) -> None:
-        curve = courses.add_curve(self.stage.to_world(np.pad(points, ((0, 0), (0, 1))))[:, :2])
+        curve = courses.add_curve(self.space.to_world(np.pad(points, ((0, 0), (0, 1))))[:, :2])
         bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=self.last, **arguments)
 
     def box(self, name: str, place: Any, size: Any) -> bpy.types.Object:
@@ -41,13 +41,13 @@ class Set:
         bmesh.ops.create_cube(solid, size=1)
         solid.to_mesh(obj.data)
         solid.free()
-        obj.location, obj.scale = self.stage.to_world(np.array(place)), np.array(size) * self.stage.metre
+        obj.location, obj.scale = self.space.to_world(np.array(place)), np.array(size) * self.space.metre
         self.collection.objects.link(obj)
         return obj
 
     def move(self, obj: bpy.types.Object, places: dict[float, Any]) -> None:
         for seconds, place in places.items():
-            obj.location = self.stage.to_world(np.array(place))
+            obj.location = self.space.to_world(np.array(place))
             obj.keyframe_insert("location", frame=self.frame(seconds))
         for curve in fcurves.fcurves(obj).values():
             for key in curve.keyframe_points:
@@ -55,13 +55,13 @@ class Set:
 
     def ground(self, heights: Callable[[Array, Array], Array], name: str) -> bpy.types.Object:
         obj, self.heights = courses.add_ground(heights, name), heights
-        obj.location, obj.scale = self.stage.to_world(np.zeros(3)), [self.stage.metre] * 3
+        obj.location, obj.scale = self.space.to_world(np.zeros(3)), [self.space.metre] * 3
         self.collection.objects.link(obj)
         return obj
 
     def chest(self, seconds: float) -> Array:
         clip = track(self.rig, self.frame(seconds), self.frame(seconds)).clip
-        return clip.poses.positions[0, self.stage.figure.spine[0][0]] + [0, 0, 0.35]
+        return clip.poses.positions[0, self.space.figure.spine[0][0]] + [0, 0, 0.35]
 
     def throw(self, seconds: float, mass: float, velocity: tuple[float, float]) -> bpy.types.Object:
         """A crate that reaches the chest at that time, after a third of a second in the air."""
@@ -72,7 +72,7 @@ class Set:
             True,
             mass,
             self.frame(seconds - 1 / 3),
-            flight * self.stage.metre,
+            flight * self.space.metre,
         )
         return crate
 

@@ -26,8 +26,8 @@ def compare(rig: bpy.types.Object, path: Path) -> tuple[Track, Clip, Clip, float
     performer = source.study(take)
     original = performer.clip(take)
     result = track(rig, 1, len(original))
-    ours = result.clip.moved(quat.yaw(-result.stage.facing), np.zeros(3))
-    cosines = dot(_limb_directions(ours, result.stage.figure.body), _limb_directions(original, performer.figure.body))
+    ours = result.clip.moved(quat.yaw(-result.space.facing), np.zeros(3))
+    cosines = dot(_limb_directions(ours, result.space.figure.body), _limb_directions(original, performer.figure.body))
     travel, their_travel = (float(norm((clip.root[-1] - clip.root[0])[:2])) for clip in (ours, original))
     return result, ours, original, float(np.degrees(np.arccos(np.minimum(cosines, 1))).mean()), travel / their_travel
 

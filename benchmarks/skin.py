@@ -26,7 +26,7 @@ class Skin:
     """The meshes that a rig deforms, at the standard size over a floor at zero."""
 
     def __init__(self, rig: bpy.types.Object) -> None:
-        self.rig, self.meshes, self.space = rig, skinned_meshes(rig), track(rig, 1, 1).stage
+        self.rig, self.meshes, self.space = rig, skinned_meshes(rig), track(rig, 1, 1).space
         roles = {bone: role.partition(".")[0] for role, bone in bone_map.analyse(rig).mapping.roles.items()}
 
         def role_of(name: str) -> str:

@@ -47,7 +47,7 @@ def walked(rig: bpy.types.Object, style: str, engine: str = "AUTO") -> tuple[pat
     """At the style's own pace."""
     speed = sources.learned(style, 0).speed
     run = paths.follow(rig, paths.Course(style, courses.s_curve(8 * speed), speed), engine, style=style)
-    return run, signature([transfer(run.track.clip, run.track.stage.figure, MODEL_FIGURE)])
+    return run, signature([transfer(run.track.clip, run.track.space.figure, MODEL_FIGURE)])
 
 
 def distances(found: Array, capture: dict[str, Array]) -> dict[str, float]:

@@ -24,9 +24,9 @@ REPEATS, ROUNDS = 7, 5
 
 def seam_jitter(found: Track) -> tuple[float, float]:
     """In cm: over the frames round a loop's seam, as it repeats, and over all of the others."""
-    clip, body = found.clip, found.stage.figure.body
+    clip, body = found.clip, found.space.figure.body
     clip = replace(clip, contacts=np.zeros(len(clip)))
-    joints = measured(loops.tiled(clip, loops.cycle_of(clip, body)), found.stage).joints
+    joints = measured(loops.tiled(clip, loops.cycle_of(clip, body)), found.space).joints
     jerks = 100 * norm(np.diff(joints, 3, axis=0)).mean(1)[loops.PAD - 1 - SEAM :][: len(clip) - 1]
     return float(jerks[: 2 * SEAM].mean()), float(jerks[2 * SEAM :].mean())
 
@@ -35,7 +35,7 @@ def footprint_miss(rig: bpy.types.Object, footprint: bpy.types.Object) -> tuple[
     """How far the middle of the sole is from it over its frames, in metres, and how far turned, in radians."""
     own = footprint.footfall.footprint
     found = track(rig, own.start, own.end)
-    heel, ball = found.stage.to_world(found.soles[:, 2 * own.foot : 2 * own.foot + 2]).mean(0)
+    heel, ball = found.space.to_world(found.soles[:, 2 * own.foot : 2 * own.foot + 2]).mean(0)
     turn = quat.wrap(heading_of(ball - heel) - footprint.rotation_euler.z)
     return float(norm(((heel + ball) / 2 - footprint.location)[:2])), float(abs(turn))
 

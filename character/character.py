@@ -18,7 +18,7 @@ from ..solver import projection
 from . import armature, skin
 from .bone_map import MappedRig
 from .evaluator import Frames, RigEvaluator
-from .space import MotionSpace, set_stage
+from .space import MotionSpace, motion_space
 
 FOOT = 0.25  # standard metres
 
@@ -27,17 +27,17 @@ FOOT = 0.25  # standard metres
 class Character:
     rig: Rig
     controls: Controls
-    stage: MotionSpace
+    space: MotionSpace
     rotation_modes: tuple[str, ...]  # each bone's, and then the object's
     unit: float  # metres to a unit of the world
 
     def without_fingers(self) -> "Character":
-        figure = self.stage.figure.without_fingers()
+        figure = self.space.figure.without_fingers()
         turns = {joint: bone for joint, bone in self.controls.turns.items() if joint < len(figure.bones)}
-        return replace(self, controls=replace(self.controls, turns=turns), stage=replace(self.stage, figure=figure))
+        return replace(self, controls=replace(self.controls, turns=turns), space=replace(self.space, figure=figure))
 
     def resampled(self, result: Result, model_times: Array) -> Clip:
-        body = self.stage.figure.body
+        body = self.space.figure.body
         return projection.onto_proxies(
             projection.resampled(result.clip, body, model_times), body, result.proxies, model_times
         )
@@ -51,9 +51,9 @@ class Character:
         held: dict[int, Array] | None = None,
     ) -> tuple[Channels, Poses]:
         """The controls' values on each frame, and the joints' poses that they are meant to give."""
-        goal = self.stage.goal(clip, base.world)
+        goal = self.space.goal(clip, base.world)
         return writer.write(
-            self.rig, self.stage.figure, self.controls, base.rig, pins, goal, set(skipped), held or {}
+            self.rig, self.space.figure, self.controls, base.rig, pins, goal, set(skipped), held or {}
         ), goal
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
@@ -63,9 +63,9 @@ class Character:
                 "foot": each.foot,
                 "start": round(float(np.interp(each.start, model_times, times)), 2),
                 "end": round(float(np.interp(each.stop - 1, model_times, times)), 2),
-                "heading": round(each.heading * float(self.stage.mirror[0]), 3),
-                "length": round(FOOT * self.stage.metre, 5),
-                "place": self.stage.to_world(np.array(each.place)).round(5).tolist(),
+                "heading": round(each.heading * float(self.space.mirror[0]), 3),
+                "length": round(FOOT * self.space.metre, 5),
+                "place": self.space.to_world(np.array(each.place)).round(5).tolist(),
             }
             for each in result.footprints
             if each.stop > model_times[0] and each.start <= model_times[-1]
@@ -79,24 +79,24 @@ def no_pins(base: Frames) -> KeyedChannels:
 
 
 def read_character(
-    copy: RigEvaluator, analysis: MappedRig, frame: float, fingers: bool = False
+    evaluator: RigEvaluator, mapped: MappedRig, frame: float, fingers: bool = False
 ) -> tuple[Character, Frames]:
     """The rig as it is on one frame, which also settles whether each limb is in IK or FK."""
-    first = copy.sample(np.array([frame]))
-    rig = armature.read_rig(copy.current(), analysis.bones)
-    stage = set_stage(analysis.figure if fingers else analysis.figure.without_fingers(), first, copy.name)
-    controls = control_finder.find(rig, stage.figure, first.rig)
+    first = evaluator.sample(np.array([frame]))
+    rig = armature.read_rig(evaluator.current(), mapped.bones)
+    space = motion_space(mapped.figure if fingers else mapped.figure.without_fingers(), first, evaluator.name)
+    controls = control_finder.find(rig, space.figure, first.rig)
     # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
-    figure, skeleton = stage.figure, stage.figure.skeleton
+    figure, skeleton = space.figure, space.figure.skeleton
     plain = [
         controls.turns.get(parent) == figure.bones[parent] and joint not in controls.placed
         for joint, parent in enumerate(skeleton.parents)
     ]
-    offsets = np.where(np.array(plain)[:, None], np.asarray(stage.read(first).offsets)[0], skeleton.offsets)
+    offsets = np.where(np.array(plain)[:, None], np.asarray(space.read(first).offsets)[0], skeleton.offsets)
     figure = figure.with_offsets(offsets)
-    figure = replace(figure, body=replace(figure.body, skin=skin.fitted(copy.original, analysis).shapes or None))
+    figure = replace(figure, body=replace(figure.body, skin=skin.fitted(evaluator.original, mapped).shapes or None))
     modes = (
-        *(copy.original.pose.bones[name].rotation_mode for name in analysis.bones.names),
-        copy.original.rotation_mode,
+        *(evaluator.original.pose.bones[name].rotation_mode for name in mapped.bones.names),
+        evaluator.original.rotation_mode,
     )
-    return Character(rig, controls, replace(stage, figure=figure), modes, copy.unit), first
+    return Character(rig, controls, replace(space, figure=figure), modes, evaluator.unit), first

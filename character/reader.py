@@ -14,8 +14,7 @@ from ..motion.skeleton import Poses
 from ..retarget.controls import parts
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import KeyedChannels
-from . import armature
-from . import key_poses as keyposes
+from . import armature, key_poses
 from .bone_map import MappedRig
 from .character import no_pins, read_character
 from .evaluator import Frames, RigEvaluator
@@ -26,14 +25,14 @@ from .shot import Shot
 class ShotReader:
     """Reads a stand-in whose earlier bake has been undone. `frame` is where the shot starts, or near it."""
 
-    def __init__(self, copy: RigEvaluator, found: MappedRig, frame: float, delivery: OutputSettings) -> None:
-        self.copy, self.found, self.delivery = copy, found, delivery
-        self.keyed = keyposes.keyed_frames(copy.object, found.bones.names)
+    def __init__(self, evaluator: RigEvaluator, mapped: MappedRig, frame: float, delivery: OutputSettings) -> None:
+        self.evaluator, self.mapped, self.delivery = evaluator, mapped, delivery
+        self.keyed = key_poses.keyed_frames(evaluator.object, mapped.bones.names)
         every_key = self.keyed.of({*self.keyed.rotations, *self.keyed.locations})
         self.character, _ = read_character(
-            copy, found, frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
+            evaluator, mapped, frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
         )
-        figure, controls = self.character.stage.figure, self.character.controls
+        figure, controls = self.character.space.figure, self.character.controls
         self.posing: set[int] = set().union(*controls.of_joint(figure))
         self.generated = parts.bones(figure, controls, frozenset(delivery.parts))
         if "LEGS" in delivery.parts:  # the keys of parts that are kept then say nothing about the motion
@@ -47,23 +46,23 @@ class ShotReader:
 
     def key_poses(self, frames: Array, whole: Array) -> KeyPoses:
         """The poses on `frames`. Those also among `whole` fix everything."""
-        rig, figure, controls = self.character.rig, self.character.stage.figure, self.character.controls
-        return keyposes.find(self.keyed, rig, figure, controls, frames, among(frames, whole), self.generated)
+        rig, figure, controls = self.character.rig, self.character.space.figure, self.character.controls
+        return key_poses.find(self.keyed, rig, figure, controls, frames, among(frames, whole), self.generated)
 
     def poses(self, frames: Array) -> Poses:
-        return self.character.stage.read(self.copy.sample(frames)).poses
+        return self.character.space.read(self.evaluator.sample(frames)).poses
 
     def keys(self, frames: Array, rows: Array, known: Array, before: Array, after: Array) -> Keys:
         """For the engine: scene `frames` on model frames `rows`, between whole poses from outside the range."""
         rows = np.concatenate([np.arange(-len(before), 0), rows, rows[-1] + 1 + np.arange(len(after))]) + len(before)
-        poses = self.character.stage.read(self.copy.sample(np.concatenate([before, frames, after])))
+        poses = self.character.space.read(self.evaluator.sample(np.concatenate([before, frames, after])))
         return Keys(rows, poses, np.pad(known, ((len(before), len(after)), (0, 0)), constant_values=True))
 
     def shot(self, poses: KeyPoses, frames: Array, rows: Array, softens: bool = True) -> Shot:
         """From the first of `frames` to the last. They fall on the model frames `rows`."""
         times = distinct(np.concatenate([frames[[0, -1]], poses.frames, np.arange(np.ceil(frames[0]), frames[-1])]))
         looked_at = distinct(np.concatenate([frames[[0, -1]], poses.frames]))
-        sampled = self.copy.sample(looked_at)
+        sampled = self.evaluator.sample(looked_at)
         self._refuse_switch()
         pins = no_pins(sampled[:1])
         soft = among(poses.frames, self.keyed.soft) & ~among(poses.frames, times[[0, -1]]) & softens
@@ -72,7 +71,7 @@ class ShotReader:
             at_keys, places = sampled[among(looked_at, hard)].rig, np.searchsorted(times, hard - SAME_FRAME)
             pins = KeyedChannels(places, at_keys, poses.rotations[~soft], poses.locations[~soft])
         moves = not self.delivery.is_whole or self._background_moves(sampled, times)
-        base = self.copy.sample(times) if moves else sampled[:1]
+        base = self.evaluator.sample(times) if moves else sampled[:1]
         return Shot(
             self.character, times, np.interp(times, frames, rows), base, pins, self.delivery, poses.frames[soft]
         )
@@ -81,7 +80,7 @@ class ShotReader:
         """The stand-in is on the last frame. A limb there must be driven as it was on the first."""
         if not any(self.character.rig.constraints):
             return
-        last, figure = armature.read_rig(self.copy.current(), self.found.bones), self.found.figure
+        last, figure = armature.read_rig(self.evaluator.current(), self.mapped.bones), self.mapped.figure
 
         def is_ik(rig: Rig, bone: int) -> bool:
             return any(each.kind == "IK" for source in rig.sources(bone) for each in rig.constraints[source])
@@ -89,7 +88,7 @@ class ShotReader:
         for bone in (figure.bones[limb.joints[1]] for limb in (*figure.body.legs, *figure.body.arms)):
             if is_ik(self.character.rig, bone) != is_ik(last, bone):
                 raise FootfallError(
-                    f'The limb of the bone "{self.found.bones.names[bone]}" switches between IK and FK inside the '
+                    f'The limb of the bone "{self.mapped.bones.names[bone]}" switches between IK and FK inside the '
                     "range. "
                     "Generate the frames before the switch and those after it separately."
                 )
@@ -101,7 +100,7 @@ class ShotReader:
         involved = sorted(
             {
                 source
-                for bone in (*self.posing, *solvers, *self.character.stage.figure.bones)
+                for bone in (*self.posing, *solvers, *self.character.space.figure.bones)
                 if bone >= 0
                 for source in rig.sources(bone)
             }
@@ -120,14 +119,17 @@ class ShotReader:
             )
         )
         extra = own_keys[(own_keys > times[0]) & (own_keys < times[-1])]
-        for frames in (at_keys, self.copy.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2]))):
+        for frames in (
+            at_keys,
+            self.evaluator.sample(np.append(extra[:: max(1, len(extra) // 8)], times[len(times) // 2])),
+        ):
             channels, first = frames.rig.channels, at_keys.rig.channels
             changes = (
-                np.abs(frames.world - at_keys.world[0]).max() / self.character.stage.metre,
+                np.abs(frames.world - at_keys.world[0]).max() / self.character.space.metre,
                 np.abs(np.abs((channels.rotations[:, turned] * first.rotations[0, turned]).sum(-1)) - 1).max(initial=0)
                 ** 0.5,
                 np.abs(channels.positions[:, placed] - first.positions[0, placed]).max(initial=0)
-                / self.character.stage.figure.scale,
+                / self.character.space.figure.scale,
             )
             if max(changes) > 1e-4:
                 return True

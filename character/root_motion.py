@@ -51,19 +51,19 @@ def separate(
     character: Character, base: Frames, channels: Channels, course: Array, mode: str
 ) -> tuple[Channels, Array | None]:
     """The channels without the travel in `course`, and the object's matrices in the world if it is to carry that."""
-    stage, rig, turn = character.stage, character.rig, quat.yaw(course[:, 3])
-    home = stage.placed(base.world[:1]).carry(Place(quat.IDENTITY, stage.figure.ground)).position * [1, 1, 0]
-    travel = Place(turn, course[:, :3] * stage.figure.scale - quat.rotate(turn, home))
-    placed = stage.placed(base.world)
+    space, rig, turn = character.space, character.rig, quat.yaw(course[:, 3])
+    home = space.placed(base.world[:1]).carry(Place(quat.IDENTITY, space.figure.ground)).position * [1, 1, 0]
+    travel = Place(turn, course[:, :3] * space.figure.scale - quat.rotate(turn, home))
+    placed = space.placed(base.world)
     if mode == "IN_PLACE":
         return rebased(rig, base.rig, channels, placed.inverse().carry(travel.inverse().carry(placed)), None), None
-    carried = travel.carry(stage.placed(base.world[:1]))
+    carried = travel.carry(space.placed(base.world[:1]))
     if (root := root_bone(rig, character.controls)) is not None:
         place = placed.inverse().carry(carried.carry(Place(rig.bones.rotations[root], rig.bones.heads[root])))
         return rebased(rig, base.rig, channels, Place(quat.IDENTITY, np.zeros(3)), (root, place)), None
     matrices = np.tile(np.eye(4), (len(course), 1, 1))
-    matrices[:, :3, :3] = stage.mirror[:, None] * quat.to_matrix(carried.rotation) * stage.object_scale
-    matrices[:, :3, 3] = stage.to_world(carried.position / stage.figure.scale)
+    matrices[:, :3, :3] = space.mirror[:, None] * quat.to_matrix(carried.rotation) * space.object_scale
+    matrices[:, :3, 3] = space.to_world(carried.position / space.figure.scale)
     return rebased(rig, base.rig, channels, carried.inverse().carry(placed), None), matrices
 
 

@@ -52,7 +52,7 @@ class Shot:
 
     def make(self, result: Result, skipped: tuple[int, ...] = ()) -> SolvedChannels:
         """Touches no Blender data."""
-        character, delivery, figure = self.character, self.delivery, self.character.stage.figure
+        character, delivery, figure = self.character, self.delivery, self.character.space.figure
         clip, notes = character.resampled(result, self.model_times), [*result.notes, *map(self._worded, result.misses)]
         left = set(range(len(figure.bones))) - parts.joints(figure, frozenset(delivery.parts))
         if left:
@@ -61,16 +61,16 @@ class Shot:
         channels, goal = character.channels(clip, self.base, self.pins, left, held)
         delivered, carriage, shown = channels, None, goal
         if delivery.root_motion != "HIPS":
-            course = root_motion.track(result, figure.body, character.stage.facing, delivery.loop)
+            course = root_motion.track(result, figure.body, character.space.facing, delivery.loop)
             course = spline(np.arange(len(course)), course, self.model_times)
             delivered, carriage = root_motion.separate(character, self.base, channels, course, delivery.root_motion)
             if carriage is not None or delivery.root_motion == "IN_PLACE":
                 back = quat.yaw(-course[:, 3])
-                shown = character.stage.goal(clip.moved(back, -quat.rotate(back, course[:, :3])), self.base.world[:1])
+                shown = character.space.goal(clip.moved(back, -quat.rotate(back, course[:, :3])), self.base.world[:1])
         stands = delivery.root_motion != "IN_PLACE" and "LEGS" in delivery.parts
-        prints = character.footprints(result, self.model_times, self.times) if stands else []
+        footprints = character.footprints(result, self.model_times, self.times) if stands else []
         kept = self._kept(delivered, shown, result, carriage is not None)
-        return SolvedChannels(result, channels, goal, left, prints, delivered, carriage, kept, notes)
+        return SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes)
 
     def _worded(self, miss: Miss) -> str:
         frame = np.interp(miss.frame, self.model_times, self.times)
@@ -80,9 +80,9 @@ class Shot:
     def _keeping(self, clip: Clip, joints: list[int], notes: list[str]) -> Clip:
         """The clip with these joints as the rig already has them."""
         own, rotations, figure = (
-            self.character.stage.read(self.base),
+            self.character.space.read(self.base),
             clip.rotations.copy(),
-            self.character.stage.figure,
+            self.character.space.figure,
         )
         rotations[:, joints] = own.rotations[:, joints]
         root = np.broadcast_to(own.root, clip.root.shape) if 0 in joints else clip.root
@@ -101,7 +101,7 @@ class Shot:
     @property
     def _tolerance(self) -> float:
         """In standard metres. A small character is held to its own scale."""
-        return self.delivery.key_tolerance * min(1 / (self.character.unit * self.character.stage.metre), 1)
+        return self.delivery.key_tolerance * min(1 / (self.character.unit * self.character.space.metre), 1)
 
     def _kept(self, channels: Channels, goal: Poses, result: Result, is_carried: bool) -> dict[Property, Array] | None:
         character, delivery, pins = self.character, self.delivery, self.pins
@@ -117,11 +117,11 @@ class Shot:
         keyed |= {(bone, False): pins.rows[pins.locations[:, bone]] for bone in whole.locations}
         if delivery.step > 1:
             return dict.fromkeys(keyed, _on_steps(self.times, np.concatenate([[0], *keyed.values()]), delivery.step))
-        planted = np.zeros((len(self.times), len(character.stage.figure.body.legs)), bool)
+        planted = np.zeros((len(self.times), len(character.space.figure.body.legs)), bool)
         for each in result.footprints:
             planted[(self.model_times > each.start - 1) & (self.model_times < each.stop), each.foot] = True
         playback = key_reduction.Playback(
-            character.rig, character.stage.figure, character.controls, self.base.rig, whole, goal
+            character.rig, character.space.figure, character.controls, self.base.rig, whole, goal
         )
         tolerance = self._tolerance * (1 - 2 * OBJECT_SHARE * is_carried)
         times = self.times * np.ptp(self.model_times) / np.ptp(self.times)
@@ -144,8 +144,8 @@ class Shot:
         return bake.Keying(self.times, written, AUTO if sparse else AUTO_CLAMPED, shapes, self.soft)
 
     def _kept_on_object(self, matrices: Array) -> Array:
-        stage, ends = self.character.stage, np.isin(self.times, self.times[[0, -1]])
-        values = np.hstack([matrices[:, :3, 3] / stage.metre, matrices[:, :2, :3].reshape(-1, 6) / stage.object_scale])
+        space, ends = self.character.space, np.isin(self.times, self.times[[0, -1]])
+        values = np.hstack([matrices[:, :3, 3] / space.metre, matrices[:, :2, :3].reshape(-1, 6) / space.object_scale])
         return key_reduction.alone(
             self.times, values[None], np.array([1 / (OBJECT_SHARE * self._tolerance)]), ends[None]
         )[0]

@@ -27,7 +27,7 @@ class MotionSpace:
         return self.object_scale * self.figure.scale
 
     def placed(self, world: Array) -> Place:
-        """The armature's space in the stage's, before scaling to the standard size."""
+        """The armature's place in the motion space, before scaling to the standard size."""
         world = self.mirror[:, None] * world[..., :3, :]
         return Place(quat.from_matrix(world), world[..., 3] / self.object_scale - self.origin)
 
@@ -51,7 +51,7 @@ class MotionSpace:
         return (points * self.figure.scale + self.origin) * self.object_scale * self.mirror
 
 
-def set_stage(figure: Figure, first: Frames, name: str) -> MotionSpace:
+def motion_space(figure: Figure, first: Frames, name: str) -> MotionSpace:
     """From one frame of the rig."""
     world = first.world[0]
     volume = float(np.linalg.det(world[:3, :3]))

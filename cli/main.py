@@ -143,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
         "--small", action="store_true", help="with --scratch: a smaller network, which is quicker to train"
     )
     train.add_argument("--work", type=Path, help="where the corpus and checkpoints go (default: OUT.work)")
-    train.add_argument("--only", choices=STAGES, help="run one stage")
+    train.add_argument("--only", choices=STAGES, help="run one space")
     return parser
 
 

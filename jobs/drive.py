@@ -43,11 +43,11 @@ class Driver:
         self.request = replace(lookup.request(recipe, obj, scene), engine=engine, library=None, lead="AUTO")
         with stand_in(obj, scene) as evaluator:
             self.character, self.base = read_character(evaluator, bone_map.analyse(obj), self.first)
-        stage = self.character.stage
-        self.terrain = floor and ground.read(floor, obj, stage)
-        start = stage.read(self.base)
+        space = self.character.space
+        self.terrain = floor and ground.read(floor, obj, space)
+        start = space.read(self.base)
         self.steering = Steering.at_rest(
-            stage.figure.body.centre(start.poses)[0, :2], float(quat.heading(start.rotations[0, 0]))
+            space.figure.body.centre(start.poses)[0, :2], float(quat.heading(start.rotations[0, 0]))
         )
         self.frame, self.styles, self.was = 0, [recipe.style], dict[tuple[str, str], tuple]()
         self._plan(None, np.zeros(2), recipe.style)
@@ -59,7 +59,7 @@ class Driver:
         if self.terrain:
             path.heights[:] = self.terrain.under(path.points, self.first + self.origin + np.arange(len(path)))
         request = replace(self.request, length=len(path), keys=keys, path=path, ground=self.terrain)
-        result = pipeline.generate(self.character.stage.figure, replace(request, styles=np.full(len(path), style)))
+        result = pipeline.generate(self.character.space.figure, replace(request, styles=np.full(len(path), style)))
         self.clip = result.clip
         channels = self.character.channels(result.clip, self.base, no_pins(self.base))[0]
         self.values = bake.properties(self.obj, self.character.rig, channels)
@@ -68,7 +68,7 @@ class Driver:
         """Play one frame. `direction` is over the ground in the world, and zero to stand."""
         usual = sources.learned(style, 0).speed if style not in ("NEUTRAL", "ACTION") else WALK
         speed = (RUN if style == "NEUTRAL" else 1.7 * usual) if running else usual
-        velocity = direction * self.character.stage.mirror[:2] * speed / max(float(norm(direction)), 1e-9)
+        velocity = direction * self.character.space.mirror[:2] * speed / max(float(norm(direction)), 1e-9)
         played = self.frame - self.origin + 1
         if (*velocity, style) != self.asked or played > AHEAD - LEFT:
             context = self.clip[max(played - CONTEXT, 0) : played]
@@ -97,7 +97,7 @@ class Driver:
         curve.data.dimensions, spline = "3D", curve.data.splines.new("POLY")
         spline.points.add(len(places) - 1)
         spline.points.foreach_set(
-            "co", np.column_stack([self.character.stage.to_world(places), 1 + 0 * stations]).ravel()
+            "co", np.column_stack([self.character.space.to_world(places), 1 + 0 * stations]).ravel()
         )
         self.scene.collection.objects.link(curve)
         frames = self.first + np.arange(len(points)) / scene_rate(self.scene)

@@ -48,15 +48,15 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
     with transaction.evaluator() as evaluator:
         reader = transaction.reader(evaluator)
         shot = reader.shot(reader.key_poses(ends[joins], ends), ends, rows)
-        stage = shot.character.stage
-        source = stage.read(
+        space = shot.character.space
+        source = space.read(
             shot.base if len(shot.base.world) == len(steps) == len(shot.times) else evaluator.sample(steps)
         )
     keys = Keys.whole_poses(rows[joins], source[rows[joins]]) if joins.any() else None
-    terrain = floor and ground.read(floor, obj, stage)
+    terrain = floor and ground.read(floor, obj, space)
     request = Request(len(source), keys, ground=terrain)
     request = gather.constraints(request, transaction, shot, [], source.root, np.arange(len(source)))
-    made = yield lambda _: shot.make(pipeline.fix_feet(stage.figure, source, request))
+    made = yield lambda _: shot.make(pipeline.fix_feet(space.figure, source, request))
     transaction.prepare(shot, made)()
     return Outcome(
         f"Planted {len(made.footprints)} footprints over frames {ends[0]:g} to {ends[1]:g}", transaction.notes
@@ -78,19 +78,19 @@ def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Span) -> Job:
         frames = distinct(np.append(keyed[(keyed > ends[0] - SAME_FRAME) & (keyed < ends[1] + SAME_FRAME)], joins))
         poses = reader.key_poses(frames, joins)
         shot = reader.shot(poses, ends, np.array([0, len(steps) - 1]))
-    stage, floor = shot.character.stage, lookup.floor(old.recipe)
-    source, body = stage.read(sampled), stage.figure.body
+    space, floor = shot.character.space, lookup.floor(old.recipe)
+    source, body = space.read(sampled), space.figure.body
     # Only a sole's lower end counts, or clean-up would lay flat, a little more each time, a heel that it has raised.
     heights = body.soles(source.poses)[..., 2]
     touching = (heights.argmin(-1)[..., None] == [0, 1]) & footprints.planted(old, steps, len(body.legs))[..., None]
     source, hard = replace(source, contacts=touching * 1.0), ~among(poses.frames, shot.soft)
     rows, chosen = np.unique(np.interp(poses.frames[hard], steps, np.arange(len(steps))).round().astype(int), True)
     keys = Keys(rows, source[rows], poses.known[hard][chosen]) if len(rows) else None
-    met, terrain = old.arguments.get("met"), floor and ground.read(floor, obj, stage)
+    met, terrain = old.arguments.get("met"), floor and ground.read(floor, obj, space)
     schedule = None if met is None else lambda spans: {each: met[each.name] for each in spans if each.name in met}
     markers = [] if old.kind == "retarget" else proxies.gather(obj, scene, stretch.start, stretch.end, schedule)
     request = Request(len(source), keys, ground=terrain)
     request = gather.constraints(request, transaction, shot, markers, source.root, np.arange(len(source)))
-    made = yield lambda _: shot.make(pipeline.restep(stage.figure, source, request))
+    made = yield lambda _: shot.make(pipeline.restep(space.figure, source, request))
     transaction.prepare(shot, made)()
     return Outcome(f"Fitted frames {ends[0]:g} to {ends[1]:g} to the footprints", transaction.notes)

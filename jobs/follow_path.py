@@ -84,7 +84,7 @@ def follow_path(
                 transaction,
                 markers,
                 transaction.prepare(
-                    shot, made, path=marks, engine=engine, met=met, spans=spans, metre=shot.character.stage.metre
+                    shot, made, path=marks, engine=engine, met=met, spans=spans, metre=shot.character.space.metre
                 ),
             )
         )
@@ -160,24 +160,24 @@ def _generate(
     shot: Shot, request: Request, loader: libraries.Loader | None, progress: Progress
 ) -> tuple[SolvedChannels, list[list[float]]]:
     request = replace(request, library=loader(progress)) if loader else request
-    result = pipeline.generate(shot.character.stage.figure, request, progress)
+    result = pipeline.generate(shot.character.space.figure, request, progress)
     assert result.path is not None
     return shot.make(result), _marks(shot, result.path)
 
 
 def _marks(shot: Shot, path: Path) -> list[list[float]]:
     """Frame, world position and gait."""
-    rows, stage = np.arange(round(shot.model_times[0]), round(shot.model_times[-1]) + 1), shot.character.stage
+    rows, space = np.arange(round(shot.model_times[0]), round(shot.model_times[-1]) + 1), shot.character.space
     rows = np.union1d(rows[::MARK_EVERY], rows[-1:])
-    places = stage.to_world(np.column_stack([path.points, path.heights])[rows])
-    frames, gaits = np.interp(rows, shot.model_times, shot.times), path.gaits(stage.figure.body.is_animal)[rows]
+    places = space.to_world(np.column_stack([path.points, path.heights])[rows])
+    frames, gaits = np.interp(rows, shot.model_times, shot.times), path.gaits(space.figure.body.is_animal)[rows]
     return list(np.column_stack([frames, places, gaits]).round(4).tolist())
 
 
 def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Route, floor: Any) -> Reading:
     scene, start, end, rate = transaction.scene, transaction.start, transaction.end, scene_rate(transaction.scene)
     reader, loop = transaction.reader(evaluator), transaction.recipe.delivery.loop
-    stage, body_keys = reader.character.stage, reader.keyed.of(reader.posing | {reader.character.controls.carrier})
+    space, body_keys = reader.character.space, reader.keyed.of(reader.posing | {reader.character.controls.carrier})
     steps = np.linspace(start, end, round((end - start) * rate) + 1)
     inside = body_keys[(body_keys > start - SAME_FRAME) & (body_keys < end + SAME_FRAME)]
     # Animation outside the range is joined at the range's edge, if it is near enough the path.
@@ -194,7 +194,7 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
                     [poses.frames, [start, end], [each[0] if len(each) else edge for edge, each in outside.items()]]
                 )
             ),
-            stage.figure.body,
+            space.figure.body,
         )
         centres, count = body.centre(seen)[:, :2], len(rows)
         placed = {int(row): centre for row, centre, known in zip(rows, centres, poses.known[:, -1]) if known}
@@ -203,7 +203,7 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
         stands = rows[poses.known.all(1) & ~among(poses.frames, edges) & alone & body.stands(seen)[:count]].tolist()
         first, last = (bool(each * FPS > 0.3) for each in norm(centres[count : count + 2] - centres[count + 2 :]))
         try:
-            path = paths.read(way, scene, stage, steps, placed, (first, last), stands)
+            path = paths.read(way, scene, space, steps, placed, (first, last), stands)
             break
         except paths.FarKey as error:
             if error.frame not in edges or among(np.array([error.frame]), inside)[0]:
@@ -212,7 +212,7 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
                 f"The animation next to frame {error.frame:g} is too far from the path to join, so it cuts there"
             )
             outside[error.frame] = np.zeros(0)
-    terrain = floor and ground.read(floor, transaction.obj, stage)
+    terrain = floor and ground.read(floor, transaction.obj, space)
     path = replace(path, heights=terrain.under(path.points, steps)) if terrain else path
 
     # A key between two model frames is put on the nearer, and time is stretched a little to suit.

@@ -43,12 +43,12 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
         gather.refuse_if_all_keyed(
             transaction, shot.times[shot.pins.rows[shot.pins.rotations.all(1)]], *shot.times[[0, -1]]
         )
-    stage, whole = shot.character.stage, keys[keys.whole]
-    terrain = floor and ground.read(floor, obj, stage)
+    space, whole = shot.character.space, keys[keys.whole]
+    terrain = floor and ground.read(floor, obj, space)
     request = replace(request, length=length, keys=keys, styles=np.full(length, recipe.style), ground=terrain)
     request = gather.constraints(request, transaction, shot, markers, whole.poses.root, whole.frames)
     try:
-        made = yield lambda progress: shot.make(pipeline.generate(stage.figure, request, progress))
+        made = yield lambda progress: shot.make(pipeline.generate(space.figure, request, progress))
     except TooFast as error:
         first, last = np.interp([error.first, error.last], shot.model_times, shot.times)
         raise TooFast(first, last, error.metres, error.needed / scene_rate(scene)) from None
@@ -83,7 +83,7 @@ def _read(
     if len(body_keys) < 2 and not goes_on:
         count = "only one key pose" if len(body_keys) else "no keys on the controls that move its body"
         raise FootfallError(
-            f'"{reader.copy.name}" has {count}. Key at least two poses, on different frames, or add a proxy after '
+            f'"{reader.evaluator.name}" has {count}. Key at least two poses, on different frames, or add a proxy after '
             "the first."
         )
     if end <= body_keys[0] or start >= body_keys[-1] and not goes_on:
@@ -100,7 +100,7 @@ def _read(
         last += np.ceil((last - start) / max(np.sum(body_keys > start), 1))
     goes_on |= returns
     end = end if goes_on and np.isfinite(end) else min(end, last)
-    bake.refuse_if_too_long(end - start, len(character.stage.figure.bones))
+    bake.refuse_if_too_long(end - start, len(character.space.figure.bones))
     frames = distinct(np.concatenate([[start, end], body_keys[(body_keys > start) & (body_keys < end)]]))
     fixed = slice(-1 if goes_on else None)
     poses = reader.key_poses(frames[fixed], whole=frames[[0, -1]])
@@ -114,8 +114,8 @@ def _read(
 
 
 def _is_closed(reader: ShotReader, ends: Array) -> bool:
-    stage = reader.character.stage
-    return gather.repeats(Keys.whole_poses(np.arange(2), stage.read(reader.copy.sample(ends))), stage.figure.body)
+    space = reader.character.space
+    return gather.repeats(Keys.whole_poses(np.arange(2), space.read(reader.evaluator.sample(ends))), space.figure.body)
 
 
 def _returning(keys: Keys, row: int) -> Keys:

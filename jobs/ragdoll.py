@@ -79,9 +79,9 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
     arguments |= {name: float(getattr(reading.controls, name).mean()) for name in ("strength", "assist")}
     events = [{**vars(each), "frame": round(reading.steps[each.frame])} for each in simulated.take.events]
     arguments |= {"assist_used": used, "events": events, "retakes": simulated.take.retakes}
-    write, stage = transaction.prepare(reading.shot, made, **arguments), reading.shot.character.stage
+    write, space = transaction.prepare(reading.shot, made, **arguments), reading.shot.character.space
     throws = [
-        thrown_objects.prepare(prop.collider, prop.throw, simulated.thrown[number], scene, stage, reading.steps, run)
+        thrown_objects.prepare(prop.collider, prop.throw, simulated.thrown[number], scene, space, reading.steps, run)
         for number, prop in enumerate(reading.props)
         if prop.throw and number in simulated.thrown
     ]
@@ -123,9 +123,9 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, orders: Orders)
     reader, ends = transaction.reader(evaluator), np.array(orders.recipe.span, float)
     obj, scene = transaction.obj, transaction.scene
     steps = np.linspace(transaction.start, transaction.end, round(np.ptp(ends) * scene_rate(scene)) + 1)
-    stage = reader.character.stage
-    props = ragdoll_colliders.read(orders.colliders, lookup.floor(orders.recipe), obj, scene, stage, steps)
-    source = stage.read(evaluator.sample(steps))
+    space = reader.character.space
+    props = ragdoll_colliders.read(orders.colliders, lookup.floor(orders.recipe), obj, scene, space, steps)
+    source = space.read(evaluator.sample(steps))
     controls = SimulationSettings(
         _setting(evaluator, "strength", orders.strength, steps, STRONGEST),
         _setting(evaluator, "assist", orders.assist, steps, 1.0),
@@ -143,7 +143,7 @@ def generate(figure: Figure, seed: int, keys: Keys, path: Path | None, world: Wo
 
 
 def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[Simulated, SolvedChannels]:
-    figure, source = reading.shot.character.stage.figure, reading.source
+    figure, source = reading.shot.character.space.figure, reading.source
     try:
         for prop in reading.props:
             if any(

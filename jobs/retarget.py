@@ -90,7 +90,7 @@ def _carry(
     character, first, loop, notes = blank.character, blank.times[0], blank.delivery.loop, []
     name = take.name if isinstance(take, Path) else "The source"
     take = source.from_bvh(bvh.read(take)) if isinstance(take, Path) else take
-    figure, length = character.stage.figure, (len(take.poses) - 1) * FPS / take.fps
+    figure, length = character.space.figure, (len(take.poses) - 1) * FPS / take.fps
     bake.refuse_if_too_long(length / min(rate, 1), len(figure.bones))
     progress(0.3)
     try:
@@ -105,7 +105,7 @@ def _carry(
             character.without_fingers(),
             replace(performer, figure=performer.figure.without_fingers()),
         )
-        figure = character.stage.figure
+        figure = character.space.figure
     clip = performer.clip(take)
     progress(0.6)
     if loop:
@@ -117,7 +117,7 @@ def _carry(
         first += 0 if from_file else round(cycle.start / rate)
         rate = length / round(length / rate)
     # The motion starts where the rig stands, and its forward is the rig's.
-    turn = quat.yaw(character.stage.facing)
+    turn = quat.yaw(character.space.facing)
     clip = clip.moved(turn, -quat.rotate(turn, performer.figure.body.centre(clip[:1].poses)[0] * [1, 1, 0]))
     result = pipeline.retarget(
         clip, performer.figure, figure, offsets, Request(len(clip), None, loop=loop, avoid=avoid)

@@ -38,8 +38,8 @@ def suggest(obj: bpy.types.Object, scene: bpy.types.Scene, start: float, end: fl
             frames = frames[np.clip(np.searchsorted(frames, scene.frame_current, "right"), 1, len(frames) - 1) - 1 :][
                 :2
             ]
-        stage = reader.character.stage
-        poses = transfer(stage.read(evaluator.sample(frames)), stage.figure, MODEL_FIGURE)
+        space = reader.character.space
+        poses = transfer(space.read(evaluator.sample(frames)), space.figure, MODEL_FIGURE)
     needed = np.maximum((durations(poses, packs.SHIPPED / "bricks") / scene_rate(scene)).round(), 1)
     needed = np.where(norm(np.diff(poses.poses.positions, axis=0)).max(1) < HOLD, np.diff(frames), needed)
     said = [f"{a:g} to {b:g} needs {count:g} frames" for a, b, count in zip(frames, frames[1:], needed)]

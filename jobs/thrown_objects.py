@@ -23,7 +23,7 @@ def _rigid(places: Array, turns: Array) -> Array:
 
 
 def prepare(
-    collider: Collider, throw: Throw, poses: Array, scene: bpy.types.Scene, stage: MotionSpace, steps: Array, run: str
+    collider: Collider, throw: Throw, poses: Array, scene: bpy.types.Scene, space: MotionSpace, steps: Array, run: str
 ) -> Callable[[], list[str]]:
     """The step that bakes a thrown object's `poses`, from its release on, and gives warnings."""
     obj = bpy.data.objects[collider.name]
@@ -31,7 +31,7 @@ def prepare(
     times = np.arange(min(np.floor(max(throw.release, steps[0])), steps[-1] - 1), steps[-1] + 0.5)
     poses = spline(steps, np.hstack([poses[:, :3], quat.unroll(poses[:, 3:])]), times)
     to_world = np.eye(4)
-    to_world[:3, :3], to_world[:3, 3] = np.diag(stage.mirror * stage.metre), stage.to_world(np.zeros(3))
+    to_world[:3, :3], to_world[:3, 3] = np.diag(space.mirror * space.metre), space.to_world(np.zeros(3))
     # The object keeps whatever scale and mirroring it had on its first frame.
     own = np.linalg.inv(to_world @ _rigid(collider.places[:1], collider.turns[:1])) @ unthrown(
         obj, scene, steps[:1], throw

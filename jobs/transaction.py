@@ -103,7 +103,7 @@ class BakeTransaction:
         """Of the properties that the chosen parts are posed by."""
         with stand_in(self.obj, self.scene) as evaluator:
             character = read_character(evaluator, self.mapped, max(self.start, self.scene.frame_start))[0]
-        chosen = parts.bones(character.stage.figure, character.controls, frozenset(self.recipe.delivery.parts))
+        chosen = parts.bones(character.space.figure, character.controls, frozenset(self.recipe.delivery.parts))
         bones = [self.obj.pose.bones[self.mapped.bones.names[bone]] for bone in chosen]
         return {bone.path_from_id(name) for bone in bones for name in ("location", fcurves.rotation_property(bone))}
 
@@ -124,7 +124,7 @@ class BakeTransaction:
         self, shot: Shot, made: SolvedChannels, name: str = "", path: Any = (), **arguments: Any
     ) -> Callable[[], str]:
         """Check the motion and work out the keys. Returns the step that writes them, and names their action."""
-        obj, figure = self.obj, shot.character.stage.figure
+        obj, figure = self.obj, shot.character.space.figure
         made = verify.on_target(self.evaluator, shot, made)
         self.notes += made.notes
         self.notes += verify.check(

@@ -56,10 +56,10 @@ def try_on(evaluator: RigEvaluator, rig: Rig, channels: Channels, times: Array, 
 
 def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedChannels:
     """Offset the proxies by what the real rig misses them by. If that does not help, the motion stays, with a note."""
-    stage, wanted = shot.character.stage, made.result.proxies
+    space, wanted = shot.character.space, made.result.proxies
     rows: dict[int, Array] = {}
     for number, proxy in enumerate(wanted):
-        if len(held := proxy.covered(shot.model_times)) and stage.figure.body.joint(proxy.part) not in made.skipped:
+        if len(held := proxy.covered(shot.model_times)) and space.figure.body.joint(proxy.part) not in made.skipped:
             rows[number] = np.union1d(held[::CHECKED_EVERY], held[-1:])
     if not rows:
         return made
@@ -68,11 +68,11 @@ def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedCha
     for _ in range(TRIES):
         with evaluate() as evaluator:
             try_on(evaluator, shot.character.rig, attempt.channels, shot.times, tried)
-            got = stage.read(evaluator.sample(shot.times[tried])).poses.positions
+            got = space.read(evaluator.sample(shot.times[tried])).poses.positions
         aimed, missed = list(attempt.result.proxies), []
         for number, own in rows.items():
             proxy, times = wanted[number], shot.model_times[own]
-            points = got[np.searchsorted(tried, own), stage.figure.body.joint(proxy.part)]
+            points = got[np.searchsorted(tried, own), space.figure.body.joint(proxy.part)]
             if (excess := norm(points - proxy.place(times)) - proxy.tolerance).max() > NEAR_ENOUGH:
                 misses = interpolate(times, points - proxy.aim(times, points), proxy.times)
                 aimed[number] = replace(proxy, places=aimed[number].places - misses)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..character import armature, bone_map
 from ..character.evaluator import Frames
-from ..character.space import MotionSpace, set_stage
+from ..character.space import MotionSpace, motion_space
 from ..keyframes.bulk import matrices
 from ..motion import quat
 from ..motion.arrays import Array, X, Y, Z, norm
@@ -65,7 +65,7 @@ def _posed(rig: bpy.types.Object, figure: Figure) -> tuple[MotionSpace, Frames]:
     poses = Poses(quat.from_matrix(pose), pose[..., :3, 3])
     scales = norm(pose[..., :3, :3].swapaxes(-1, -2)).prod(-1) ** (1 / 3)
     frames = Frames(Sampled(poses, poses, scales), np.array(rig.matrix_world)[None], np.eye(4)[None])
-    return set_stage(figure, frames, rig.name), frames
+    return motion_space(figure, frames, rig.name), frames
 
 
 def signature(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> tuple:
@@ -91,10 +91,10 @@ def make(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> Outl
 
 
 def of_body(outlines: Outlines, rig: bpy.types.Object) -> Array:
-    stage, frames = _posed(rig, outlines.figure)
-    _, segments = reference.fit(transfer(stage.read(frames), stage.figure, MODEL_FIGURE))
+    space, frames = _posed(rig, outlines.figure)
+    _, segments = reference.fit(transfer(space.read(frames), space.figure, MODEL_FIGURE))
     placed = zip(segments.positions[0], segments.rotations[0], _BODY)
-    return stage.to_world(np.concatenate([place + quat.rotate(turn, lines) for place, turn, lines in placed]))
+    return space.to_world(np.concatenate([place + quat.rotate(turn, lines) for place, turn, lines in placed]))
 
 
 def of_colliders(outlines: Outlines) -> Array:

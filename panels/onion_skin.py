@@ -32,14 +32,14 @@ _kept: dict[str, Samples] = {}  # "now" and "before"
 def sample(rig: bpy.types.Object, scene: bpy.types.Scene) -> Samples:
     from ..character import bone_map
     from ..character.evaluator import stand_in
-    from ..character.space import set_stage
+    from ..character.space import motion_space
     from ..keyframes import records
 
     with stand_in(rig, scene) as copy:
         frames = copy.sample(scene.frame_current + np.arange(-REACH, REACH + 1))
-    stage = set_stage(figure := bone_map.analyse(rig).figure.without_fingers(), frames[:1], rig.name)
+    space = motion_space(figure := bone_map.analyse(rig).figure.without_fingers(), frames[:1], rig.name)
     ends = [figure.neck[-1][0], *(limb.end for limb in (*figure.body.legs, *figure.body.arms))]
-    points, parents = stage.to_world(stage.read(frames).poses.positions), np.array(figure.skeleton.parents)
+    points, parents = space.to_world(space.read(frames).poses.positions), np.array(figure.skeleton.parents)
     return Samples(rig.name, records.identity(rig), scene.frame_current - REACH, points, parents, ends)
 
 

@@ -91,8 +91,8 @@ def _draw_labels() -> None:
 
 
 def register() -> None:
-    for draw, stage in ((_draw_lines, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
-        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", stage))
+    for draw, space in ((_draw_lines, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", space))
 
 
 def unregister() -> None:

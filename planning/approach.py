@@ -17,7 +17,7 @@ from . import posture
 from .expected import expected_poses, rest_pose, spot_of
 from .stance import Stander, settled_rows
 
-APART = 14  # frames between proxies that are staged separately
+APART = 14  # frames between proxies that get poses of their own
 IN_PASSING = 2.0  # the most that a bend may cost for a proxy to be met without a change of plan
 FOLLOW_THROUGH = 30  # frames that a range is given after its last proxy
 HARDEST_START = 6.0  # m/s²
@@ -25,7 +25,7 @@ FASTEST = 6.0  # m/s
 TRACKED_EVERY = 15  # frames between the hips' places while a prop is followed
 
 
-def stage(figure: Figure, request: Request, may_pass: bool) -> Keys | None:
+def added_keys(figure: Figure, request: Request, may_pass: bool) -> Keys | None:
     """Key poses to add to the animator's. With `may_pass`, a proxy near the body's way gets none."""
     keys, proxies, length, on_path = request.keys, request.proxies, request.length, request.path is not None
     _refuse_underground([*proxies, *(each.hips for each in request.ghosts)], request.surface)
@@ -43,7 +43,7 @@ def stage(figure: Figure, request: Request, may_pass: bool) -> Keys | None:
         since = int(whole[whole < first].max(initial=0))
         start = expect(np.array([max(first - FPS, since) if on_path else since]))
         until = int(min(limit - APART, whole[whole > last].min(initial=length + APART) - APART, length - 1))
-        added = _staged(stander, group, start, since, until, on_path).as_guides().beside(added)
+        added = _poses_for(stander, group, start, since, until, on_path).as_guides().beside(added)
     if on_path or keys is None:
         return added
     every = keys.beside(added)
@@ -118,7 +118,7 @@ def _reach_time(a: Clip, b: Clip) -> int:
     return int(8 + 14 * norm(a.poses.positions - b.poses.positions).max() + 20 * abs(a.root[0, 2] - b.root[0, 2]))
 
 
-def _staged(stander: Stander, group: list[Proxy], start: Clip, since: int, until: int, on_path: bool) -> Keys:
+def _poses_for(stander: Stander, group: list[Proxy], start: Clip, since: int, until: int, on_path: bool) -> Keys:
     """`start` is the pose on frame `since`. Nothing is put after `until`, unless a proxy is."""
     figure, spot = stander.figure, spot_of(stander.figure, start)
     events = sorted({int(row) for each in group for row in each.rows[[0, -1]]})

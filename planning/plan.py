@@ -34,7 +34,7 @@ def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
             raise targets[0].refusal(
                 targets[0].times[0], "is on an animal. Proxies are for two legs: key a pose instead"
             )
-        if (added := approach.stage(figure, request, may_pass)) is not None:
+        if (added := approach.added_keys(figure, request, may_pass)) is not None:
             path = path and routes.retimed(request, body, added)
             keys = keys.beside(added) if keys else added
     if path is None and keys is not None:

@@ -37,19 +37,19 @@ def through(path: Path, keys: Keys) -> Path:
     return Path(path.points + bend[:, :2], path.headings + bend[:, 2], path.heights)
 
 
-def retimed(request: Request, body: Body, staged: Keys) -> Path:
-    """The path with time made for the staged poses. It keeps its timing at keys, and at proxies met in passing."""
+def retimed(request: Request, body: Body, added: Keys) -> Path:
+    """The path with time made for the added poses. It keeps its timing at keys, and at proxies met in passing."""
     path, proxies = request.path, [*request.proxies, *(each.hips for each in request.ghosts)]
     assert path is not None
     passed = (row for each in request.proxies for row in each.rows[[0, -1]])
     kept = [
         *(request.keys.frames if request.keys else []),
-        *(row for row in passed if not staged.frames[0] <= row <= staged.frames[-1]),
+        *(row for row in passed if not added.frames[0] <= row <= added.frames[-1]),
     ]
     along, time = path_timing.lengths_along(path.points), np.arange(len(path))
     wanted = {int(frame): along[frame] for frame in (0, *kept, len(path) - 1)}
-    feet = staged.poses.poses.positions[:, [leg.end for leg in body.legs], :2].mean(1)
-    for frame, place in zip(staged.frames.tolist(), feet):
+    feet = added.poses.poses.positions[:, [leg.end for leg in body.legs], :2].mean(1)
+    for frame, place in zip(added.frames.tolist(), feet):
         away = norm(path.points - place)
         nearest = int(np.argmin(away + 0.05 * np.abs(along - along[frame])))
         if away[nearest] > FURTHEST:
@@ -58,11 +58,11 @@ def retimed(request: Request, body: Body, staged: Keys) -> Path:
     pins = np.array(sorted(wanted))
     reached = np.array([wanted[pin] for pin in pins])
     for first, last, distance in zip(pins, pins[1:], np.abs(np.diff(reached))):
-        if distance > abs(along[last] - along[first]) + 0.3 and not np.isin([first, last], staged.frames).all():
-            refuse_too_far(_nearest(proxies, first if first in staged.frames else last), last, last - first, distance)
+        if distance > abs(along[last] - along[first]) + 0.3 and not np.isin([first, last], added.frames).all():
+            refuse_too_far(_nearest(proxies, first if first in added.frames else last), last, last - first, distance)
     clock = along + 1e-4 * time  # the path's own timing, which is stretched between the pins
     distances = np.interp(clock, clock[pins], reached)
-    rests = staged.frames[body.stands(staged.poses.poses)].tolist()
+    rests = added.frames[body.stands(added.poses.poses)].tolist()
     rests += [end for end in (0, len(path) - 1) if path.speeds[end] < 0.3]
     points = path_timing.travel(path.points, distances, pins, rests)
     covered = np.interp(

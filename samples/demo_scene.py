@@ -30,8 +30,8 @@ def key_poses(obj: bpy.types.Object, scene: bpy.types.Scene, frames: list[float]
     """Key poses of the model skeleton on a rig's controls, where it stands, as an animator's own keys."""
     with stand_in(obj, scene) as copy:
         character, base = read_character(copy, bone_map.analyse(obj), scene.frame_current)
-    clip = transfer(poses, model_for(character.stage.figure), character.stage.figure).moved(
-        quat.yaw(character.stage.facing), np.zeros(3)
+    clip = transfer(poses, model_for(character.space.figure), character.space.figure).moved(
+        quat.yaw(character.space.facing), np.zeros(3)
     )
     channels, _ = character.channels(clip, base, no_pins(base))
     for bone, attribute, values in bake.properties(obj, character.rig, channels):

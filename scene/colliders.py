@@ -27,7 +27,7 @@ FASTEST_THROW = 100.0  # standard metres a second
 
 @dataclass(frozen=True, eq=False)
 class Prop:
-    """A collider as it was read: on the stage, or if it moves in its own frame."""
+    """A collider as it was read: in the motion space, or in its own frame if it moves."""
 
     collider: Collider  # with no pieces yet
     mesh: Mesh
@@ -85,24 +85,24 @@ def meshes(objects: list[bpy.types.Object], ground: list[bpy.types.Object]) -> d
 
 
 def _prop(
-    obj: bpy.types.Object, mesh: Mesh, matrices: Array, stage: MotionSpace, steps: Array, throw: Throw | None
+    obj: bpy.types.Object, mesh: Mesh, matrices: Array, space: MotionSpace, steps: Array, throw: Throw | None
 ) -> Prop:
-    linear = stage.mirror[:, None] * matrices[:, :3, :3] / stage.metre
-    places, sizes = stage.from_world(matrices[:, :3, 3]), np.linalg.det(linear)
+    linear = space.mirror[:, None] * matrices[:, :3, :3] / space.metre
+    places, sizes = space.from_world(matrices[:, :3, 3]), np.linalg.det(linear)
     fullest = int(np.argmax(np.abs(sizes)))  # an object that is keyed to appear has its full size throughout
     triangles = mesh.triangles[:, :: -1 if sizes[fullest] < 0 else 1]
-    if throw is None and np.ptp(matrices, axis=0).max() < 1e-6 * stage.metre:
+    if throw is None and np.ptp(matrices, axis=0).max() < 1e-6 * space.metre:
         return Prop(Collider(obj.name, []), Mesh(mesh.vertices @ linear[0].T + places[0], triangles), False)
     turns = quat.unroll(quat.from_matrix(linear * np.where(sizes < 0, -1, 1)[:, None, None]))
     shape = Mesh(quat.rotate(quat.inv(turns[fullest]), mesh.vertices @ linear[fullest].T), triangles)
     rows = np.minimum(np.arange(len(steps)), len(places) - 1)
     collider = Collider(obj.name, [], places[rows], turns[rows])
     if throw is not None:
-        velocity = throw.velocity * stage.mirror / stage.metre
+        velocity = throw.velocity * space.mirror / space.metre
         if not norm(velocity) < FASTEST_THROW:
             raise FootfallError(
                 f'"{obj.name}" is thrown too fast to simulate on frame {throw.release:g}. '
-                f"Keep its velocity under {FASTEST_THROW * stage.metre:.0f}."
+                f"Keep its velocity under {FASTEST_THROW * space.metre:.0f}."
             )
         release = round(float(np.interp(throw.release, [*steps, steps[-1] + 1], np.arange(len(steps) + 1))))
         collider = replace(collider, release=release, mass=throw.mass, velocity=velocity)
@@ -114,7 +114,7 @@ def read(
     floor: Any,
     rig: bpy.types.Object,
     scene: bpy.types.Scene,
-    stage: MotionSpace,
+    space: MotionSpace,
     steps: Array,
 ) -> list[Prop]:
     """`floor` is the ground: an object, a collection or None. `steps` are the scene frames of the model's."""
@@ -123,7 +123,7 @@ def read(
     props = []
     for obj, mesh in (meshes(objects, ground) if objects else {}).items():
         throw = None if obj in ground else throws.read(obj, rig, steps)
-        prop = _prop(obj, mesh, throws.unthrown(obj, scene, steps, throw), stage, steps, throw)
+        prop = _prop(obj, mesh, throws.unthrown(obj, scene, steps, throw), space, steps, throw)
         if not np.isfinite(prop.mesh.vertices).all():
             raise FootfallError(
                 f'The collider "{obj.name}" has a vertex that is not a finite number. Delete that vertex.'
@@ -152,7 +152,7 @@ def solid(prop: Prop, way: Array, notes: list[str]) -> Collider:
 
 
 def holds(prop: Prop, point: Array) -> bool:
-    """Whether a point of the stage is inside it on the first frame."""
+    """Whether a point of the motion space is inside it on the first frame."""
     each = prop.collider
     if each.places is not None and each.turns is not None:
         point = quat.rotate(quat.inv(each.turns[0]), point - each.places[0])

@@ -199,7 +199,7 @@ def hull(mesh: Mesh) -> Array:
 def solids(mesh: Mesh, places: Array | None = None, reach: float = 0.0) -> tuple[list[Array], list[Tile], bool]:
     """Convex pieces, tiles of ground, and whether detail had to be given up.
 
-    With `places` the mesh is fixed on the stage, and only what is within reach of them is wanted.
+    With `places` the mesh is fixed on the space, and only what is within reach of them is wanted.
     """
     pieces: list[Array] = []
     tiles: list[Tile] = []

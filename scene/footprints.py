@@ -69,14 +69,14 @@ def foot_name(foot: int, rig: bpy.types.Object) -> str:
 
 def pins(rig: bpy.types.Object, scene: bpy.types.Scene, shot: Shot, bakes: list[Bake]) -> list[Pin]:
     """The footprints in the shot that are pinned, or that have been changed or deleted since these bakes."""
-    stage, found, objects = shot.character.stage, [], owned(rig, scene)
+    space, found, objects = shot.character.space, [], owned(rig, scene)
     baked = strayed(bakes, objects)
 
     def pin(name: str, foot: int, now: Any, was: float, is_gone: bool) -> None:
         if not np.isfinite(now).all() or now[5] < now[4]:
             raise FootfallError(f"The {name} ends before it starts, or is not at a finite place. Correct it.")
         start, last, middle = np.interp([*now[4:], was], shot.times, shot.model_times)
-        place, heading = stage.from_world(np.array(now[:3])), now[3] * stage.mirror[0]
+        place, heading = space.from_world(np.array(now[:3])), now[3] * space.mirror[0]
         if shot.times[0] - 0.5 <= now[4] and now[5] <= shot.times[-1] + 0.5:
             found.append(
                 Pin(name, Footprint(foot, round(start), round(last) + 1, tuple(place), heading), middle, is_gone)

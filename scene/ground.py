@@ -1,4 +1,4 @@
-"""The ground: a mesh or a collection of them, as heights under points of the stage."""
+"""The ground: a mesh or a collection of them, as heights under points of the motion space."""
 
 import bpy
 import numpy as np
@@ -68,12 +68,12 @@ def find(name: str) -> bpy.types.Object | bpy.types.Collection:
     return found
 
 
-def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: MotionSpace) -> Terrain:
-    return Terrain(source.name, *triangles(source, rig, stage))
+def read(source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, space: MotionSpace) -> Terrain:
+    return Terrain(source.name, *triangles(source, rig, space))
 
 
 def triangles(
-    source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, stage: MotionSpace
+    source: bpy.types.Object | bpy.types.Collection, rig: bpy.types.Object, space: MotionSpace
 ) -> tuple[Array, Array]:
     """Vertices and triangles, as the viewport shows it on the present frame, with modifiers and instances."""
     members = set(source.all_objects if isinstance(source, bpy.types.Collection) else [source]) - set(
@@ -89,7 +89,7 @@ def triangles(
             return
         if sum(len(each) for each in faces) + len(obj.data.loops) - 2 * len(obj.data.polygons) > MAX_TRIANGLES:
             raise FootfallError(f'"{source.name}" has over {MAX_TRIANGLES:,} triangles. Use a simpler copy.')
-        vertices.append(stage.from_world(gather(obj.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]))
+        vertices.append(space.from_world(gather(obj.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]))
         faces.append(gather(obj.data.loop_triangles, "vertices", 3, dtype=np.int32) + count)
         count += len(vertices[-1])
 

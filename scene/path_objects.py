@@ -5,7 +5,7 @@ import numpy as np
 
 from ..character import bone_map
 from ..character.evaluator import stand_in
-from ..character.space import set_stage
+from ..character.space import motion_space
 from ..keyframes import fcurves
 from ..motion import quat
 from ..motion.arrays import Array
@@ -19,9 +19,9 @@ def add(rig: bpy.types.Object, scene: bpy.types.Scene, empty: bool) -> bpy.types
     """A new curve, which becomes the rig's path. Unless `empty`, it leads away from where the rig stands."""
     with stand_in(rig, scene) as copy:
         frame = copy.sample(np.array([scene.frame_current]))
-    stage = set_stage(bone_map.analyse(rig).figure, frame, rig.name)
-    here = stage.figure.body.centre(stage.read(frame).poses)[0] * [1, 1, 0]
-    points = stage.to_world(here + quat.rotate(quat.yaw(stage.facing), STARTER))
+    space = motion_space(bone_map.analyse(rig).figure, frame, rig.name)
+    here = space.figure.body.centre(space.read(frame).poses)[0] * [1, 1, 0]
+    points = space.to_world(here + quat.rotate(quat.yaw(space.facing), STARTER))
     path = bpy.data.objects.new(f"{rig.name} Path", bpy.data.curves.new(f"{rig.name} Path", "CURVE"))
     path.data.dimensions, path.location = "3D", points[0]
     if not empty:

@@ -70,7 +70,7 @@ def share_nearest(curve: Array, point: Array, expected: float) -> tuple[float, f
 def read(
     route: Route,
     scene: bpy.types.Scene,
-    stage: MotionSpace,
+    space: MotionSpace,
     times: Array,
     placed: dict[int, Array],
     moving: tuple[bool, bool],
@@ -83,35 +83,35 @@ def read(
     """
     if route.guide.type == "CURVE":
         ends = [end for end, under_way in zip((0, len(times) - 1), moving) if route.standing_ends and not under_way]
-        points = _along_curve(route, stage, times, placed, ends + stands)
-        headings = path_timing.along_travel(points, stage.facing)
+        points = _along_curve(route, space, times, placed, ends + stands)
+        headings = path_timing.along_travel(points, space.facing)
     else:
         matrices = world_matrices(route.guide, scene, times)
-        points = stage.from_world(matrices[:, :3, 3])[:, :2]
+        points = space.from_world(matrices[:, :3, 3])[:, :2]
         turns = (
-            quat.heading(quat.from_matrix(matrices * [np.sign(np.linalg.det(matrices[0])), 1, 1, 1])) * stage.mirror[0]
+            quat.heading(quat.from_matrix(matrices * [np.sign(np.linalg.det(matrices[0])), 1, 1, 1])) * space.mirror[0]
         )
         if np.ptp(points, axis=0).max() < SHORTEST and np.ptp(np.unwrap(turns)) < 0.1:
             raise FootfallError(
                 f'"{route.guide.name}" is not a curve, and does not move in the range. Choose a curve, or animate it.'
             )
-        _refuse_too_fast(route.guide, stage, norm(np.diff(smooth_track(points, 3.0), axis=0)), times)
+        _refuse_too_fast(route.guide, space, norm(np.diff(smooth_track(points, 3.0), axis=0)), times)
         points = smooth_track(points, 3.0)
-        headings = path_timing.of_object(points, turns, stage.facing)
+        headings = path_timing.of_object(points, turns, space.facing)
         for frame, place in placed.items():
-            _refuse_far_key(route.guide, float(norm(place - points[frame])), stage, times[frame])
+            _refuse_far_key(route.guide, float(norm(place - points[frame])), space, times[frame])
     if route.facing == "TRACK":
         if route.look_at is None:
             raise FootfallError("Facing is set to track an object, but there is none. Choose the object to look at.")
         headings = path_timing.towards(
-            points, stage.from_world(world_matrices(route.look_at, scene, times)[:, :3, 3])[:, :2]
+            points, space.from_world(world_matrices(route.look_at, scene, times)[:, :3, 3])[:, :2]
         )
-    return Path(points, headings + FACINGS.get(route.facing, 0.0) * stage.mirror[0], np.zeros(len(points)))
+    return Path(points, headings + FACINGS.get(route.facing, 0.0) * space.mirror[0], np.zeros(len(points)))
 
 
-def _along_curve(route: Route, stage: MotionSpace, times: Array, placed: dict[int, Array], rests: list[int]) -> Array:
+def _along_curve(route: Route, space: MotionSpace, times: Array, placed: dict[int, Array], rests: list[int]) -> Array:
     obj = route.guide
-    curve = stage.from_world(curve_points(obj))[:, :2]
+    curve = space.from_world(curve_points(obj))[:, :2]
     curve = curve[np.concatenate([[True], norm(np.diff(curve, axis=0)) > 1e-7])[: len(curve)]]
     if len(curve) < 2 or (length := path_timing.lengths_along(curve)[-1]) < SHORTEST:
         raise FootfallError(
@@ -139,23 +139,23 @@ def _along_curve(route: Route, stage: MotionSpace, times: Array, placed: dict[in
         _refuse_far_key(
             obj,
             float(norm(place - curve[-bool(frame)])) if ends and shares[frame] in (0, 1) else away,
-            stage,
+            space,
             times[frame],
         )
         moved.setdefault(frame, share - shares[frame])
     shares = shares + np.interp(frames, sorted(moved), [moved[frame] for frame in sorted(moved)])
-    _refuse_too_fast(obj, stage, np.abs(np.diff(shares)) * length, times)
+    _refuse_too_fast(obj, space, np.abs(np.diff(shares)) * length, times)
     return path_timing.travel(
         curve,
         shares * length,
         np.array(sorted(moved)),
         rests,
-        path_timing.ANIMAL_AGILITY if stage.figure.body.is_animal else 1.0,
+        path_timing.ANIMAL_AGILITY if space.figure.body.is_animal else 1.0,
     )
 
 
-def _refuse_too_fast(obj: bpy.types.Object, stage: MotionSpace, steps: Array, times: Array) -> None:
-    gain = path_timing.ANIMAL_SPEED if stage.figure.body.is_animal else 1.0
+def _refuse_too_fast(obj: bpy.types.Object, space: MotionSpace, steps: Array, times: Array) -> None:
+    gain = path_timing.ANIMAL_SPEED if space.figure.body.is_animal else 1.0
     if (fastest := float(steps.max()) * FPS) > path_timing.FASTEST * gain:
         needed = int(np.ceil((times[-1] - times[0]) * fastest / path_timing.SPRINT / gain))
         raise FootfallError(
@@ -165,11 +165,11 @@ def _refuse_too_fast(obj: bpy.types.Object, stage: MotionSpace, steps: Array, ti
         )
 
 
-def _refuse_far_key(obj: bpy.types.Object, away: float, stage: MotionSpace, frame: float) -> None:
+def _refuse_far_key(obj: bpy.types.Object, away: float, space: MotionSpace, frame: float) -> None:
     if away > FURTHEST_KEY:
         raise FarKey(
             frame,
-            f'The key pose on frame {frame:.0f} is {away * stage.metre:.3g} units from where "{obj.name}" puts '
+            f'The key pose on frame {frame:.0f} is {away * space.metre:.3g} units from where "{obj.name}" puts '
             "the character. "
             "Move the pose or the path, or leave that frame out of the range.",
         )

@@ -93,8 +93,8 @@ def note_props(markers: list[Marker]) -> None:
             obj.footfall.proxy.prop = obj.parent.name if obj.parent else ""
 
 
-def _turns(stage: MotionSpace, matrices: Array) -> Array:
-    mirrored = stage.mirror[:, None] * matrices[:, :3, :3]
+def _turns(space: MotionSpace, matrices: Array) -> Array:
+    mirrored = space.mirror[:, None] * matrices[:, :3, :3]
     return quat.from_matrix(mirrored * [np.sign(np.linalg.det(mirrored[0])) or 1, 1, 1])
 
 
@@ -102,35 +102,35 @@ def read(
     markers: list[Marker], scene: bpy.types.Scene, shot: Shot, places: Array, rows: Array, ground: Ground | None
 ) -> tuple[list[Proxy], list[Ghost]]:
     """The body is at `places` on the model frames `rows`, which tells a smart object the side that it comes from."""
-    stage, proxies, ghosts = shot.character.stage, list[Proxy](), []
+    space, proxies, ghosts = shot.character.space, list[Proxy](), []
     pivots: dict[bpy.types.Object, tuple[Array, float, float | None]] = {}
     for marker in sorted(markers, key=lambda each: each.span):
         obj, own = marker.obj, marker.obj.footfall.proxy
         frames = np.unique([*marker.span, *shot.times[(shot.times > marker.span[0]) & (shot.times < marker.span[1])]])
-        times, tolerance = np.interp(frames, shot.times, shot.model_times), own.tolerance / stage.metre
+        times, tolerance = np.interp(frames, shot.times, shot.model_times), own.tolerance / space.metre
         if own.part == "BODY":
             if obj.type != "ARMATURE" or tuple(obj.data.bones.keys()) != shot.character.rig.bones.names:
                 raise FootfallError(
                     f'The proxy "{obj.name}" on frame {frames[0]:g} is for the whole body, but is not a ghost of '
                     "this rig. Add it again."
                 )
-            with stand_in(obj, scene) as copy:
-                poses = stage.read(copy.sample(frames[[0, -1]]))
+            with stand_in(obj, scene) as evaluator:
+                poses = space.read(evaluator.sample(frames[[0, -1]]))
             ghosts.append(
                 Ghost(Proxy(obj.name, "HIPS", frames[[0, -1]], times[[0, -1]], poses.root, None, tolerance), poses)
             )
             continue
         matrices, heading = world_matrices(obj, scene, frames), None
-        points, turns = stage.from_world(matrices[:, :3, 3]), _turns(stage, matrices)
+        points, turns = space.from_world(matrices[:, :3, 3]), _turns(space, matrices)
         if (socket := socket_of(obj)) is not None:
             if socket not in pivots:
                 latest = max(np.searchsorted(rows, times[0]) - 1, 0)
                 origin = proxies[-1].places[-1] if proxies and proxies[-1].times[-1] > rows[latest] else places[latest]
-                pivots[socket] = _pivot(socket, scene, stage, frames[:1], origin[:2])
+                pivots[socket] = _pivot(socket, scene, space, frames[:1], origin[:2])
             centre, angle, heading = pivots[socket]
             points, turns = centre + quat.rotate(quat.yaw(angle), points - centre), quat.mul(quat.yaw(angle), turns)
-        rotations = quat.mul(turns, quat.inv(stage.figure.align[stage.figure.body.joint(own.part)]))
-        if own.planted and (leg := stage.figure.body.limb(own.part)) in stage.figure.body.legs:
+        rotations = quat.mul(turns, quat.inv(space.figure.align[space.figure.body.joint(own.part)]))
+        if own.planted and (leg := space.figure.body.limb(own.part)) in space.figure.body.legs:
             points[:, 2] = (ground(points) if ground else 0) - np.asarray(leg.soles)[0, 2]
         proxies.append(
             Proxy(
@@ -141,11 +141,11 @@ def read(
 
 
 def _pivot(
-    socket: bpy.types.Object, scene: bpy.types.Scene, stage: MotionSpace, frames: Array, origin: Array
+    socket: bpy.types.Object, scene: bpy.types.Scene, space: MotionSpace, frames: Array, origin: Array
 ) -> tuple[Array, float, float | None]:
     """Where a socket is, the angle that it turns by for a body that comes from `origin`, and the heading then."""
     matrix = world_matrices(socket, scene, frames)
-    centre, heading = stage.from_world(matrix[0, :3, 3]), float(quat.heading(_turns(stage, matrix)[0]))
+    centre, heading = space.from_world(matrix[0, :3, 3]), float(quat.heading(_turns(space, matrix)[0]))
     turn = float(quat.wrap(heading_of(centre[:2] - origin) - heading))
     turn = {"EITHER": np.pi * (abs(turn) > np.pi / 2), "ANY": turn}.get(approach := socket.footfall.proxy.approach, 0.0)
     return centre, turn, None if approach == "FREE" else heading + turn

@@ -6,7 +6,7 @@ from mathutils import Matrix, Quaternion
 
 from ..character import armature, bone_map
 from ..character.evaluator import Frames, stand_in
-from ..character.space import MotionSpace, set_stage
+from ..character.space import MotionSpace, motion_space
 from ..keyframes import fcurves
 from ..motion import quat
 from ..motion.arrays import Array
@@ -18,11 +18,11 @@ SIZE = 0.06  # standard metres
 LABELS = {name: label for name, label, _, _ in PART_ITEMS}
 
 
-def staged(rig: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> tuple[MotionSpace, Frames]:
+def space_on_frame(rig: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> tuple[MotionSpace, Frames]:
     bone_map.require_two_legs(rig, "Proxies and smart objects are")
     with stand_in(rig, scene) as copy:
         sampled = copy.sample(np.array([frame]))
-    return set_stage(bone_map.analyse(rig).figure, sampled, rig.name), sampled
+    return motion_space(bone_map.analyse(rig).figure, sampled, rig.name), sampled
 
 
 def claim(obj: bpy.types.Object, rig: bpy.types.Object, scene: bpy.types.Scene, part: str, frame: int) -> None:
@@ -49,15 +49,15 @@ def add(
     """It starts as the part is on that frame, unless a `location` in the world is given."""
     if location is not None and not np.isfinite(location).all():
         raise FootfallError(f"The location of the proxy on frame {frame} is not a finite number. Correct it.")
-    stage, sampled = staged(rig, scene, frame)
-    bones = stage.figure.bone_poses(stage.read(sampled))
-    joint = stage.figure.body.joint(part)
-    here = stage.to_world(bones.positions[0, joint] / stage.figure.scale)
+    space, sampled = space_on_frame(rig, scene, frame)
+    bones = space.figure.bone_poses(space.read(sampled))
+    joint = space.figure.body.joint(part)
+    here = space.to_world(bones.positions[0, joint] / space.figure.scale)
     if part == "BODY":
         obj = _ghost(rig, scene, sampled)
         obj.location = np.array(obj.location) + (0 if location is None else (location - here) * [1, 1, 0])
     else:
-        obj = empty(f"{LABELS[part]} Proxy", "SPHERE", SIZE * stage.metre)
+        obj = empty(f"{LABELS[part]} Proxy", "SPHERE", SIZE * space.metre)
         obj.location, obj.rotation_euler = (
             here if location is None else location,
             quat.to_euler(bones.rotations[0, joint], "XYZ"),
@@ -111,9 +111,9 @@ def carry(obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
         raise FootfallError(f'"{obj.name}" is not a hand on a prop. Parent a hand\'s proxy to the prop first.')
     own = hand.footfall.proxy
     rig, part, frame = own.rig, own.part, own.frame + own.hold + (socket.footfall.proxy.frame if socket else 0)
-    stage, sampled = staged(rig, scene, frame)
-    bone = stage.figure.bones[(joint := stage.figure.body.joint(part))]
-    bone = bone if bone >= 0 else stage.figure.bones[stage.figure.skeleton.parents[joint]]
+    space, sampled = space_on_frame(rig, scene, frame)
+    bone = space.figure.bones[(joint := space.figure.body.joint(part))]
+    bone = bone if bone >= 0 else space.figure.bones[space.figure.skeleton.parents[joint]]
     pose = Matrix.LocRotScale(
         sampled.rig.poses.positions[0, bone],
         Quaternion(sampled.rig.poses.rotations[0, bone]),

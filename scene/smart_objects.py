@@ -29,14 +29,14 @@ def attach(
 ) -> bpy.types.Object:
     if prop.type != "MESH":
         raise FootfallError(f'"{prop.name}" is not a mesh. Choose the mesh that the character is to use.')
-    stage, sampled = proxy_objects.staged(rig, scene, frame)
-    place, heading = _socket(prop, rig, stage, behaviour, stage.read(sampled).root[0])
+    space, sampled = proxy_objects.space_on_frame(rig, scene, frame)
+    place, heading = _socket(prop, rig, space, behaviour, space.read(sampled).root[0])
     if behaviour is SHIPPED["STEP_OVER"]:
         behaviour = _spread(
-            behaviour, prop.name, quat.rotate(quat.yaw(-heading), ground.triangles(prop, rig, stage)[0]), stage.metre
+            behaviour, prop.name, quat.rotate(quat.yaw(-heading), ground.triangles(prop, rig, space)[0]), space.metre
         )
-    socket = proxy_objects.empty(f"{behaviour.name} {prop.name}", "ARROWS", 0.2 * stage.metre)
-    socket.location, socket.rotation_euler = stage.to_world(place), (0, 0, heading * stage.mirror[0])
+    socket = proxy_objects.empty(f"{behaviour.name} {prop.name}", "ARROWS", 0.2 * space.metre)
+    socket.location, socket.rotation_euler = space.to_world(place), (0, 0, heading * space.mirror[0])
     proxy_objects.claim(socket, rig, scene, "HIPS", frame)
     proxy_objects.hang(socket, prop)
     own = socket.footfall.proxy
@@ -44,12 +44,12 @@ def attach(
     frames = FPS / scene_rate(scene)
     for contact in behaviour.contacts:
         obj = proxy_objects.empty(
-            f"{prop.name} {proxy_objects.LABELS[contact.part]}", "SPHERE", proxy_objects.SIZE * stage.metre
+            f"{prop.name} {proxy_objects.LABELS[contact.part]}", "SPHERE", proxy_objects.SIZE * space.metre
         )
         proxy_objects.claim(obj, rig, scene, contact.part, round(contact.start * frames))
-        obj.parent, obj.location, obj.show_name = socket, np.array(contact.place) * stage.metre * stage.mirror, False
-        own, align = obj.footfall.proxy, stage.figure.align[stage.figure.body.joint(contact.part)]
-        own.hold, own.tolerance = round(contact.end * frames) - own.frame, contact.tolerance * stage.metre
+        obj.parent, obj.location, obj.show_name = socket, np.array(contact.place) * space.metre * space.mirror, False
+        own, align = obj.footfall.proxy, space.figure.align[space.figure.body.joint(contact.part)]
+        own.hold, own.tolerance = round(contact.end * frames) - own.frame, contact.tolerance * space.metre
         own.planted, own.use_rotation = contact.planted, contact.rotation is not None
         obj.rotation_euler = quat.to_euler(quat.mul(np.array(contact.rotation or quat.IDENTITY), align), "XYZ")
     return socket
@@ -69,12 +69,12 @@ def _spread(step: SmartObject, name: str, vertices: Array, metre: float) -> Smar
 
 
 def _socket(
-    prop: bpy.types.Object, rig: bpy.types.Object, stage: MotionSpace, behaviour: SmartObject, body: Array
+    prop: bpy.types.Object, rig: bpy.types.Object, space: MotionSpace, behaviour: SmartObject, body: Array
 ) -> tuple[Array, float]:
     """Where on the mesh the socket goes, and which way the character faces there."""
-    vertices, triangles = ground.triangles(prop, rig, stage)
+    vertices, triangles = ground.triangles(prop, rig, space)
     tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
-    turn = quat.yaw(heading := float(prop.matrix_world.to_euler().z * stage.mirror[0]))
+    turn = quat.yaw(heading := float(prop.matrix_world.to_euler().z * space.mirror[0]))
     own = quat.rotate(quat.inv(turn), vertices)
     middle, size = quat.rotate(turn, (own.min(0) + own.max(0)) / 2), np.ptp(own, axis=0)
     sides = heading + np.arange(4) * np.pi / 2
@@ -110,29 +110,29 @@ def describe(rig: bpy.types.Object, scene: bpy.types.Scene, prop: bpy.types.Obje
     socket = next((each for each in members if each.footfall.proxy.smart), None)
     if not (members := [each for each in members if not each.footfall.proxy.smart]):
         raise FootfallError(f'No proxy of "{rig.name}" is parented to "{prop.name}". Parent some to it first.')
-    stage, seconds = proxy_objects.staged(rig, scene, scene.frame_current)[0], scene_rate(scene) / FPS
+    space, seconds = proxy_objects.space_on_frame(rig, scene, scene.frame_current)[0], scene_rate(scene) / FPS
     zero = socket.footfall.proxy.frame if socket else min(each.footfall.proxy.frame for each in members)
     if socket:
         blank = SmartObject(name, socket.footfall.proxy.socket or "TOP", socket.footfall.proxy.approach, ())
         origin, turn = socket.matrix_world.translation, socket.matrix_world.to_quaternion()
     else:
         blank = SmartObject(name, "TOP", "FREE", ())
-        place, heading = _socket(prop, rig, stage, blank, np.zeros(3))
-        origin, turn = stage.to_world(place), Quaternion(quat.yaw(heading * stage.mirror[0]))
+        place, heading = _socket(prop, rig, space, blank, np.zeros(3))
+        origin, turn = space.to_world(place), Quaternion(quat.yaw(heading * space.mirror[0]))
     back, contacts = Matrix.LocRotScale(origin, turn, None).inverted(), []
     for obj in members:
         first = obj.footfall.proxy.frame - (0 if socket and obj.parent == socket else zero)
         proxy, inside = obj.footfall.proxy, back @ obj.matrix_world
         rotation = quat.mul(
-            np.array(inside.to_quaternion()), quat.inv(stage.figure.align[stage.figure.body.joint(proxy.part)])
+            np.array(inside.to_quaternion()), quat.inv(space.figure.align[space.figure.body.joint(proxy.part)])
         )
         contacts.append(
             Contact(
                 proxy.part,
                 first * seconds,
                 (first + proxy.hold) * seconds,
-                tuple((np.array(inside.translation) / stage.metre * stage.mirror).tolist()),
-                proxy.tolerance / stage.metre,
+                tuple((np.array(inside.translation) / space.metre * space.mirror).tolist()),
+                proxy.tolerance / space.metre,
                 proxy.planted,
                 tuple(rotation.tolist()) if proxy.use_rotation else None,
             )
@@ -144,14 +144,14 @@ def met(
     shot: Shot, path: Path, notes: list[str], spans: dict[bpy.types.Object, tuple[int, int]]
 ) -> dict[bpy.types.Object, int]:
     """The frame of each smart object that a thick ray along the path meets. The walk makes up for the time spent."""
-    stage, arrivals = shot.character.stage, {}
+    space, arrivals = shot.character.space, {}
     ray = np.column_stack([path.points, path.heights])
     for socket in spans:
-        place = stage.from_world(np.array(socket.matrix_world.translation))
+        place = space.from_world(np.array(socket.matrix_world.translation))
         row = int(np.argmin(norm(path.points - place[:2])))
         mesh = socket.parent if socket.parent and socket.parent.type == "MESH" else None
         vertices, triangles = (
-            ground.triangles(mesh, socket.footfall.proxy.rig, stage) if mesh else (place[None], np.zeros((1, 3), int))
+            ground.triangles(mesh, socket.footfall.proxy.rig, space) if mesh else (place[None], np.zeros((1, 3), int))
         )
         tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
         near = ray[norm(path.points - place[:2]) < RAY_WIDTH + 0.7]

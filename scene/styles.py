@@ -7,7 +7,7 @@ import numpy as np
 
 from ..character import bone_map, sources
 from ..character.evaluator import stand_in
-from ..character.space import set_stage
+from ..character.space import motion_space
 from ..keyframes import fcurves
 from ..keyframes.frames import scene_rate
 from ..motion import contacts
@@ -47,8 +47,8 @@ def example(obj: bpy.types.Object, scene: bpy.types.Scene, action: bpy.types.Act
     with stand_in(obj, scene) as evaluator:
         evaluator.play(action, channels.slot)
         frames = evaluator.sample(np.linspace(first, last, round((last - first) * rate) + 1))
-    stage = set_stage(bone_map.analyse(obj).figure.without_fingers(), frames[:1], obj.name)
-    clip = transfer(stage.read(frames), stage.figure, MODEL_FIGURE)
+    space = motion_space(bone_map.analyse(obj).figure.without_fingers(), frames[:1], obj.name)
+    clip = transfer(space.read(frames), space.figure, MODEL_FIGURE)
     floor = np.percentile(HUMAN.soles(clip.poses)[..., 2].min((1, 2)), 25)
     planted = contacts.detect(HUMAN, clip.poses) if len(clip) > 1 else np.ones((1, 2, 2))
     return replace(clip, root=clip.root - floor * Z, contacts=planted.astype(float))

@@ -23,7 +23,7 @@ PROXY_FIELDS = ("enabled", "part", "frame", "hold", "tolerance", "use_rotation",
 
 def watched(character: Character) -> list[str]:
     """The bones whose keys are key poses."""
-    bones = parts.bones(character.stage.figure, character.controls, parts.PARTS) | key_poses.movers(
+    bones = parts.bones(character.space.figure, character.controls, parts.PARTS) | key_poses.movers(
         character.rig, character.controls
     )
     return [character.rig.bones.names[bone] for bone in sorted(bones) if bone != key_poses.OBJECT]

@@ -161,8 +161,8 @@ def run(job, name, walk_file, folder):
     rig = bpy.context.view_layer.objects.active
     bpy.context.view_layer.update()
     first = -199 if name == "early" else 1
-    last, stage = first + 3 * scene.render.fps, track(rig, first, first).stage
-    courses.add_curve(stage.to_world(np.array([[0, 0, 0], [0.4, -1.5, 0], [0, -3, 0]]))[:, :2])
+    last, space = first + 3 * scene.render.fps, track(rig, first, first).space
+    courses.add_curve(space.to_world(np.array([[0, 0, 0], [0.4, -1.5, 0], [0, -3, 0]]))[:, :2])
     twins = [(each, all_keys(each)) for each in scene.objects if each.type == "ARMATURE" and each != rig]
     before, keys, blocks = state(rig), all_keys(rig), data_blocks()
     if job in ("inbetween", "fix_feet", "ragdoll"):
@@ -182,7 +182,7 @@ def run(job, name, walk_file, folder):
         bpy.ops.footfall.clear()
     assert_same_keys(all_keys(rig), keys)
     assert state(rig) == before and (name in ("shared", "overridden") or data_blocks() == blocks)
-    return found.joints - stage.from_world(np.array(rig.matrix_world.translation)) * [1, 1, 0]
+    return found.joints - space.from_world(np.array(rig.matrix_world.translation)) * [1, 1, 0]
 
 
 @pytest.mark.parametrize("name", SCENES)

@@ -37,7 +37,7 @@ def test_a_moved_footprint_is_met_by_the_whole_body(scene, kind, shift):
         "rigify": rigs.rigify,
         "dog": lambda: rigs.build(rigs.dog()),
     }[kind]()
-    walk(points=courses.s_curve(8) * track(rig, 1, 1).stage.metre)
+    walk(points=courses.s_curve(8) * track(rig, 1, 1).space.metre)
     before = track(rig, 1, 200)
     bpy.ops.footfall.edit_footprints()
     moved = footprint(rig, 90)

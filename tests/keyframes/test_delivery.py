@@ -39,7 +39,7 @@ def test_a_centimetre_of_tolerance_leaves_a_third_of_the_keys(scene, kind):
     rig = MAKERS.get(kind, MAKERS["mannequin"])()
     for bone in rig.pose.bones if kind == "euler" else ():
         bone.rotation_mode = "XYZ"
-    unit = track(rig, 1, 1).stage.metre
+    unit = track(rig, 1, 1).space.metre
     walk(points=courses.s_curve(8) * unit)
     dense, count = track(rig, 1, 200), key_count(rig)
     walk(key_tolerance=0.01)
@@ -98,7 +98,7 @@ def test_arms_are_generated_again_over_the_same_legs(rig):
 
 def assert_loops(rig, last):
     clip = (found := track(rig, 1, last)).clip
-    assert loops.mismatch(clip[np.array([0, -1])], found.stage.figure.body) < 0.001
+    assert loops.mismatch(clip[np.array([0, -1])], found.space.figure.body) < 0.001
     seam, middle = seam_jitter(found)
     assert seam <= middle
     return found
@@ -138,7 +138,7 @@ def test_an_in_place_loop_ends_on_its_first_values(rig):
 def test_root_motion_is_the_same_motion_and_survives_gltf(scene, tmp_path, kind):
     rig = MAKERS[kind]()
     names = [bone.name for bone in rig.data.bones if bone.use_deform and "twist" not in bone.name]
-    walk(90, courses.s_curve(3) * track(rig, 1, 1).stage.metre)
+    walk(90, courses.s_curve(3) * track(rig, 1, 1).space.metre)
     frames, scene.frame_end = range(1, 91, 7), 90
     wanted = heads(rig, frames, names)[:, :, 0]
     walk(90, root_motion="ROOT")

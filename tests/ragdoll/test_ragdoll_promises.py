@@ -29,7 +29,7 @@ def places(obj, frames):
 
 
 @pytest.fixture
-def stage(rig):
+def space(rig):
     key(rig, POSES)
     return Set(rig, 2)
 
@@ -51,17 +51,17 @@ def test_frames_outside_the_range_keep_their_pose_and_clear_restores_every_key(r
     assert not rig.animation_data.action.keys() and data_blocks() == blocks
 
 
-def test_a_second_run_starts_from_the_source_and_gives_the_same_bake(stage):
-    stage.throw(0.6, 40, (0, 7))
+def test_a_second_run_starts_from_the_source_and_gives_the_same_bake(space):
+    space.throw(0.6, 40, (0, 7))
     crate = bpy.data.objects["Crate"]
     run(end=200, colliders="Colliders")
-    first, flight = all_keys(stage.rig), all_keys(crate)
+    first, flight = all_keys(space.rig), all_keys(crate)
     run(20, 50, strength=0)
     assert not all_keys(crate)
     for _ in range(2):
         bpy.context.scene.frame_set(77)
         run(end=200, colliders="Colliders")
-        assert_same_keys(all_keys(stage.rig), first)
+        assert_same_keys(all_keys(space.rig), first)
         assert_same_keys(all_keys(crate), flight)
 
 
@@ -106,8 +106,8 @@ def test_generating_again_takes_the_ragdoll_off_first(rig):
     assert [bake.kind for bake in records.load(rig.animation_data.action).bakes] == ["inbetween"]
 
 
-def test_clearing_part_of_it_and_an_edited_key(stage):
-    rig, keys = stage.rig, all_keys(stage.rig)
+def test_clearing_part_of_it_and_an_edited_key(space):
+    rig, keys = space.rig, all_keys(space.rig)
     run(1, 100, strength=0)
     bpy.ops.footfall.clear(frame_start=1, frame_end=40)
     address = next(each for each in keys if each[0].endswith("location"))
@@ -126,12 +126,12 @@ def test_a_rig_with_no_animation_can_be_dropped_and_cleared(rig):
     assert data_blocks() == blocks and heads(rig, [60])[..., 2].max() > 1.5
 
 
-def test_an_active_rigid_body_is_thrown_by_its_keys_and_given_back(stage):
-    crate = stage.box("Crate", (3, 3, 1), (0.3, 0.4, 0.5))
+def test_an_active_rigid_body_is_thrown_by_its_keys_and_given_back(space):
+    crate = space.box("Crate", (3, 3, 1), (0.3, 0.4, 0.5))
     crate.parent = bpy.data.objects.new("Parent", None)
     crate.parent.rotation_euler, crate.parent.scale = (0, 0, np.pi), (2, 2, 2)
     bpy.context.scene.collection.objects.link(crate.parent)
-    stage.move(crate, {0: (3, 3, 1), 1 / 3: (3.5, 3, 1)})
+    space.move(crate, {0: (3, 3, 1), 1 / 3: (3.5, 3, 1)})
     with bpy.context.temp_override(object=crate, active_object=crate):
         bpy.ops.rigidbody.object_add()
     for frame, animated in ((1, True), (11, False)):
@@ -149,68 +149,68 @@ def test_an_active_rigid_body_is_thrown_by_its_keys_and_given_back(stage):
     assert_same_keys(all_keys(crate), keys)
 
 
-def test_names_are_data(stage):
+def test_names_are_data(space):
     name = '"/><geom size="9"/> & é\\'
-    stage.rig.name = stage.rig.data.bones[1].name = stage.collection.name = name
-    crate = stage.throw(0.5, 40, (0, 7))
+    space.rig.name = space.rig.data.bones[1].name = space.collection.name = name
+    crate = space.throw(0.5, 40, (0, 7))
     crate.name = name + "<"
     run(colliders=name)
-    assert records.load(stage.rig.animation_data.action).bakes[0].arguments["events"][0]["collider"] == crate.name
+    assert records.load(space.rig.animation_data.action).bakes[0].arguments["events"][0]["collider"] == crate.name
 
 
-def flat(stage):
-    stage.box("Sheet", (0, -2, 1), (2, 0, 2))
+def flat(space):
+    space.box("Sheet", (0, -2, 1), (2, 0, 2))
 
 
-def dense(stage):
-    mesh, count = stage.box("Dense", (0, -2, 1), (1, 1, 1)).data, 1_000_000
+def dense(space):
+    mesh, count = space.box("Dense", (0, -2, 1), (1, 1, 1)).data, 1_000_000
     mesh.loops.add(3 * count)
     mesh.loops.foreach_set("vertex_index", np.r_[[0, 1, 3, 2] * 6, np.tile([0, 1, 2], count)].astype(np.int32))
     mesh.polygons.add(count)
     mesh.polygons.foreach_set("loop_start", np.r_[np.arange(6) * 4, 24 + np.arange(count) * 3].astype(np.int32))
 
 
-def crushing(stage):
-    stage.move(stage.box("Press", (0, 0, 0), (6, 6, 1)), {0: (0, 0, 3), 1: (0, 0, 0.3)})
+def crushing(space):
+    space.move(space.box("Press", (0, 0, 0), (6, 6, 1)), {0: (0, 0, 3), 1: (0, 0, 0.3)})
 
 
-def cyclic(stage):
-    next(iter(fcurves.fcurves(stage.rig).values())).modifiers.new("CYCLES")
+def cyclic(space):
+    next(iter(fcurves.fcurves(space.rig).values())).modifiers.new("CYCLES")
 
 
 @pytest.mark.parametrize(
     "spoil, arguments, message",
     [
-        (lambda stage: stage.box("Block", (0, 0, 1), (3, 3, 3)), {}, 'inside the collider "Block" on frame 1'),
-        (lambda stage: stage.box("Post", (0.1, 0, 0.4), (0.3, 0.3, 0.2)), {}, 'inside the collider "Post" on frame 1'),
+        (lambda space: space.box("Block", (0, 0, 1), (3, 3, 3)), {}, 'inside the collider "Block" on frame 1'),
+        (lambda space: space.box("Post", (0.1, 0, 0.4), (0.3, 0.3, 0.2)), {}, 'inside the collider "Post" on frame 1'),
         (flat, {}, '"Sheet" has no volume on frame 1'),
         (dense, {}, '"Dense" has 1,000,012 triangles on frame 1'),
         (crushing, {}, r'diverged on frame \d+, at "Press"'),
-        (lambda stage: stage.throw(1, 5, (0, 500)), {}, '"Crate" is thrown too fast'),
+        (lambda space: space.throw(1, 5, (0, 500)), {}, '"Crate" is thrown too fast'),
         (cyclic, {}, "has a modifier"),
-        (lambda stage: None, {"colliders": "Nothing"}, 'no collection called "Nothing"'),
-        (lambda stage: None, {"end": 2}, "too short"),
-        (lambda stage: None, {"end": 30_000}, "over 10 minutes"),
+        (lambda space: None, {"colliders": "Nothing"}, 'no collection called "Nothing"'),
+        (lambda space: None, {"end": 2}, "too short"),
+        (lambda space: None, {"end": 30_000}, "over 10 minutes"),
     ],
 )
-def test_bad_input_is_named_and_changes_nothing(stage, spoil, arguments, message):
-    spoil(stage)
+def test_bad_input_is_named_and_changes_nothing(space, spoil, arguments, message):
+    spoil(space)
     keys, blocks = [all_keys(each) for each in bpy.data.objects], data_blocks()
     with pytest.raises(RuntimeError, match=message):
         run(**{"colliders": "Colliders"} | arguments)
     for each, before in zip(bpy.data.objects, keys):
         assert_same_keys(all_keys(each), before)
-    assert data_blocks() == blocks and not stage.rig.animation_data.action.keys()
+    assert data_blocks() == blocks and not space.rig.animation_data.action.keys()
 
 
-def test_a_collider_keyed_out_of_the_world_leaves_no_log_file(stage, tmp_path, monkeypatch):
+def test_a_collider_keyed_out_of_the_world_leaves_no_log_file(space, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    stage.move(stage.box("Block", (2, 0, 1), (1, 1, 1)), {0: (2, 0, 1), 1: (1e12, 0, 1)})
+    space.move(space.box("Block", (2, 0, 1), (1, 1, 1)), {0: (2, 0, 1), 1: (1e12, 0, 1)})
     run(colliders="Colliders")
     assert not any(tmp_path.iterdir())
 
 
-def test_concave_meshes_are_cut_into_few_solids_that_fit(stage):
+def test_concave_meshes_are_cut_into_few_solids_that_fit(space):
     steps = courses.add_ground(courses.stairs)
     bpy.ops.mesh.primitive_torus_add()
     ring = bpy.context.object
@@ -222,10 +222,10 @@ def test_concave_meshes_are_cut_into_few_solids_that_fit(stage):
     assert norm(corners[:, :2]).min() > 0.74  # the hole stays open
 
 
-def test_the_overlay_outlines_the_body_and_the_colliders(stage):
-    stage.box("Block", (2, 0, 0.5), (1, 1, 1))
+def test_the_overlay_outlines_the_body_and_the_colliders(space):
+    space.box("Block", (2, 0, 0.5), (1, 1, 1))
     settings = bpy.context.scene.footfall_ragdoll
-    settings.colliders = stage.collection
+    settings.colliders = space.collection
     bpy.context.scene.frame_set(25)
     assert not panel.shapes(bpy.context)
     settings.show_shapes = True

@@ -91,7 +91,7 @@ def test_any_build_of_animal_maps_however_it_faces(scene, seed):
 def test_the_gait_follows_the_speed(dog):
     def steady(pace):
         run = paths.follow(dog, animals.PACES[pace], "AUTO")
-        down = animals.footfalls(run.track.clip, run.track.stage.figure)[55:-55]
+        down = animals.footfalls(run.track.clip, run.track.space.figure)[55:-55]
         return down, animals.beats(down), run
 
     def apart(a, b):
@@ -99,7 +99,7 @@ def test_the_gait_follows_the_speed(dog):
 
     down, beats, run = steady("walk")
     assert down.sum(1).min() >= 2 and apart(beats, [0, 0.5, 0.25, 0.75]).max() < 0.08
-    poses, figure = run.track.clip.rotations[55:-55], run.track.stage.figure
+    poses, figure = run.track.clip.rotations[55:-55], run.track.space.figure
     assert all(
         quat.angle(poses[:, joint], poses[0, joint]).max() > 0.04 for joint in (figure.tail[1][0], figure.neck[1][0])
     )

@@ -50,8 +50,8 @@ def test_a_biped_maps_takes_a_captured_walk_and_inbetweens(scene, shared, accad,
         role: names.get(bone, "") for role, bone in about["roles"].items()
     }
     assert_follows(rig, accad / "Male1_B3_Walk.bvh")
-    stage = track(rig, 1, 5).stage
-    assert stage.to_world(np.zeros(3))[2] == pytest.approx(about["floor"], abs=0.01 * stage.metre)
+    space = track(rig, 1, 5).space
+    assert space.to_world(np.zeros(3))[2] == pytest.approx(about["floor"], abs=0.01 * space.metre)
     rigs.drop_animation(rig)
     assert_walks_through_keys(rig)
 
@@ -118,7 +118,7 @@ def test_legs_that_hang_from_a_kept_spine_stay_planted(scene, shared, name):
     rig = load(shared, name)[0]
     rigs.drop_animation(rig)
     scene.render.fps = 30
-    walk(120, courses.s_curve(5) * track(rig, 1, 1).stage.metre, parts={"LEGS"})
+    walk(120, courses.s_curve(5) * track(rig, 1, 1).space.metre, parts={"LEGS"})
     assert rig.footfall.roles["chest"].bone not in keyed_bones(rig)
     measures = track(rig, 1, 120).measures
     assert measures.slide <= 4 and measures.hover <= 2
