@@ -99,4 +99,6 @@ def read_character(
         *(evaluator.original.pose.bones[name].rotation_mode for name in mapped.bones.names),
         evaluator.original.rotation_mode,
     )
-    return Character(rig, controls, replace(space, figure=figure), modes, evaluator.unit), first
+    return Character(
+        rig, controls, replace(space, figure=figure, vehicle=evaluator.vehicle), modes, evaluator.unit
+    ), first

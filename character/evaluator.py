@@ -19,6 +19,7 @@ from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Sampled
 from .armature import pose_order
 from .key_poses import SOFT_FRAMES
+from .vehicle import Vehicle
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Frames:
 
 class RigEvaluator:
     def __init__(self, original: bpy.types.Object, scene: bpy.types.Scene, stack: ExitStack) -> None:
+        self.vehicle: Vehicle | None = None  # with one, the rig is sampled as if that stood still
         self._stack, self.original, self.name = stack, original, original.name
         self.unit = 1.0 if scene.unit_settings.system == "NONE" else scene.unit_settings.scale_length  # in metres
         self.scene = bpy.data.scenes.new(".Footfall")
@@ -133,6 +135,9 @@ class RigEvaluator:
             )
         basis, pose, world, parent = (np.array(each) for each in zip(*rows))
         basis, pose = basis[:, self._order], pose[:, self._order]
+        if self.vehicle is not None:
+            world = self.vehicle.parked @ np.linalg.inv(parent) @ world
+            parent = np.broadcast_to(self.vehicle.parked, parent.shape)
         if len(broken := np.argwhere(~np.isfinite(pose).all((2, 3)) | ~np.isfinite(world).all((1, 2))[:, None])):
             row, bone = broken[0]
             raise FootfallError(

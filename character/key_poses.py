@@ -9,11 +9,13 @@ from ..keyframes import fcurves
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct
 from ..motion.arrays import Array
+from ..motion.constraints import LIMBS
 from ..retarget.controls.discover import Controls
 from ..retarget.controls.rig import Rig
 from ..retarget.figure import Figure
 
 MOSTLY = 0.7  # a frame that keys this share of the animated controls is a whole pose
+FEW = 4  # on a path, keys on no more controls than this are a touch to the walk, and not a pose
 CONTEXT = 6  # model frames read from the animation on either side of the range
 OBJECT = -1
 SOFT_FRAMES = "footfall_soft_frames"  # a RigEvaluator notes them on its copy of the rig
@@ -51,6 +53,7 @@ class KeyPoses:
     known: Array  # as in Keys
     rotations: Array  # (keys, bones): the channels that must come out exactly
     locations: Array
+    reaches: dict[str, Array]  # for a part such as HAND_L, flags for the keys that only place its IK control
 
 
 def movers(rig: Rig, controls: Controls) -> set[int]:
@@ -59,10 +62,20 @@ def movers(rig: Rig, controls: Controls) -> set[int]:
 
 
 def find(
-    keyed: KeyedFrames, rig: Rig, figure: Figure, controls: Controls, frames: Array, whole: Array, generated: set[int]
+    keyed: KeyedFrames,
+    rig: Rig,
+    figure: Figure,
+    controls: Controls,
+    frames: Array,
+    whole: Array,
+    generated: set[int],
+    on_path: bool,
 ) -> KeyPoses:
-    """What the keys on each of `frames` fix. Those flagged `whole` fix all, as do keys on most `generated` bones."""
-    of_joint, moving = controls.of_joint(figure), movers(rig, controls)
+    """What the keys on each of `frames` fix. Those flagged `whole` fix all, as do keys on most `generated` bones.
+
+    Keys on the upper body alone never say where the character is, unless nothing else does.
+    """
+    of_joint, moving, body = controls.of_joint(figure), movers(rig, controls), figure.body
     rotations, locations = np.zeros((2, len(frames), len(rig.bones) + 1), bool)
     for flags, table in ((rotations, keyed.rotations), (locations, keyed.locations)):
         for bone, keys in table.items():
@@ -70,23 +83,34 @@ def find(
     touched = rotations | locations
     posed = touched[:, list((set().union(*of_joint) | {controls.carrier}) & generated)]
     animated = posed[:, posed.any(0)]
+    is_placed = touched[:, list(moving)].any(1)
+    stands = is_placed | touched[
+        :, list(set().union(*(of_joint[each] for leg in body.legs for each in leg.joints)))
+    ].any(1)
+    if on_path:
+        stands &= is_placed | (animated.sum(1) > FEW)
+    elif not stands.any() or controls.carrier not in generated:
+        stands[:] = True
     whole = whole | (
-        animated.mean(1) >= MOSTLY
-        if animated.size
-        else touched[:, list(moving)].any(1) & (controls.carrier in generated)
+        stands & (animated.mean(1) >= MOSTLY) if animated.size else is_placed & (controls.carrier in generated)
     )
 
     known = np.column_stack([touched[:, list(bones)].any(1) for bones in (*of_joint, moving)])
     known[:, 0] = rotations[:, list(of_joint[0] | moving)].any(1)
     known[:, -1] = locations[:, list(moving)].any(1)
-    # An IK control fixes a place in the world, which the limb's angles only give together with the trunk's.
-    for limb in (*figure.body.legs, *figure.body.arms):
+    reaches, is_loose = {}, ~known[:, -1] & ~whole
+    for part in LIMBS if not body.is_animal else ():
+        limb = body.limb(part)
+        if limb and limb.joints[0] in controls.ik and (on_path or limb in body.arms):
+            reaches[part] = is_loose & locations[:, controls.ik[limb.joints[0]].control]
+            known[np.ix_(is_loose, limb.joints)] = False
+    # Any other IK key fixes the limb's angles, which give its place in the world only together with the trunk's.
+    for limb in (*body.legs, *body.arms):
         if limb.joints[0] in controls.ik:
-            above = [0, -1] if limb in figure.body.legs else [-1, *(joint for joint, _ in figure.spine)]
+            above = [0, -1] if limb in body.legs else [-1, *(joint for joint, _ in figure.spine)]
             known[:, above] |= known[:, limb.joints[0], None]
-    return KeyPoses(
-        frames, known | whole[:, None], rotations[:, :-1] | whole[:, None], locations[:, :-1] | whole[:, None]
-    )
+    rotations[whole] = locations[whole] = True
+    return KeyPoses(frames, known | whole[:, None], rotations[:, :-1], locations[:, :-1], reaches)
 
 
 def context(all_keys: Array, edge: float, direction: int, rate: float) -> Array:

@@ -7,19 +7,23 @@ import numpy as np
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct
 from ..keyframes.recipe import OutputSettings
+from ..motion import quat
 from ..motion.arrays import Array
+from ..motion.constraints import Proxy
 from ..motion.errors import FootfallError
 from ..motion.request import Keys
 from ..motion.skeleton import Poses
 from ..retarget.controls import parts
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import KeyedChannels
-from . import armature, key_poses
+from . import armature, key_poses, winding
 from .bone_map import MappedRig
 from .character import no_pins, read_character
 from .evaluator import Frames, RigEvaluator
 from .key_poses import KeyPoses
 from .shot import Shot
+
+HELD_BETWEEN = 20  # model frames; a hand or foot goes straight from one IK key to another that is this near
 
 
 class ShotReader:
@@ -44,10 +48,10 @@ class ShotReader:
             )
             self.keyed = replace(self.keyed, rotations=rotations, locations=locations)
 
-    def key_poses(self, frames: Array, whole: Array) -> KeyPoses:
+    def key_poses(self, frames: Array, whole: Array, on_path: bool = False) -> KeyPoses:
         """The poses on `frames`. Those also among `whole` fix everything."""
         rig, figure, controls = self.character.rig, self.character.space.figure, self.character.controls
-        return key_poses.find(self.keyed, rig, figure, controls, frames, among(frames, whole), self.generated)
+        return key_poses.find(self.keyed, rig, figure, controls, frames, among(frames, whole), self.generated, on_path)
 
     def poses(self, frames: Array) -> Poses:
         return self.character.space.read(self.evaluator.sample(frames)).poses
@@ -57,6 +61,44 @@ class ShotReader:
         rows = np.concatenate([np.arange(-len(before), 0), rows, rows[-1] + 1 + np.arange(len(after))]) + len(before)
         poses = self.character.space.read(self.evaluator.sample(np.concatenate([before, frames, after])))
         return Keys(rows, poses, np.pad(known, ((len(before), len(after)), (0, 0)), constant_values=True))
+
+    def guides(self, shot: Shot) -> Keys | None:
+        """Poses from the curves inside each turn of over half a revolution: whole ones where the body itself turns."""
+        obj, controls, figure = self.evaluator.object, self.character.controls, self.character.space.figure
+        of_joint, found = controls.of_joint(figure), dict[float, Array]()
+        turning = key_poses.movers(self.character.rig, controls) | of_joint[0]
+        for bone in (turning | (self.generated & {*controls.turns.values()})) & self.keyed.rotations.keys():
+            owner = obj if bone == key_poses.OBJECT else obj.pose.bones[self.mapped.bones.names[bone]]
+            known = np.array([*(bone in each for each in of_joint), False]) | (bone in turning)
+            for frame in winding.guide_frames(obj, owner, shot.times[0], shot.times[-1]):
+                found[frame] = found.get(frame, False) | known
+        if not found:
+            return None
+        frames = np.array(sorted(found))
+        rows, chosen = np.unique(np.interp(frames, shot.times, shot.model_times).round().astype(int), return_index=True)
+        poses = self.character.space.read(self.evaluator.sample(frames[chosen]))
+        return Keys(rows, poses, np.array([found[frame] for frame in frames[chosen]]))
+
+    def reaches(self, poses: KeyPoses, shot: Shot) -> list[Proxy]:
+        """A target for each run of keys that only place a hand's or a foot's IK control."""
+        space, rest, found = self.character.space, self.character.rig.bones, []
+        for part, flags in ((part, flags & ~among(poses.frames, shot.soft)) for part, flags in poses.reaches.items()):
+            if not flags.any():
+                continue
+            limb, frames = space.figure.body.limb(part), poses.frames[flags]
+            assert limb is not None
+            solver, sampled = self.character.controls.ik[limb.joints[0]], self.evaluator.sample(frames)
+            # The limb cannot show where it is sent, as the rest of the body is not there yet. Its target can.
+            end, target, in_world = space.figure.bones[limb.end], solver.target, space.poses(sampled)
+            aside = quat.rotate(quat.inv(rest.rotations[target]), rest.heads[end] - rest.heads[target])
+            places = (
+                in_world.positions[:, target] + quat.rotate(in_world.rotations[:, target], aside) * solver.carries_end
+            )
+            times = np.interp(frames, shot.times, shot.model_times)
+            for run in np.split(np.arange(len(frames)), np.flatnonzero(np.diff(times) > HELD_BETWEEN) + 1):
+                name, at = rest.names[solver.control], places[run] / space.figure.scale
+                found.append(Proxy(name, part, frames[run], times[run], at, None, 0.0, is_key=True))
+        return found
 
     def shot(self, poses: KeyPoses, frames: Array, rows: Array, softens: bool = True) -> Shot:
         """From the first of `frames` to the last. They fall on the model frames `rows`."""

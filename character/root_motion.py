@@ -4,7 +4,6 @@ from typing import Any
 
 import bpy
 import numpy as np
-from mathutils import Matrix
 
 from ..keyframes import fcurves
 from ..motion import quat
@@ -67,10 +66,9 @@ def separate(
     return rebased(rig, base.rig, channels, carried.inverse().carry(placed), None), matrices
 
 
-def on_object(obj: bpy.types.Object, matrices: Array) -> list[tuple[Any, str, Array]]:
-    """The object's own location and rotation, which give it these matrices in the world."""
-    above = obj.parent.matrix_world @ obj.matrix_parent_inverse if obj.parent else Matrix()
-    local = np.array(above.inverted_safe()) @ matrices
+def on_object(obj: bpy.types.Object, matrices: Array, parent: Array) -> list[tuple[Any, str, Array]]:
+    """The object's own location and rotation, which give it these matrices in the world under that `parent`."""
+    local = np.linalg.pinv(parent) @ matrices
     delta = (
         obj.delta_rotation_quaternion if obj.rotation_mode == "QUATERNION" else obj.delta_rotation_euler.to_quaternion()
     )

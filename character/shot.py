@@ -135,7 +135,7 @@ class Shot:
         ]
         kept = made.kept and [made.kept[each] for each in order]
         if made.carriage is not None:
-            written += root_motion.on_object(obj, made.carriage)
+            written += root_motion.on_object(obj, made.carriage, self.base.parent)
             if kept:
                 kept += [kept[0] if stepped else self._kept_on_object(made.carriage)] * 2
         # Clamping flattens some of a leg's curves and not others, which moves a planted foot between distant frames.

@@ -11,6 +11,7 @@ from ..motion.skeleton import Clip, Poses
 from ..retarget.controls.rig import Place
 from ..retarget.figure import Figure
 from .evaluator import Frames
+from .vehicle import Vehicle
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class MotionSpace:
     mirror: Array  # (3,): undoes a negative object scale
     origin: Array  # under the rest pose's soles, in the world, over the object's scale
     facing: float  # the rest pose's heading in the world
+    vehicle: Vehicle | None = None  # with one, "the world" here is that in which it is parked
 
     @property
     def metre(self) -> float:
@@ -43,6 +45,10 @@ class MotionSpace:
         """The figure's joints in the armature's space, given the object's matrix on one frame or on all."""
         joints = Place(clip.poses.rotations, clip.poses.positions * self.figure.scale)
         return Poses(*self.placed(world[:, None]).inverse().carry(joints))
+
+    def parked(self, matrices: Array, frames: Array | None = None) -> Array:
+        """An object's real matrices on these frames, or on the present one, in the world that this space is in."""
+        return matrices if self.vehicle is None else self.vehicle.parking(frames) @ matrices
 
     def from_world(self, points: Array) -> Array:
         return (points * self.mirror / self.object_scale - self.origin) / self.figure.scale

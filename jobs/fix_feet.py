@@ -79,7 +79,7 @@ def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Span) -> Job:
         poses = reader.key_poses(frames, joins)
         shot = reader.shot(poses, ends, np.array([0, len(steps) - 1]))
     space, floor = shot.character.space, lookup.floor(old.recipe)
-    source, body = space.read(sampled), space.figure.body
+    source, body = space.read(replace(sampled, world=space.parked(sampled.world, steps))), space.figure.body
     # Only a sole's lower end counts, or clean-up would lay flat, a little more each time, a heel that it has raised.
     heights = body.soles(source.poses)[..., 2]
     touching = (heights.argmin(-1)[..., None] == [0, 1]) & footprints.planted(old, steps, len(body.legs))[..., None]

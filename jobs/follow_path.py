@@ -19,6 +19,7 @@ from ..keyframes.frames import among, distinct, scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion import path_timing
 from ..motion.arrays import interpolate, norm
+from ..motion.constraints import Proxy
 from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.request import Keys, Progress, Request
@@ -36,6 +37,8 @@ class Reading:
     shot: Shot
     path: Path
     keys: Keys | None
+    guides: Keys | None
+    reaches: list[Proxy]
     terrain: ground.Terrain | None
 
 
@@ -66,6 +69,8 @@ def follow_path(
             request,
             length=len(rows),
             keys=reading.keys,
+            guides=reading.guides,
+            proxies=reading.reaches,
             path=reading.path,
             ground=reading.terrain,
             styles=np.full(len(rows), recipe.style) if keyed is None else keyed[since_start],
@@ -185,7 +190,7 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
     outside = dict.fromkeys(outside, np.zeros(0)) if loop else outside
     while True:
         edges = np.array([edge for edge, context in outside.items() if len(context)], float)
-        poses = reader.key_poses(distinct(np.concatenate([inside, edges])), whole=edges)
+        poses = reader.key_poses(distinct(np.concatenate([inside, edges])), whole=edges, on_path=True)
         gather.refuse_if_all_keyed(transaction, poses.frames[poses.known.all(1)], start, end)
         rows = np.interp(poses.frames, steps, np.arange(len(steps))).round().astype(int)
         seen, body = (
@@ -223,4 +228,6 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
         raise gather.refuse_open_loop(end)
     inner = (rows > 0) & (rows < len(steps) - 1)
     shot = reader.shot(poses, np.r_[start, frames[inner], end], np.r_[0, rows[inner], len(steps) - 1] + len(before))
-    return Reading(shot, path.with_run_up(len(before), len(after)), keys, terrain)
+    return Reading(
+        shot, path.with_run_up(len(before), len(after)), keys, reader.guides(shot), reader.reaches(poses, shot), terrain
+    )

@@ -34,7 +34,7 @@ def constraints(
     return replace(
         request,
         keys=keys and replace(keys, soft=np.isin(keys.frames, soft)),
-        proxies=targets,
+        proxies=[*request.proxies, *targets],
         ghosts=ghosts,
         pins=footprints.pins(transaction.obj, scene, shot, transaction.replaced) if has_legs else [],
         loop=recipe.delivery.loop,

@@ -15,7 +15,7 @@ from ..keyframes.recipe import Recipe
 from ..motion import quat
 from ..motion.arrays import Array, Z, norm
 from ..motion.errors import FootfallError, TooFast
-from ..motion.request import Keys, model_times
+from ..motion.request import Keys, Request, model_times
 from ..planning.approach import FOLLOW_THROUGH
 from ..scene import ground, proxies
 from . import gather, lookup
@@ -36,16 +36,17 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
         raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
     _refuse_if_keyed_over_strip(transaction)
     with transaction.evaluator() as evaluator:
-        shot, keys, length = _read(
-            transaction.reader(evaluator), start, end, scene, [edge for each in markers for edge in each.span]
-        )
+        marks = [edge for each in markers for edge in each.span]
+        shot, request = _read(transaction.reader(evaluator), request, start, end, scene, marks)
+    keys = request.keys
+    assert keys is not None
     if not markers:
         gather.refuse_if_all_keyed(
             transaction, shot.times[shot.pins.rows[shot.pins.rotations.all(1)]], *shot.times[[0, -1]]
         )
     space, whole = shot.character.space, keys[keys.whole]
     terrain = floor and ground.read(floor, obj, space)
-    request = replace(request, length=length, keys=keys, styles=np.full(length, recipe.style), ground=terrain)
+    request = replace(request, styles=np.full(request.length, recipe.style), ground=terrain)
     request = gather.constraints(request, transaction, shot, markers, whole.poses.root, whole.frames)
     try:
         made = yield lambda progress: shot.make(pipeline.generate(space.figure, request, progress))
@@ -72,9 +73,9 @@ def _refuse_if_keyed_over_strip(transaction: BakeTransaction) -> None:
 
 
 def _read(
-    reader: ShotReader, start: float, end: float, scene: bpy.types.Scene, marks: list[float]
-) -> tuple[Shot, Keys, int]:
-    """`marks` are the frames of the proxies. The motion goes on to them, and a little further. Gives its length too."""
+    reader: ShotReader, request: Request, start: float, end: float, scene: bpy.types.Scene, marks: list[float]
+) -> tuple[Shot, Request]:
+    """The shot, and the request with what the keys say. The motion goes a little beyond `marks`, the proxy frames."""
     character, rate, loop = reader.character, scene_rate(scene), reader.delivery.loop
     body_keys = reader.keyed.of(reader.posing | key_poses.movers(character.rig, character.controls))
     if marks and not (body_keys < min(marks) + fcurves.SAME_FRAME).any():  # the pose before any key is the first pose
@@ -110,7 +111,10 @@ def _read(
     known = poses.known[np.minimum(np.searchsorted(frames, seen[fixed] - fcurves.SAME_FRAME), len(poses.known) - 1)]
     keys = reader.keys(seen[fixed], rows[fixed], known, before, after)
     keys = _returning(keys, int(rows[-1])) if returns else keys
-    return reader.shot(poses, seen, rows + len(before)), keys, int(rows[-1]) + len(before) + 1
+    shot, length = reader.shot(poses, seen, rows + len(before)), int(rows[-1]) + len(before) + 1
+    return shot, replace(
+        request, length=length, keys=keys, guides=reader.guides(shot), proxies=reader.reaches(poses, shot)
+    )
 
 
 def _is_closed(reader: ShotReader, ends: Array) -> bool:

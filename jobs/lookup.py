@@ -1,6 +1,7 @@
 """Find in the file what a recipe names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import bpy
@@ -30,6 +31,16 @@ def floor(recipe: Recipe) -> bpy.types.Object | bpy.types.Collection | None:
     if recipe.ground_is_collection and (collection := find(bpy.data.collections, recipe.ground)):
         return collection
     return ground.find(recipe.ground) if recipe.ground else None
+
+
+def surroundings(recipe: Recipe) -> Iterator[bpy.types.Object]:
+    """The recipe's path, and its ground or the first mesh of that."""
+    if guide := recipe.curve and find(bpy.data.objects, recipe.curve):
+        yield guide
+    if isinstance(surface := floor(recipe), bpy.types.Collection):
+        yield from islice((each for each in surface.all_objects if each.type == "MESH"), 1)
+    elif surface is not None:
+        yield surface
 
 
 def route(recipe: Recipe, obj: bpy.types.Object) -> Route:

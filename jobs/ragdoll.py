@@ -63,6 +63,8 @@ def ragdoll(obj: bpy.types.Object, scene: bpy.types.Scene, orders: Orders) -> Jo
             f"The range {start} to {end} is over {LONGEST // FPS // 60} minutes long. Simulate less at a time."
         )
     transaction = BakeTransaction(obj, scene, "ragdoll", orders.recipe)
+    if orders.colliders or orders.recipe.ground:  # a moving one then carries the body by friction
+        transaction.vehicle = None
     found, notes = transaction.mapped, transaction.notes
     ragdoll_colliders.refuse_unless_biped(obj, found.figure)
     bake.refuse_if_too_long(end - start, found.figure.fingers.start)

@@ -22,8 +22,8 @@ from ..keyframes.recipe import Recipe
 from ..keyframes.records import GENERATORS, LABELS, MODIFIERS, Bake, Record
 from ..motion.errors import FootfallError
 from ..retarget.controls import parts
-from ..scene import footprints
-from . import thrown_objects, verify
+from ..scene import footprints, vehicles
+from . import lookup, thrown_objects, verify
 from .update import snapshot
 
 ACTION_NAMES = {"inbetween": "In-between", "follow_path": "Path", "ragdoll": "Ragdoll", "fix_feet": "Fixed Feet"}
@@ -67,6 +67,7 @@ class BakeTransaction:
             raise FootfallError("Parts must include the legs for root motion, and at least one part otherwise.")
         if delivery.output == "KEYS":
             self.view.refuse_if_blended()
+        self.vehicle = vehicles.find(obj, self.mapped.figure, scene, recipe.span, lookup.surroundings(recipe))
         self._undo(join=True)
 
     def _replaced_strips(self) -> list[bpy.types.NlaStrip]:
@@ -111,6 +112,7 @@ class BakeTransaction:
     def evaluator(self) -> Iterator[RigEvaluator]:
         """The rig without the bake that is being replaced."""
         with stand_in(self.obj, self.scene) as evaluator:
+            evaluator.vehicle = self.vehicle
             if not self.is_fresh:
                 evaluator.take(self.view, self.record, self.strips)
             elif self.recipe.delivery.is_whole or self.recipe.delivery.output == "KEYS":

@@ -24,10 +24,11 @@ class Proxy:
     rotations: Array | None  # (times, 4), of the joint
     tolerance: float
     heading: float | None = None  # which way the body should face, if the proxy says
+    is_key: bool = False  # it stands for keys on an IK control, which has this name. The body makes no halt for it
 
     @property
     def label(self) -> str:
-        return f'The proxy "{self.name}"'
+        return f'The {"key on" if self.is_key else "proxy"} "{self.name}"'
 
     @property
     def rows(self) -> Array:

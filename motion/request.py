@@ -81,6 +81,7 @@ class Request:
     first_frame: int = 0  # the first row's place in the scene, in model frames, which ties noise to frames
     style_amount: Array | None = None  # (length,): 0 is neutral, and 1 the style as captured. None is 1 throughout
     impacts: Array = field(default_factory=lambda: np.zeros(0, int))  # the frames of keys that are hit at speed
+    guides: Keys | None = None  # poses from the animator's curves, inside a turn of over half a revolution
     proxies: list[Proxy] = field(default_factory=list)
     ghosts: list[Ghost] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)

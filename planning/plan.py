@@ -10,7 +10,7 @@ from ..motion.request import OPEN, Keys, Request
 from ..motion.skeleton import FPS
 from ..retarget.figure import Figure
 from ..solver.terms.ground import stooping
-from . import approach, routes, soft_keys
+from . import approach, routes, soft_keys, spins
 
 SWING = 4  # frames before and after a step's plant in which the foot must be in the air
 
@@ -23,19 +23,23 @@ def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
     body, keys, path = figure.body, request.keys, request.path
     if keys is not None and keys.is_soft.any():
         keys = soft_keys.softened(figure, keys, path)
+    keys = spins.with_guides(body, request, keys)
     if path is None and keys is not None:
         routes.refuse_too_fast(body, keys)
-        request = replace(request, floors=_floors(figure, keys.hard) if request.ground is None else request.floors)
+        request = replace(
+            request, floors=_floors(figure, (request.keys or keys).hard) if request.ground is None else request.floors
+        )
     if path is not None and body.is_animal:
         path = led(path, float(norm(np.diff(body.girdles(body.rest_pose.positions)[0], axis=0))[0]))
     request = replace(request, keys=keys, path=path)
-    if targets := [*request.proxies, *(each.hips for each in request.ghosts)]:
+    halts = replace(request, proxies=[each for each in request.proxies if not each.is_key])
+    if targets := [*halts.proxies, *(each.hips for each in request.ghosts)]:
         if body.is_animal:
             raise targets[0].refusal(
                 targets[0].times[0], "is on an animal. Proxies are for two legs: key a pose instead"
             )
-        if (added := approach.added_keys(figure, request, may_pass)) is not None:
-            path = path and routes.retimed(request, body, added)
+        if (added := approach.added_keys(figure, halts, may_pass)) is not None:
+            path = path and routes.retimed(halts, body, added)
             keys = keys.beside(added) if keys else added
     if path is None and keys is not None:
         keys = keys[keys.frames <= keys.frames[keys.whole][-1]]

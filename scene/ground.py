@@ -89,6 +89,7 @@ def triangles(
             return
         if sum(len(each) for each in faces) + len(obj.data.loops) - 2 * len(obj.data.polygons) > MAX_TRIANGLES:
             raise FootfallError(f'"{source.name}" has over {MAX_TRIANGLES:,} triangles. Use a simpler copy.')
+        matrix = space.parked(matrix)
         vertices.append(space.from_world(gather(obj.data.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]))
         faces.append(gather(obj.data.loop_triangles, "vertices", 3, dtype=np.int32) + count)
         count += len(vertices[-1])

@@ -86,7 +86,7 @@ def read(
         points = _along_curve(route, space, times, placed, ends + stands)
         headings = path_timing.along_travel(points, space.facing)
     else:
-        matrices = world_matrices(route.guide, scene, times)
+        matrices = space.parked(world_matrices(route.guide, scene, times), times)
         points = space.from_world(matrices[:, :3, 3])[:, :2]
         turns = (
             quat.heading(quat.from_matrix(matrices * [np.sign(np.linalg.det(matrices[0])), 1, 1, 1])) * space.mirror[0]
@@ -103,15 +103,15 @@ def read(
     if route.facing == "TRACK":
         if route.look_at is None:
             raise FootfallError("Facing is set to track an object, but there is none. Choose the object to look at.")
-        headings = path_timing.towards(
-            points, space.from_world(world_matrices(route.look_at, scene, times)[:, :3, 3])[:, :2]
-        )
+        target = space.parked(world_matrices(route.look_at, scene, times), times)
+        headings = path_timing.towards(points, space.from_world(target[:, :3, 3])[:, :2])
     return Path(points, headings + FACINGS.get(route.facing, 0.0) * space.mirror[0], np.zeros(len(points)))
 
 
 def _along_curve(route: Route, space: MotionSpace, times: Array, placed: dict[int, Array], rests: list[int]) -> Array:
     obj = route.guide
-    curve = space.from_world(curve_points(obj))[:, :2]
+    parking = space.parked(np.eye(4))
+    curve = space.from_world(curve_points(obj) @ parking[:3, :3].T + parking[:3, 3])[:, :2]
     curve = curve[np.concatenate([[True], norm(np.diff(curve, axis=0)) > 1e-7])[: len(curve)]]
     if len(curve) < 2 or (length := path_timing.lengths_along(curve)[-1]) < SHORTEST:
         raise FootfallError(

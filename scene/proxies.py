@@ -1,7 +1,7 @@
 """Find a rig's proxy objects, and read them into plain data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
@@ -115,12 +115,13 @@ def read(
                     "this rig. Add it again."
                 )
             with stand_in(obj, scene) as evaluator:
-                poses = space.read(evaluator.sample(frames[[0, -1]]))
+                sampled = evaluator.sample(frames[[0, -1]])
+            poses = space.read(replace(sampled, world=space.parked(sampled.world, frames[[0, -1]])))
             ghosts.append(
                 Ghost(Proxy(obj.name, "HIPS", frames[[0, -1]], times[[0, -1]], poses.root, None, tolerance), poses)
             )
             continue
-        matrices, heading = world_matrices(obj, scene, frames), None
+        matrices, heading = space.parked(world_matrices(obj, scene, frames), frames), None
         points, turns = space.from_world(matrices[:, :3, 3]), _turns(space, matrices)
         if (socket := socket_of(obj)) is not None:
             if socket not in pivots:
@@ -144,7 +145,7 @@ def _pivot(
     socket: bpy.types.Object, scene: bpy.types.Scene, space: MotionSpace, frames: Array, origin: Array
 ) -> tuple[Array, float, float | None]:
     """Where a socket is, the angle that it turns by for a body that comes from `origin`, and the heading then."""
-    matrix = world_matrices(socket, scene, frames)
+    matrix = space.parked(world_matrices(socket, scene, frames), frames)
     centre, heading = space.from_world(matrix[0, :3, 3]), float(quat.heading(_turns(space, matrix)[0]))
     turn = float(quat.wrap(heading_of(centre[:2] - origin) - heading))
     turn = {"EITHER": np.pi * (abs(turn) > np.pi / 2), "ANY": turn}.get(approach := socket.footfall.proxy.approach, 0.0)

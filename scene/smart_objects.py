@@ -147,7 +147,7 @@ def met(
     space, arrivals = shot.character.space, {}
     ray = np.column_stack([path.points, path.heights])
     for socket in spans:
-        place = space.from_world(np.array(socket.matrix_world.translation))
+        place = space.from_world(space.parked(np.array(socket.matrix_world))[:3, 3])
         row = int(np.argmin(norm(path.points - place[:2])))
         mesh = socket.parent if socket.parent and socket.parent.type == "MESH" else None
         vertices, triangles = (
