@@ -16,7 +16,7 @@ from .motion.footprints import Footprint
 from .motion.path import Path
 from .motion.request import Keys, Progress, Request, no_progress
 from .motion.skeleton import Clip
-from .planning import routes
+from .planning import path_fitting
 from .planning.plan import plan
 from .retarget.figure import Figure
 from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transfer
@@ -53,7 +53,7 @@ def _generated(figure: Figure, request: Request, progress: Progress) -> Result:
     model, notes = model_for(figure), list[str]()
     keys = _steering(request, figure)
     clip = engines.generate(replace(request, keys=keys and keys_on_model(figure, keys)), model.body, progress, notes)
-    clip = routes.over_ground(transfer(clip, model, figure), figure.body, request)
+    clip = path_fitting.over_ground(transfer(clip, model, figure), figure.body, request)
     clip = within_range(clip, figure.body, request.keys)
     return replace(_solved(clip, figure, request), notes=notes, path=request.path)
 

@@ -16,7 +16,7 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..character import armature, bone_map, sources
+from ..character import armature, bone_map, skin, sources
 from ..motion import bvh
 from ..motion.request import Keys, Request
 from ..motion.stances import crouch, pose, stand
@@ -127,11 +127,25 @@ def _retarget_rows(character: Path | None) -> list[str]:
         return rows
 
 
+def _fitting_row() -> str:
+    """The volume of a skin of over 200,000 vertices."""
+    rig = _character(None)
+    mesh = rig.children[0]
+    mesh.modifiers.new("Dense", "SUBSURF").levels = 3
+    mesh.modifiers.move(len(mesh.modifiers) - 1, 0)
+    with bpy.context.temp_override(object=mesh):
+        bpy.ops.object.modifier_apply(modifier="Dense")
+    mapped = bone_map.analyse(rig)
+    seconds = _seconds(lambda: skin.fitted(rig, mapped), lambda: None, 1)
+    return f"| Fit a volume to {len(mesh.data.vertices):,} vertices | {seconds:.3f} | | | |"
+
+
 def report(character: Path | None, library: str) -> None:
     print("\nSpeed in seconds\n\n| Job | Footfall | Against | Blender | Times faster |\n|---|---|---|---|---|")
     print(
         *(_inbetween_row(path, library) for path in dict.fromkeys([None, character])),
         *_retarget_rows(character),
+        _fitting_row(),
         sep="\n",
     )
     enabling = subprocess.run([sys.executable, "-c", ENABLE], capture_output=True, text=True, check=True)

@@ -48,6 +48,7 @@ def read_rig(obj: bpy.types.Object, bones: Bones) -> Rig:
         shaped=np.array([posed[place].custom_shape is not None for place in order]),
         connected=connected,
         inherits_rotation=gather(data, "use_inherit_rotation", dtype=bool),
+        inherits_fully=np.array([each.use_inherit_rotation and each.inherit_scale == "FULL" for each in data]),
         local_location=gather(data, "use_local_location", dtype=bool),
         movable=~gather(obj.pose.bones, "lock_location", 3, dtype=bool)[order].any(1) & ~connected,
         free_axes=~gather(obj.pose.bones, "lock_rotation", 3, dtype=bool)[order],

@@ -93,8 +93,7 @@ def read_character(
         for joint, parent in enumerate(skeleton.parents)
     ]
     offsets = np.where(np.array(plain)[:, None], np.asarray(space.read(first).offsets)[0], skeleton.offsets)
-    figure = figure.with_offsets(offsets)
-    figure = replace(figure, body=replace(figure.body, skin=skin.fitted(evaluator.original, mapped).shapes or None))
+    figure = skin.with_volume(figure.with_offsets(offsets), evaluator.original, mapped)
     modes = (
         *(evaluator.original.pose.bones[name].rotation_mode for name in mapped.bones.names),
         evaluator.original.rotation_mode,

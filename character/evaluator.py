@@ -31,6 +31,27 @@ class Frames:
     def __getitem__(self, frames: slice | Array) -> "Frames":
         return Frames(self.rig[frames], self.world[frames], self.parent[frames])
 
+    @classmethod
+    def of(cls, obj: bpy.types.Object, rows: list[tuple[Array, ...]]) -> "Frames":
+        """From what `read_frame` gave for the object or a copy of it."""
+        basis, pose, world, parent = (np.array(each) for each in zip(*rows))
+        order = pose_order(obj)
+        basis, pose = basis[:, order], pose[:, order]
+        channels, poses = (Poses(quat.from_matrix(each), each[..., :3, 3]) for each in (basis, pose))
+        own, whole = (norm(each[..., :3, :3].swapaxes(-1, -2)) for each in (basis, pose))
+        return cls(Sampled(channels, poses, np.maximum(whole.prod(-1) ** (1 / 3), 1e-9), own), world, parent)
+
+
+def read_frame(rig: bpy.types.Object) -> tuple[Array, ...]:
+    """The bones' own and final matrices, the object's matrix, and that of the space that it is in."""
+    bones, world = rig.pose.bones, rig.matrix_world
+    return (
+        matrices(bones, "matrix_basis"),
+        matrices(bones, "matrix"),
+        np.array(world),
+        np.array(world @ rig.matrix_basis.inverted_safe()),
+    )
+
 
 class RigEvaluator:
     def __init__(self, original: bpy.types.Object, scene: bpy.types.Scene, stack: ExitStack) -> None:
@@ -48,7 +69,6 @@ class RigEvaluator:
         stack.callback(bpy.data.objects.remove, self.object)
         self.object.hide_viewport = False
         self.scene.collection.objects.link(self.object)
-        self._order = pose_order(original)
 
     def _animation(self) -> bpy.types.AnimData:
         animation = self.object.animation_data or self.object.animation_data_create()
@@ -124,29 +144,18 @@ class RigEvaluator:
         rows = []
         for frame in frames:
             self.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
-            rig = self.current()
-            rows.append(
-                (
-                    matrices(rig.pose.bones, "matrix_basis"),
-                    matrices(rig.pose.bones, "matrix"),
-                    np.array(rig.matrix_world),
-                    np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe()),
+            rows.append(read_frame(self.current()))
+            if not np.isfinite(rows[-1][1]).all() or not np.isfinite(rows[-1][2]).all():
+                bone = self.object.pose.bones[int(np.isfinite(rows[-1][1]).all((1, 2)).argmin())]
+                raise FootfallError(
+                    f'The bone "{bone.name}" of "{self.name}" has no finite pose on frame {frame:g}. '
+                    "Correct or delete the key or driver there."
                 )
-            )
-        basis, pose, world, parent = (np.array(each) for each in zip(*rows))
-        basis, pose = basis[:, self._order], pose[:, self._order]
-        if self.vehicle is not None:
-            world = self.vehicle.parked @ np.linalg.inv(parent) @ world
-            parent = np.broadcast_to(self.vehicle.parked, parent.shape)
-        if len(broken := np.argwhere(~np.isfinite(pose).all((2, 3)) | ~np.isfinite(world).all((1, 2))[:, None])):
-            row, bone = broken[0]
-            raise FootfallError(
-                f'The bone "{self.object.data.bones[int(bone)].name}" of "{self.name}" has no finite pose on frame '
-                f"{frames[row]:g}. Correct or delete the key or driver there."
-            )
-        channels, poses = (Poses(quat.from_matrix(each), each[..., :3, 3]) for each in (basis, pose))
-        scales = np.maximum(norm(pose[..., :3, :3].swapaxes(-1, -2)).prod(-1) ** (1 / 3), 1e-9)
-        return Frames(Sampled(channels, poses, scales), world, parent)
+        sampled = Frames.of(self.original, rows)
+        if self.vehicle is None:
+            return sampled
+        parked = np.broadcast_to(self.vehicle.parked, sampled.parent.shape)
+        return Frames(sampled.rig, parked @ np.linalg.inv(sampled.parent) @ sampled.world, parked)
 
 
 @contextmanager

@@ -60,7 +60,12 @@ class ShotReader:
         """For the engine: scene `frames` on model frames `rows`, between whole poses from outside the range."""
         rows = np.concatenate([np.arange(-len(before), 0), rows, rows[-1] + 1 + np.arange(len(after))]) + len(before)
         poses = self.character.space.read(self.evaluator.sample(np.concatenate([before, frames, after])))
-        return Keys(rows, poses, np.pad(known, ((len(before), len(after)), (0, 0)), constant_values=True))
+        known = np.pad(known, ((len(before), len(after)), (0, 0)), constant_values=True)
+        # A limb that the key leaves free may be stretched towards an IK control that has been left behind.
+        is_posed = known[:, list(poses.skeleton.parents), None] | known[:, :-1, None]
+        return Keys(
+            rows, replace(poses, offsets=np.where(is_posed, np.asarray(poses.offsets), poses.skeleton.offsets)), known
+        )
 
     def guides(self, shot: Shot) -> Keys | None:
         """Poses from the curves inside each turn of over half a revolution: whole ones where the body itself turns."""

@@ -13,6 +13,7 @@ from ..motion.arrays import Array, norm
 from ..motion.volume import Shape
 from ..retarget.bones import Bones
 from ..retarget.controls.rig import body_bones
+from ..retarget.figure import Figure
 from ..retarget.mapping import volume
 from .armature import skinned_meshes
 from .bone_map import CACHED_RIGS, MappedRig
@@ -42,6 +43,27 @@ def fitted(obj: bpy.types.Object, mapped: MappedRig) -> FittedSkin:
             _cache.clear()
         _cache[key] = _fit(obj, mapped, skins, pieces)
     return _cache[key]
+
+
+def with_volume(figure: Figure, obj: bpy.types.Object, mapped: MappedRig) -> Figure:
+    """The figure with the volume of the rig's skin, as the animator has scaled it and switched its parts off."""
+    body, changes = replace(figure.body, skin=fitted(obj, mapped).shapes or None), obj.footfall.body_parts
+    if any(each.scale != 1 or not each.enabled for each in changes):
+        own = ((shape, changes.get(shape.name)) for shape in body.volume)
+        shapes = (shape.scaled(part.scale) if part else shape for shape, part in own if not part or part.enabled)
+        body = replace(body, skin=tuple(shapes))
+    return replace(figure, body=body)
+
+
+def list_parts(obj: bpy.types.Object, mapped: MappedRig) -> int:
+    """Give the rig an entry for each part of its volume, keeping the animator's changes. Gives how many there are."""
+    shapes, parts = fitted(obj, mapped).shapes or mapped.figure.body.volume, obj.footfall.body_parts
+    names = list(dict.fromkeys(each.name for each in shapes))
+    for number in reversed([number for number, each in enumerate(parts) if each.name not in names]):
+        parts.remove(number)
+    for name in (each for each in names if each not in parts):
+        parts.add().name = name
+    return len(names)
 
 
 def _shown(meshes: list[bpy.types.Object]) -> list[bpy.types.Object]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import bpy
 import numpy as np
 
 from ..motion import quat
@@ -10,7 +11,7 @@ from ..motion.errors import FootfallError
 from ..motion.skeleton import Clip, Poses
 from ..retarget.controls.rig import Place
 from ..retarget.figure import Figure
-from .evaluator import Frames
+from .evaluator import Frames, read_frame
 from .vehicle import Vehicle
 
 
@@ -55,6 +56,12 @@ class MotionSpace:
 
     def to_world(self, points: Array) -> Array:
         return (points * self.figure.scale + self.origin) * self.object_scale * self.mirror
+
+
+def as_shown(rig: bpy.types.Object, figure: Figure) -> tuple[MotionSpace, Frames]:
+    """The rig as the viewport has it now, keyed or not."""
+    frames = Frames.of(rig, [read_frame(rig)])
+    return motion_space(figure, frames, rig.name), frames
 
 
 def motion_space(figure: Figure, first: Frames, name: str) -> MotionSpace:

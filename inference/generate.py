@@ -11,7 +11,7 @@ from ..motion.body import Body
 from ..motion.path import Path, turned
 from ..motion.request import OPEN, Keys, Progress, Request
 from ..motion.skeleton import Clip
-from ..planning import routes
+from ..planning import path_fitting
 from . import dispatch, leading_foot
 from .registry import Engine
 
@@ -29,10 +29,10 @@ def generate(request: Request, body: Body, progress: Progress, notes: list[str])
         name = dispatch.choose(request.engine, body, False, request.library, has_style=has_style)
         return _from_origin(request, dispatch.table(body)[name], progress, notes)
     engine, keys, length = dispatch.table(body)[request.engine], request.keys, request.length
-    path = request.path if keys is None else routes.through(request.path, keys)
+    path = request.path if keys is None else path_fitting.through(request.path, keys)
     whole = set() if keys is None else set(keys.frames[keys.whole].tolist())
     is_cycle = request.loop and length - 1 not in whole and path.speeds[[0, -1]].min() > MOVING
-    path = _repeated(path, HALF_CYCLE + SEAM) if is_cycle else path
+    path = _repeated(path, 2 * HALF_CYCLE + SEAM) if is_cycle else path
     before, after = (RUN_UP * (end not in whole and path.speeds[end] > MOVING) for end in (0, len(path) - 1))
     before = max(before, LEAD_IN * (0 not in whole and "keys" not in engine.honours))
     longer = path.with_run_up(before, after)
@@ -100,6 +100,9 @@ def _in_whole_strides(clip: Clip, body: Body, length: int, keys: Keys | None) ->
     gait, course = track.separate(clip, body)
     last, since = length - 1, 0 if keys is None else int(keys.frames[-1])
     feet = gait.poses.positions[:, [leg.end for leg in body.legs]]
+    if keys is None:  # start as one foot passes the other, where a stride is at its smoothest
+        first = int(np.argmin(norm((feet[:, 0] - feet[:, 1])[:HALF_CYCLE, :2])))
+        gait, feet = gait[first:], feet[first:]
     phases: Array = np.hstack([feet.reshape(len(gait), -1), 5 * np.gradient(feet, axis=0).reshape(len(gait), -1)])
     ends = np.arange(since + max((last - since) * 2 // 3, 1), len(gait) - SEAM)
     stretch = np.abs(np.log((ends - since) / (last - since)))

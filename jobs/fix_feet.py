@@ -7,17 +7,23 @@ import numpy as np
 
 from .. import pipeline
 from ..character.evaluator import stand_in
+from ..character.shot import Shot, SolvedChannels
 from ..keyframes import bake, edits, nla
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct, scene_rate
 from ..keyframes.recipe import Recipe
+from ..motion import quat
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Request
+from ..motion.skeleton import Clip
+from ..retarget.controls import parts
 from ..scene import footprints, ground, proxies
 from . import gather, lookup
 from .job import Job, Outcome
 from .transaction import BakeTransaction, Span
+
+UNCHANGED = 0.02  # radians
 
 
 def _steps(start: float, end: float, scene: bpy.types.Scene) -> Array:
@@ -26,18 +32,17 @@ def _steps(start: float, end: float, scene: bpy.types.Scene) -> Array:
 
 
 def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> Job:
-    """Only the legs and hips change. Where the animation goes on beyond the range, the pose on that edge stays."""
+    """The legs change, and whichever other parts must to keep clear of the body and the ground.
+
+    Where the animation goes on beyond the range, the pose on that edge stays.
+    """
     first, last = nla.animated(obj)
     if first > last:
         raise FootfallError(f'"{obj.name}" has no animation to fix. Key it, or retarget a clip to it.')
     ends = np.array([max(recipe.span[0], first), min(recipe.span[1], last)], float)
     if np.diff(ends)[0] * scene_rate(scene) < 4:
         raise FootfallError(f"The range holds too little of the animation, which is on frames {first:g} to {last:g}.")
-    delivery = (
-        recipe.delivery
-        if recipe.delivery.loop or recipe.delivery.root_motion != "HIPS"
-        else replace(recipe.delivery, parts=("LEGS",))
-    )
+    delivery = replace(recipe.delivery, parts=tuple(sorted({*recipe.delivery.parts, "LEGS"})))
     transaction = BakeTransaction(
         obj, scene, "fix_feet", replace(recipe, start=ends[0], end=ends[1], delivery=delivery)
     )
@@ -48,19 +53,29 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
     with transaction.evaluator() as evaluator:
         reader = transaction.reader(evaluator)
         shot = reader.shot(reader.key_poses(ends[joins], ends), ends, rows)
+        if len(shot.base.world) < len(shot.times):
+            shot = replace(shot, base=evaluator.sample(shot.times))
         space = shot.character.space
-        source = space.read(
-            shot.base if len(shot.base.world) == len(steps) == len(shot.times) else evaluator.sample(steps)
-        )
+        source = space.read(shot.base if len(steps) == len(shot.times) else evaluator.sample(steps))
     keys = Keys.whole_poses(rows[joins], source[rows[joins]]) if joins.any() else None
     terrain = floor and ground.read(floor, obj, space)
     request = Request(len(source), keys, ground=terrain)
     request = gather.constraints(request, transaction, shot, [], source.root, np.arange(len(source)))
-    made = yield lambda _: shot.make(pipeline.fix_feet(space.figure, source, request))
+    made = yield lambda _: _where_changed(shot, source, pipeline.fix_feet(space.figure, source, request))
     transaction.prepare(shot, made)()
     return Outcome(
         f"Planted {len(made.footprints)} footprints over frames {ends[0]:g} to {ends[1]:g}", transaction.notes
     )
+
+
+def _where_changed(shot: Shot, source: Clip, result: pipeline.Result) -> SolvedChannels:
+    """The channels of the legs, and of the other parts only if they have moved. A loop or root motion moves all."""
+    delivery, figure = shot.delivery, shot.character.space.figure
+    if not delivery.loop and delivery.root_motion == "HIPS":
+        turned = set(np.flatnonzero(quat.angle(source.rotations, result.clip.rotations).max(0) > UNCHANGED).tolist())
+        moved = (part for part in delivery.parts if part == "LEGS" or turned & parts.joints(figure, frozenset({part})))
+        delivery = replace(delivery, parts=tuple(moved))
+    return replace(shot, delivery=delivery).make(result)
 
 
 def restep(obj: bpy.types.Object, scene: bpy.types.Scene, stretch: Span) -> Job:

@@ -11,7 +11,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..character import bone_map
+from ..character import bone_map, skin
 from ..character.character import read_character
 from ..character.evaluator import RigEvaluator, stand_in
 from ..character.reader import ShotReader
@@ -129,12 +129,18 @@ class BakeTransaction:
         obj, figure = self.obj, shot.character.space.figure
         made = verify.on_target(self.evaluator, shot, made)
         self.notes += made.notes
+        for mesh in skin.fitted(obj, self.mapped).unweighted if self.recipe.avoid else ():
+            self.notes.append(
+                f'"{mesh}" has no weights for this rig, so limbs may pass through it. Weight it to the bones'
+            )
         self.notes += verify.check(
             obj, self.evaluator, shot.character.rig, figure, shot.times, made.channels, made.goal, made.skipped
         )
         keying = shot.keying(obj, made)
         entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, list(path))
         entry.arguments["recipe"] = self.recipe.stored()
+        if vehicle := shot.character.space.vehicle:
+            entry.arguments["parked"] = vehicle.parked.tolist()
         entry.run = self.stretch.bake.run if self.stretch else 0
         if entry.has_root_motion:
             entry.travel = _changed_paths(bake.properties(obj, shot.character.rig, made.channels), keying.written)

@@ -1,7 +1,6 @@
 """Try generated channels in Blender before they are baked: correct missed proxies, and name what spoils the motion.
 
-A bone that is scaled along one axis shears those below it, by more or less as they bend. The figure knows nothing of
-that, nor of most constraints and drivers.
+The writer follows parenting and the common constraints. It knows nothing of the others, or of drivers.
 """
 
 from collections.abc import Callable

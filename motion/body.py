@@ -128,9 +128,8 @@ class Body:
         solid = (
             each for each in self.volume if not each.loose and not any(each.joint in arm.joints for arm in self.arms)
         )
-        return np.min(
-            [poses.positions[:, each.joint, 2] + (ups[:, each.joint] @ each.corners.T).min(1) for each in solid], 0
-        )
+        heights = [poses.positions[:, each.joint, 2] + (ups[:, each.joint] @ each.corners.T).min(1) for each in solid]
+        return np.min(heights or [self.soles(poses)[..., 2].min((1, 2))], 0)
 
     def stands(self, poses: Poses) -> Array:
         """Which poses have all feet flat at one level and close together, as a body at rest has."""

@@ -9,6 +9,8 @@ from .contacts import NEAR_FLOOR, tidy
 from .path import heading_of
 from .skeleton import Clip
 
+FAVOUR = 0.03  # metres by which the floor may be further off than another level, and still be chosen
+
 
 @dataclass(frozen=True)
 class Footprint:
@@ -33,7 +35,8 @@ def find(clip: Clip, body: Body, levels: list[float]) -> list[Footprint]:
     for foot in range(len(body.legs)):
         for start, stop in runs(tidy(clip.contacts[:, foot].max(-1) > 0.5)):
             height = median(lowest[start:stop, foot].tolist())
-            height = next((level for level in levels if abs(height - level) < NEAR_FLOOR), max(height, min(levels)))
+            nearest = min(levels, key=lambda level: abs(height - level) - FAVOUR * (level == levels[0]))
+            height = nearest if abs(height - nearest) < NEAR_FLOOR else max(height, min(levels))
             x, y = (middles[start:stop, foot].sum(0) / (stop - start)).tolist()
             prints.append(
                 Footprint(foot, start, stop, (x, y, height), float(heading_of(along[start:stop, foot].sum(0))))

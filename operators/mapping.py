@@ -99,7 +99,23 @@ class FOOTFALL_OT_load_mapping(RigOperator, ImportHelper):
         return Outcome(f"Loaded {self.filepath}")
 
 
+class FOOTFALL_OT_fit_body(RigOperator):
+    """Fit the character's volume to its skin, show it, and list its parts. Generating fits it by itself"""
+
+    bl_idname = "footfall.fit_body"
+    bl_label = "Edit Volume"
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..character import bone_map, skin
+
+        bone_map.store(rig, mapped := bone_map.analyse(rig))
+        count, context.scene.footfall.show_body = skin.list_parts(rig, mapped), True
+        source = "its skin" if skin.fitted(rig, mapped).shapes else "its proportions, as it has no skin"
+        return Outcome(f'"{rig.name}" has {count} parts, from {source}')
+
+
 CLASSES = (
+    FOOTFALL_OT_fit_body,
     FOOTFALL_OT_map_rig,
     FOOTFALL_OT_map_by_hand,
     FOOTFALL_OT_pick_bone,

@@ -2,7 +2,7 @@
 
 import bpy
 
-from . import overlay, proxies, ragdoll, sidebar, training
+from . import body, overlay, proxies, ragdoll, sidebar, training
 
 CLASSES = (*sidebar.CLASSES, *proxies.CLASSES, *training.CLASSES)
 
@@ -12,9 +12,11 @@ def register() -> None:
         bpy.utils.register_class(each)
     overlay.register()
     ragdoll.register()
+    body.register()
 
 
 def unregister() -> None:
+    body.unregister()
     ragdoll.unregister()
     overlay.unregister()
     for each in reversed(CLASSES):

@@ -2,27 +2,22 @@
 
 from dataclasses import dataclass
 
-import bmesh
 import bpy
 import numpy as np
 
-from ..character import armature, bone_map
-from ..character.evaluator import Frames
-from ..character.space import MotionSpace, motion_space
-from ..keyframes.bulk import matrices
+from ..character import bone_map
+from ..character.space import as_shown
 from ..motion import quat
 from ..motion.arrays import Array, X, Y, Z, norm
-from ..motion.skeleton import Poses
 from ..ragdoll import body, reference
-from ..retarget.controls.rig import Sampled
 from ..retarget.figure import Figure
 from ..retarget.transfer import MODEL_FIGURE, transfer
 from ..scene import colliders as ragdoll_colliders
 from ..scene import convex, lookup
 from ..scene.convex import Mesh
+from .drawing import hull_edges
 
 ARC = np.linspace(0, np.pi, 9)[:, None]
-CREASE = 0.02  # radians between two faces, under which their edge is not drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,25 +44,6 @@ def _capsule(shape: body.Capsule) -> Array:
 _BODY = [np.concatenate([_capsule(shape) for shape in segment.shapes]) for segment in body.SEGMENTS]
 
 
-def _edges(corners: Array) -> Array:
-    solid = bmesh.new()
-    try:
-        bmesh.ops.convex_hull(solid, input=[solid.verts.new(each) for each in corners])
-        creases = [edge for edge in solid.edges if edge.calc_face_angle(0) > CREASE]
-        return np.array([vertex.co[:] for edge in creases for vertex in edge.verts]).reshape(-1, 3)
-    finally:
-        solid.free()
-
-
-def _posed(rig: bpy.types.Object, figure: Figure) -> tuple[MotionSpace, Frames]:
-    """The rig as the viewport has it now."""
-    pose = matrices(rig.pose.bones, "matrix")[None, armature.pose_order(rig)]
-    poses = Poses(quat.from_matrix(pose), pose[..., :3, 3])
-    scales = norm(pose[..., :3, :3].swapaxes(-1, -2)).prod(-1) ** (1 / 3)
-    frames = Frames(Sampled(poses, poses, scales), np.array(rig.matrix_world)[None], np.eye(4)[None])
-    return motion_space(figure, frames, rig.name), frames
-
-
 def signature(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> tuple:
     """It changes when the outlines must be made again."""
     objects = ragdoll_colliders.members(collection, rig)
@@ -79,19 +55,19 @@ def signature(rig: bpy.types.Object, collection: bpy.types.Collection | None) ->
 def make(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> Outlines:
     figure = bone_map.analyse(rig).figure.without_fingers()
     ragdoll_colliders.refuse_unless_biped(rig, figure)
-    metre, lines = _posed(rig, figure)[0].metre, {}
+    metre, lines = as_shown(rig, figure)[0].metre, {}
     for obj, mesh in ragdoll_colliders.meshes(ragdoll_colliders.members(collection, rig), []).items():
         size = np.maximum(np.abs(obj.matrix_world.to_scale()), 1e-9) / metre
         mesh = Mesh(mesh.vertices * size, mesh.triangles)
         if np.isfinite(mesh.vertices).all() and not mesh.is_flat:
             thrown = obj.footfall_ragdoll.thrown or (obj.rigid_body and obj.rigid_body.type == "ACTIVE")
             pieces = [convex.hull(mesh)] if thrown else convex.solids(mesh)[0]
-            lines[lookup.reference(obj)] = np.concatenate([np.zeros((0, 3)), *map(_edges, pieces)]) / size
+            lines[lookup.reference(obj)] = np.concatenate([np.zeros((0, 3)), *map(hull_edges, pieces)]) / size
     return Outlines(figure, lines)
 
 
 def of_body(outlines: Outlines, rig: bpy.types.Object) -> Array:
-    space, frames = _posed(rig, outlines.figure)
+    space, frames = as_shown(rig, outlines.figure)
     _, segments = reference.fit(transfer(space.read(frames), space.figure, MODEL_FIGURE))
     placed = zip(segments.positions[0], segments.rotations[0], _BODY)
     return space.to_world(np.concatenate([place + quat.rotate(turn, lines) for place, turn, lines in placed]))

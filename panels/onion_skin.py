@@ -10,6 +10,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from ..operators.live import is_busy
+from .drawing import redraw
 
 REACH = 60  # frames on either side that are sampled
 GHOSTS, GHOST_EVERY = 3, 6  # on either side, and the frames between them
@@ -51,8 +52,7 @@ def refresh() -> float | None:
         with suppress(FootfallError):  # the operators say what is wrong
             new, old = sample(rig, bpy.context.scene), _kept.get("now")
             _kept.update({"now": new} | ({"before": old} if old and old.identity != new.identity else {}))
-            for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
-                area.tag_redraw()
+            redraw()
     return None
 
 

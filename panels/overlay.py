@@ -10,6 +10,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from . import onion_skin
+from .drawing import draw_lines
 
 GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
 MOST_LABELS = 60
@@ -23,6 +24,14 @@ class Drawing:
     lines: Array  # (2 * segments, 3)
     colours: Array  # (2 * segments, 4)
     labels: list[tuple[str, Array]]
+    parked: Array | None = None  # where the rig's moving parent stood as the motion was made
+
+    def riding_with(self, rig: bpy.types.Object) -> "Drawing":
+        if self.parked is None:
+            return self
+        matrix = np.array(rig.matrix_world @ rig.matrix_basis.inverted_safe()) @ np.linalg.inv(self.parked)
+        labels = [(text, matrix[:3, :3] @ place + matrix[:3, 3]) for text, place in self.labels]
+        return Drawing(self.lines @ matrix[:3, :3].T + matrix[:3, 3], self.colours, labels)
 
 
 def drawing(rig: bpy.types.Object, fps: float) -> Drawing:
@@ -43,7 +52,8 @@ def drawing(rig: bpy.types.Object, fps: float) -> Drawing:
             outline = np.pad(turned(SOLE * each["length"], each["heading"]), ((0, 0), (0, 1))) + each["place"]
             lines.append(np.roll(np.repeat(outline, 2, 0), -1, 0))
             colours.append(np.tile(COLOURS[each["foot"] % len(COLOURS)], (2 * len(SOLE), 1)))
-    return Drawing(np.concatenate(lines).astype(np.float32), np.concatenate(colours).astype(np.float32), labels)
+    parked = next((np.array(each.arguments["parked"]) for each in bakes if "parked" in each.arguments), None)
+    return Drawing(np.concatenate(lines), np.concatenate(colours), labels, parked)
 
 
 def _shown(context: bpy.types.Context) -> list[Drawing]:
@@ -51,7 +61,7 @@ def _shown(context: bpy.types.Context) -> list[Drawing]:
         return []
     from ..keyframes import records
 
-    shown = {}
+    shown, placed = {}, []
     for rig in {*context.selected_objects, active_rig(context)}:
         if rig and rig.type == "ARMATURE" and (stored := records.identity(rig)):
             key = (stored, context.scene.render.fps)
@@ -59,22 +69,17 @@ def _shown(context: bpy.types.Context) -> list[Drawing]:
                 shown[key] = _cache.get(key) or drawing(rig, context.scene.render.fps)
             except FootfallError:
                 continue  # the operators say what is wrong with a record
+            placed.append(shown[key].riding_with(rig))
     _cache.clear()
     _cache.update(shown)
-    return [each for each in shown.values() if len(each.lines)]
+    return [each for each in placed if len(each.lines)]
 
 
 def _draw_lines() -> None:
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
-    for each in (*_shown(bpy.context), *(Drawing(*each, []) for each in onion_skin.lines(bpy.context))):
-        shader = gpu.shader.from_builtin("POLYLINE_SMOOTH_COLOR")
-        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-        shader.uniform_float("lineWidth", 2.5 * bpy.context.preferences.system.ui_scale)
-        gpu.state.blend_set("ALPHA")
-        batch_for_shader(shader, "LINES", {"pos": each.lines, "color": each.colours}).draw(shader)
-        gpu.state.blend_set("NONE")
+    for each in _shown(bpy.context):
+        draw_lines(each.lines, each.colours, 2.5)
+    for lines, colours in onion_skin.lines(bpy.context):
+        draw_lines(lines, colours, 2.5)
 
 
 def _draw_labels() -> None:

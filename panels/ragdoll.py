@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import Any
 
 import bpy
-import numpy as np
 
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
+from .drawing import draw_lines, redraw
 from .sidebar import Folded
 
 BODY_COLOUR, COLLIDER_COLOUR = (0.2, 0.9, 0.9, 0.8), (1.0, 0.6, 0.1, 0.8)
@@ -54,8 +54,7 @@ def refresh() -> None:
         _cache.update(signature=collision_shapes.signature(rig, collection), outlines=None)
         with suppress(FootfallError):  # the operator says what is wrong
             _cache["outlines"] = collision_shapes.make(rig, collection)
-        for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
-            area.tag_redraw()
+        redraw()
 
 
 def shapes(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
@@ -75,17 +74,8 @@ def shapes(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
 
 
 def _draw() -> None:
-    import gpu
-    from gpu_extras.batch import batch_for_shader
-
     for lines, colour in shapes(bpy.context) if bpy.context.space_data.overlay.show_overlays else ():
-        shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
-        shader.uniform_float("viewportSize", gpu.state.viewport_get()[2:])
-        shader.uniform_float("lineWidth", 1.2 * bpy.context.preferences.system.ui_scale)
-        shader.uniform_float("color", colour)
-        gpu.state.blend_set("ALPHA")
-        batch_for_shader(shader, "LINES", {"pos": np.ascontiguousarray(lines, np.float32)}).draw(shader)
-        gpu.state.blend_set("NONE")
+        draw_lines(lines, colour, 1.2)
 
 
 def register() -> None:

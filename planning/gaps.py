@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, norm, smoothstep, widen
+from ..motion.arrays import Array, norm, widen
 from ..motion.body import HUMAN
 from ..motion.path import Path, heading_of
 from ..motion.request import OPEN, Keys
 from ..motion.skeleton import FPS, Clip
 from ..motion.stances import pose, stand
-from . import jumps
+from . import jumps, routes
 
 SAME_PLACE = 0.025
 ON_FLOOR = 0.04
@@ -170,27 +170,17 @@ def with_waits(keys: Keys) -> Keys:
 def route(keys: Keys, gap: Gap) -> Array:
     """(frames, 3) of x, y and heading across a long gap: turn towards the next key, go there, and turn to match it."""
     inside = keys[(keys.frames >= gap.start) & (keys.frames <= gap.end) & keys.known[:, -1]]
-    ends = inside.poses[np.array([0, -1])]
-    time = np.arange(gap.end - gap.start + 1)
-    ankles = ends.poses.positions[:, ANKLES]
-    direction = ends.root[1, :2] - ends.root[0, :2]
+    ends, count = inside.poses[np.array([0, -1])], gap.end - gap.start + 1
+    ankles, direction = ends.poses.positions[:, ANKLES], ends.root[1, :2] - ends.root[0, :2]
     striding = np.abs((ankles[:, 0] - ankles[:, 1])[:, :2] @ direction) > 0.3 * max(gap.travel, 1e-6)
-    ramps = [
-        np.ones(len(time)) if moving else smoothstep(t / min(28, len(time) / 4.5))
-        for moving, t in zip(striding, (time, time[::-1]))
-    ]
-    covered = np.cumsum(ramps[0] * ramps[1])
-    covered = (covered - covered[0]) / (covered[-1] - covered[0])
-    knots = covered[inside.frames - gap.start]
-    track = np.column_stack([np.interp(covered, knots, inside.poses.root[:, axis]) for axis in (0, 1)])
-
-    first, last = quat.heading(ends.rotations[:, 0])
-    ahead = first + quat.wrap(heading_of(direction) - first)
+    headings = quat.heading(ends.rotations[:, 0])
+    start, end = (
+        routes.End(heading, 0 if moving else min(28, count / 4.5), (0, min(32, count / 2.4)))
+        for heading, moving in zip(headings, striding)
+    )
     # A short way, or one that leaves no time to turn twice, is gone sideways or backwards.
-    turning = max(abs(ahead - first), abs(quat.wrap(last - ahead)))
-    hurried = len(time) < 40 + 25 * turning and abs(quat.wrap(last - first)) < 1
-    if gap.travel < 1.0 + 0.4 * turning or hurried:
-        return np.column_stack([track, first + quat.wrap(last - first) * covered])
-    share = time / min(32, len(time) / 2.4)
-    heading = first + (ahead - first) * smoothstep(share) + quat.wrap(last - ahead) * smoothstep(1 - share[::-1])
-    return np.column_stack([track, heading])
+    turning = np.abs(quat.wrap(heading_of(direction) - headings)).max()
+    hurried = count < 40 + 25 * turning and abs(quat.wrap(headings[1] - headings[0])) < 1
+    faces_way = gap.travel >= 1.0 + 0.4 * turning and not hurried
+    path = routes.build(inside.poses.root[:, :2], count, start, end, faces_way, inside.frames - gap.start)
+    return np.column_stack([path.points, path.headings])

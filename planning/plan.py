@@ -10,7 +10,7 @@ from ..motion.request import OPEN, Keys, Request
 from ..motion.skeleton import FPS
 from ..retarget.figure import Figure
 from ..solver.terms.ground import stooping
-from . import approach, routes, soft_keys, spins
+from . import approach, path_fitting, soft_keys, spins
 
 SWING = 4  # frames before and after a step's plant in which the foot must be in the air
 
@@ -25,7 +25,7 @@ def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
         keys = soft_keys.softened(figure, keys, path)
     keys = spins.with_guides(body, request, keys)
     if path is None and keys is not None:
-        routes.refuse_too_fast(body, keys)
+        path_fitting.refuse_too_fast(body, keys)
         request = replace(
             request, floors=_floors(figure, (request.keys or keys).hard) if request.ground is None else request.floors
         )
@@ -39,7 +39,7 @@ def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
                 targets[0].times[0], "is on an animal. Proxies are for two legs: key a pose instead"
             )
         if (added := approach.added_keys(figure, halts, may_pass)) is not None:
-            path = path and routes.retimed(halts, body, added)
+            path = path and path_fitting.retimed(halts, body, added)
             keys = keys.beside(added) if keys else added
     if path is None and keys is not None:
         keys = keys[keys.frames <= keys.frames[keys.whole][-1]]

@@ -161,6 +161,7 @@ class FootfallSettings(bpy.types.PropertyGroup, OutputProperties):
         options=set(),
     )
     show_ghosts: BoolProperty(name="Ghosts", description="Draw the poses round this frame", options=set())
+    show_body: BoolProperty(name="Show Volume", description="Draw the shapes that stand for the skin", options=set())
     show_trails: BoolProperty(name="Trails", description="Draw where the head, hands and feet go", options=set())
     library: StringProperty(
         name="Library",
@@ -208,6 +209,17 @@ class FootfallRole(bpy.types.PropertyGroup):
     doubt: BoolProperty(description="Footfall is not sure of this one")
     picked: BoolProperty(description="Chosen by the animator, so kept when the rig is analysed again")
     number: IntProperty(default=-1, description="The bone's place in the armature, which finds it after a rename")
+
+
+class FootfallBodyPart(bpy.types.PropertyGroup):
+    """The animator's changes to one shape of a character's volume. Its name is the shape's."""
+
+    enabled: BoolProperty(
+        name="Solid", description="Keep limbs and the ground out of this part", default=True, options=set()
+    )
+    scale: FloatProperty(
+        name="Scale", description="Its size, against the skin's", default=1, min=0.1, max=3, step=1, options=set()
+    )
 
 
 class FootfallProxy(bpy.types.PropertyGroup):
@@ -273,6 +285,7 @@ class FootfallRig(bpy.types.PropertyGroup):
     fingerprint: StringProperty(options={"HIDDEN"})
     is_animal: BoolProperty(name="Four Legs", description="The arms in the map are forelegs", options=set())
     roles: CollectionProperty(type=FootfallRole)
+    body_parts: CollectionProperty(type=FootfallBodyPart)
     path: PointerProperty(name="Path", description="A curve, or an animated object, to follow", type=bpy.types.Object)
     facing: EnumProperty(name="Facing", items=FACING_ITEMS, options=set())
     look_at: PointerProperty(name="Look At", type=bpy.types.Object)
@@ -312,11 +325,19 @@ class FootfallRig(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (*preferences.CLASSES, FootfallSettings, FootfallRole, FootfallProxy, FootfallFootprint, FootfallRig)
+CLASSES = (
+    *preferences.CLASSES,
+    FootfallSettings,
+    FootfallRole,
+    FootfallBodyPart,
+    FootfallProxy,
+    FootfallFootprint,
+    FootfallRig,
+)
 
 
 def register() -> None:
-    for group in (FootfallRole, FootfallRig):
+    for group in (FootfallRole, FootfallBodyPart, FootfallRig):
         overrides.allow(group)
     for each in CLASSES:
         bpy.utils.register_class(each)

@@ -11,10 +11,11 @@ import numpy as np
 
 from ..motion import path_timing, quat, stances
 from ..motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep
-from ..motion.path import Path, smooth_track, traced
+from ..motion.path import Path, heading_of, smooth_track, traced
 from ..motion.request import Keys
 from ..motion.skeleton import FPS, Clip
 from ..motion.stances import Stance
+from ..planning import routes
 from ..retarget.figure import Figure
 from ..retarget.transfer import MODEL_FIGURE, transfer
 from . import getup
@@ -165,21 +166,17 @@ class Planner:
         return max(abs(float(quat.wrap(np.arctan2(x, -y) - heading(pose)))) - 0.7, 0) / TURNING
 
     def _path(self, pose: Clip, route: Array, frames: int, speed: float, goal: int, arrival: Clip) -> Path:
-        along, time = path_timing.lengths_along(route), np.arange(frames + 1)
-        pivot = self._pivot(pose, route) * FPS
-        setting_off, arriving = smoothstep((time - pivot) / 16), smoothstep((time - frames) / 16 + 1)
-        given = (speed * (not pivot) * (1 - setting_off) + self.track.speeds[goal] * arriving) / FPS
-        cruising = setting_off * (1 - arriving)
-        steps = given + cruising * max(along[-1] - given[1:].sum(), 0) / cruising[1:].sum() + 1e-9
-        covered = np.cumsum(np.concatenate([[0], steps[1:]]))
-        points = smooth_track(interpolate(along, route, covered * along[-1] / covered[-1]), 3.0)
-
-        first, final = heading(pose), float(self.track.headings[goal])
-        travel = path_timing.along_travel(points, first) if along[-1] >= SIDESTEP else np.full(len(time), first)
-        travel = travel + (first - travel[0] - quat.wrap(first - travel[0]))
-        headings = first + (travel - first) * smoothstep(time / (pivot + 14))
-        turn = quat.wrap(final - headings[-1])
-        headings += turn * smoothstep((time - frames) / min(12 + abs(turn) / TURNING * FPS, frames) + 1)
+        along, pivot, final = (
+            path_timing.lengths_along(route),
+            self._pivot(pose, route) * FPS,
+            self.track.headings[goal],
+        )
+        last_leg = route[-1] - interpolate(along, route, along[-1:] - 0.3)[0]
+        turn = abs(float(quat.wrap(final - heading_of(last_leg))))
+        start = routes.End(heading(pose), 16, (0, pivot + 14), speed * (not pivot) / FPS, pivot)
+        end = routes.End(final, 16, (0, min(12 + turn / TURNING * FPS, frames)), self.track.speeds[goal] / FPS)
+        built = routes.build(route, frames + 1, start, end, along[-1] >= SIDESTEP)
+        points, headings = smooth_track(built.points, 3.0), built.headings
 
         levels = [self._level(pose)]
         points = np.vstack([points, points[-1] + arrival.root[1:, :2] - arrival.root[0, :2]])

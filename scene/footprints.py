@@ -9,6 +9,7 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Matrix
 
 from ..character.shot import Shot
 from ..keyframes import records
@@ -193,7 +194,11 @@ def follow(rig: bpy.types.Object, scene: bpy.types.Scene, bake: Bake, start: flo
                     abs(each.footfall.footprint.start - plant["start"]),
                 )
             )
-        _lay(spare.pop(0) if spare else _add(rig, scene, objects), plant)
+        _lay(obj := spare.pop(0) if spare else _add(rig, scene, objects), plant)
+        obj.parent = rig.parent if "parked" in bake.arguments else None
+        if obj.parent:
+            obj.parent_type, obj.parent_bone = rig.parent_type, rig.parent_bone
+            obj.matrix_parent_inverse = rig.matrix_parent_inverse @ Matrix(bake.arguments["parked"]).inverted_safe()
     _remove(spare)
 
 

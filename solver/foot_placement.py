@@ -17,6 +17,7 @@ from .terms.pose import pinned_legs
 
 ALONG = np.linspace(-0.09, 0.12, 5)  # from behind the heel to the toes, about the middle of the sole
 SHIFTS = np.array(sorted(np.arange(-0.16, 0.161, 0.02), key=abs))
+BEHIND, RISER = 0.17, 0.08  # how far behind that a step's face is looked for, and its least height
 ACROSS = 0.04
 STEEPEST = 0.7
 EVEN = 0.006
@@ -135,8 +136,10 @@ def set_down(prints: list[Footprint], ground: Ground, levels: Array, moves: Arra
             uneven = np.abs(heights - levels_here[:, None] - slopes[:, None] * ALONG).max(1) + (
                 np.abs(slopes) > STEEPEST
             )
-            best = int(np.argmin(np.maximum(uneven, EVEN) + 0.02 * np.abs(shifts)))
-            if uneven[best] <= EVEN:
+            # A foot that comes down from a step needs room behind its heel.
+            cramped = ground(middle + (shifts[:, None] - BEHIND) * forward) - heights[:, 0] > RISER
+            best = int(np.argmin(np.maximum(uneven, EVEN) + 0.02 * np.abs(shifts) + 0.003 * cramped))
+            if uneven[best] <= EVEN and not cramped[best]:
                 break
         middle = middle + shifts[best] * forward
         sideways = float(np.diff(ground(middle + np.array([[-ACROSS], [ACROSS]]) * left))[0]) / (2 * ACROSS)

@@ -28,6 +28,7 @@ from ..motion.skeleton import FPS, Clip
 from .shoes import Shoe, boot_depth, shoe_of
 
 CLEARANCE = 0.012
+HEEL_ROOM = 0.05  # metres behind the ankle
 STEP_LIFT = 0.022
 RUNNING_CLEARANCE = 0.036
 HIGHEST_EDGE = 0.1  # the most that a foot is raised all at once; more would be a pop
@@ -241,9 +242,10 @@ def _lifted(track: FootTrack, leg: Limb, ground: Ground, aloft: Array) -> FootTr
     soles = track.ankle[:, None] + quat.rotate(track.rotation[:, None], np.asarray(leg.soles))
     swinging, (clear, shoe_clear) = ~track.planted, np.zeros((2, len(aloft)))
     rotation, under = track.rotation[swinging], soles[swinging]
-    # The tip is tried at the ball's height, since it meets the edge of a step first.
+    # The tip and the back of the heel meet the edge of a step first.
     tips = under[:, 1] + unit(under[:, 1] - under[:, 0]) * [1, 1, 0] * track.shoe.overhang
-    points = np.concatenate([under, tips[:, None]], 1)
+    backs = under[:, 0] - unit(under[:, 1] - under[:, 0]) * [1, 1, 0] * HEEL_ROOM
+    points = np.concatenate([under, tips[:, None], backs[:, None]], 1)
     levels = ground(points)
     clear[swinging] = (points[..., 2] - levels).min(1)
     lowest = track.ankle[swinging, 2] - track.shoe.depth(rotation, track.toe_rotation(track.rotation)[swinging], Z)

@@ -15,7 +15,7 @@ MOST_STEPS = 12
 UNMET = 0.5  # tolerances
 LONGEST_STEP = 0.4  # radians, or twice as many metres, that a control point moves at once
 SMALL_STEP = 0.05  # the same; the error of the linearisation is then about a millimetre
-STALLED = 0.9  # a group whose cost changes by less than this ratio has come as near as it can
+STALLED = 0.85  # a group whose cost stays within this ratio for three steps has come as near as it can
 REPORTED = 7  # tolerances
 
 
@@ -83,7 +83,7 @@ class Problem:
             return 0.0
         unmet_by = (np.minimum(each.values, 0) if each.one_sided else each.values for each in rows)
         group.costs.append(sum(float(own @ own) / each.tolerance**2 for own, each in zip(unmet_by, rows)))
-        if len(group.costs) > 3 and STALLED < group.costs[-1] / (group.costs[-2] + 1e-9) < 1 / STALLED:
+        if len(group.costs) > 3 and min(group.costs[-3:]) > STALLED * max(group.costs[-3:]):
             return 0.0
         columns, frames = group.columns, np.concatenate([each.frames for each in rows])
         slopes = [each.jacobian(columns) * self.gains[np.ix_(each.frames, columns)] for each in rows]

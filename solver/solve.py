@@ -45,7 +45,7 @@ def solve(clip: Clip, body: Body, request: Request) -> Solution:
 def on_footprints(clip: Clip, body: Body, request: Request, footprints: list[Footprint]) -> Solution:
     """The solve itself, for a clip that passes through its keys and whose footprints are settled."""
     whole, (body, clip) = clip, _without_fingers(body, clip)
-    reference, request = _reference(clip, body, request, footprints)
+    reference, request = reference_for(clip, body, request, footprints)
     unknowns, length = reference.unknowns, len(clip)
     locked = pose.locks(request.keys, body, unknowns, length)
     gains = pose.gains(locked)
@@ -80,7 +80,7 @@ def plant_feet(
     return on_footprints(clip, body, Request(len(clip), keys, ground=surface, avoid=False), footprints).clip
 
 
-def _reference(clip: Clip, body: Body, request: Request, footprints: list[Footprint]) -> tuple[Reference, Request]:
+def reference_for(clip: Clip, body: Body, request: Request, footprints: list[Footprint]) -> tuple[Reference, Request]:
     """The motion with its feet and hands where they belong, and the request with a target for each planted hand."""
     time, known = np.arange(len(clip)), _known(request, body, len(clip))
     pinned = pose.pinned_legs(request.keys, body, len(clip))
@@ -96,9 +96,9 @@ def _reference(clip: Clip, body: Body, request: Request, footprints: list[Footpr
     reference = Reference(body, Unknowns(body), Poses(world, positions), tracks)
     if request.avoid:
         request = replace(request, proxies=[*request.proxies, *contact.planted_hands(reference, request)])
-    if hands := [each for each in request.proxies if body.limb(each.part) in body.arms]:
+    if near := [each for each in request.proxies if each.part == "HIPS" or body.limb(each.part) in body.arms]:
         reached = projection.onto_proxies(
-            clip.with_world(world, positions[:, 0]), body, hands, time, known, target.STRAIGHTEST
+            clip.with_world(world, positions[:, 0]), body, near, time, known, target.STRAIGHTEST
         )
         reference = replace(reference, poses=reached.poses)
     return reference, request

@@ -1,5 +1,7 @@
 """Shared steps of the tests that run in Blender."""
 
+from dataclasses import replace
+
 import bpy
 import numpy as np
 
@@ -9,8 +11,11 @@ from footfall.benchmarks.rigs import compare
 from footfall.keyframes import fcurves
 from footfall.motion import quat
 from footfall.motion.arrays import norm
+from footfall.motion.body import HUMAN
+from footfall.motion.skeleton import joined
 from footfall.motion.stances import pose, stand
 from footfall.samples import demo_scene
+from footfall.solver import projection
 
 WALK = {1: stand(), 91: stand(y=-3)}
 
@@ -84,3 +89,31 @@ def assert_walks_through_keys(rig):
     assert after.measures.slide <= 4 and after.measures.hover <= 2 and after.measures.lift >= 9
     assert after.soles[..., 2].min() > -0.015
     return after
+
+
+def with_wrists(stance, left=None, right=None):
+    """One pose of the model skeleton, with its wrists at these places and its elbows out."""
+    clip = pose([replace(stance, arms_out=(50, 50), elbows=(60, 60))])
+    for arm, place, own in zip(HUMAN.arms, (left, right), [pose([stance])] * 2):
+        if place is None:
+            clip = replace(clip, rotations=clip.rotations.copy())
+            clip.rotations[:, list(arm.joints)] = own.rotations[:, list(arm.joints)]
+        else:
+            clip = projection.reaching(HUMAN, clip, arm, np.array([place], float), False)
+    return clip
+
+
+def key_clips(rig, shot):
+    demo_scene.key_poses(rig, bpy.context.scene, list(shot), joined(list(shot.values())))
+
+
+def boxes(name, *corners, place=(0, 0, 0)):
+    """One mesh of boxes, each given by its low and its high corner."""
+    sides = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
+    vertices = [(box[i][0], box[j][1], box[k][2]) for box in corners for i, j, k in np.ndindex(2, 2, 2)]
+    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
+    obj.data.from_pydata(vertices, [], np.concatenate([sides + 8 * n for n in range(len(corners))]).tolist())
+    obj.location = place
+    bpy.context.scene.collection.objects.link(obj)
+    bpy.context.view_layer.update()
+    return obj

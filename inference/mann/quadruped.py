@@ -9,9 +9,10 @@ from ...motion import path_timing, quat, rootspace
 from ...motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep, spline
 from ...motion.body import mirror
 from ...motion.path import Path, heading_of
-from ...motion.quadruped import ANIMAL, HIP_HEIGHT, led
+from ...motion.quadruped import ANIMAL, HIP_HEIGHT
 from ...motion.request import Keys, Progress, Request
 from ...motion.skeleton import FPS, Clip
+from ...planning import routes
 from ..runtime import packs
 from . import engine, trajectory
 
@@ -97,7 +98,7 @@ def _route(keys: Keys | None, length: int) -> tuple[Path, Path]:
 
 def _walk(ends: Array, headings: Array, count: int, onward: list[bool]) -> Array:
     """(count, 3) of x, y and heading: an arc that leaves and arrives as the two poses face, if there is room."""
-    way, time = ends[1] - ends[0], np.arange(count)
+    way = ends[1] - ends[0]
     distance, share = float(norm(way)), np.linspace(0, 1, 60)[:, None]
     off = quat.wrap(heading_of(way) - headings)
     facing = np.column_stack([np.sin(headings), -np.cos(headings)])
@@ -107,19 +108,10 @@ def _walk(ends: Array, headings: Array, count: int, onward: list[bool]) -> Array
     length = path_timing.lengths_along(curve)[-1]
     spare = max(count - 45 - length / SLOWEST_WALK - 20 * abs(headings[1] - headings[0]), 0) / 2 * (not any(onward))
     ramp = min(20, count / 4)
-    pace = np.prod(
-        [np.ones(count) if on else smoothstep((t - spare) / ramp) for on, t in zip(onward, (time, time[::-1]))], 0
-    )
-    covered = np.concatenate([[0], np.cumsum(pace[1:] + pace[:-1])]) / (pace[1:] + pace[:-1]).sum()
-    points = interpolate(path_timing.lengths_along(curve) + 1e-9 * share[:, 0], curve, covered * length)
-    turns = headings[0] + (headings[1] - headings[0]) * covered
-    if forward:
-        along = led(Path(points, path_timing.along_travel(points, headings[0]), 0.0 * time)).headings
-        along += headings[0] + quat.wrap(along[0] - headings[0]) - along[0]
-        first, last = headings[0] - along[0], quat.wrap(headings[1] - along[-1])
-        reach = min(1.2 / length, 0.5)
-        turns = along + first * (1 - smoothstep(covered / reach)) + last * smoothstep(1 - (1 - covered) / reach)
-    return np.column_stack([points, smooth(turns, 1.0)])
+    turning = spare + ramp / 2, spare + ramp / 2 + min(1.2 / max(length, 1e-9), 0.5) * (count - 2 * spare - ramp)
+    start, end = (routes.End(heading, 0 if on else ramp, turning, wait=spare) for heading, on in zip(headings, onward))
+    path = routes.build(curve, count, start, end, bool(forward), is_animal=True)
+    return np.column_stack([path.points, smooth(path.headings, 1.0)])
 
 
 def _with_small_steps(clip: Clip, keys: Keys) -> Clip:

@@ -50,10 +50,11 @@ class Constraint:
 @dataclass(frozen=True, eq=False)
 class Rig:
     bones: Bones
-    deforms: Array  # (bones,) flags, as are the next five
+    deforms: Array  # (bones,) flags, as are the next six
     shaped: Array  # drawn with a custom shape, as controls are
     connected: Array
     inherits_rotation: Array
+    inherits_fully: Array  # rotation, scale and shear
     local_location: Array
     movable: Array  # location is neither locked nor connected
     free_axes: Array  # (bones, 3): unlocked rotation
@@ -88,9 +89,10 @@ class Sampled:
     channels: Poses  # each bone's own rotation and location
     poses: Poses  # where each ends up
     scales: Array  # (frames, bones), of the pose
+    channel_scales: Array  # (frames, bones, 3)
 
     def __getitem__(self, frames: slice | Array) -> "Sampled":
-        return Sampled(self.channels[frames], self.poses[frames], self.scales[frames])
+        return Sampled(self.channels[frames], self.poses[frames], self.scales[frames], self.channel_scales[frames])
 
     def place(self, bone: int) -> Place:
         return Place(self.poses.rotations[:, bone], self.poses.positions[:, bone])

@@ -9,12 +9,14 @@ from ...motion.arrays import Array, X, Y, cross, dot, interpolate, norm, reject,
 from ...motion.body import Limb
 from ...motion.skeleton import Poses
 from ..figure import Figure
+from . import shear
 from .discover import Controls, IkLimb
 from .evaluate import Posing
 from .rig import Place, Rig, Sampled
 
 BENT_SPINE = 0.1  # radians that the chest may lean from its place before the spine is shaped
 PRE_BEND = 0.6  # radians
+SHEAR_STEPS, NEAR_ENOUGH = 8, 0.0003  # a sheared limb is aimed again until it misses by fewer standard metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,18 @@ class _Writer:
         self.posing = Posing(rig, base)
         self.world, self.points = goal.rotations.copy(), goal.positions.copy()
         self.time = np.arange(len(goal))
+
+    def write(self, skipped: set[int], held: dict[int, Array]) -> Posing:
+        body = self.figure.body
+        done = {*self.write_trunk(held.get(self.figure.neck[-1][0]), skipped), *skipped}
+        limbs = {limb.joints[0]: limb for limb in (*body.legs, *body.arms)}
+        for joint in range(len(self.figure.bones)):
+            if joint in limbs and joint not in skipped:
+                self.write_limb(limbs[joint], limbs[joint] in body.legs or limbs[joint].end in held)
+                done |= set(limbs[joint].joints)
+            elif joint not in done:
+                self.write_joint(joint)
+        return self.posing
 
     def goal(self, joint: int) -> Array:
         return quat.mul(self.world[:, joint], self.figure.align[joint])
@@ -262,13 +276,12 @@ def write(
 
     `held` has, for each joint that must be in its exact place, how much that matters on each frame. Ankles always are.
     """
-    writer = _Writer(rig, figure, controls, base, pins, goal)
-    done = {*writer.write_trunk(held.get(figure.neck[-1][0]), skipped), *skipped}
-    limbs = {limb.joints[0]: limb for limb in (*figure.body.legs, *figure.body.arms)}
-    for joint in range(len(figure.bones)):
-        if joint in limbs and joint not in skipped:
-            writer.write_limb(limbs[joint], limbs[joint] in figure.body.legs or limbs[joint].end in held)
-            done |= set(limbs[joint].joints)
-        elif joint not in done:
-            writer.write_joint(joint)
-    return Channels(writer.posing.rotations, writer.posing.locations)
+    aim = goal
+    for _ in range(SHEAR_STEPS):
+        posing = _Writer(rig, figure, controls, base, pins, aim).write(skipped, held)
+        if not shear.sheared_limbs(posing, figure):
+            break
+        aim, miss = shear.aimed_off(posing, figure, aim, goal)
+        if miss < NEAR_ENOUGH:
+            break
+    return Channels(posing.rotations, posing.locations)

@@ -19,6 +19,7 @@ from ..residuals import ARMS, REACH, TRUNK, Residuals, Term
 
 NEAR = 0.02  # metres of spare reach, under which a leg is watched
 DEEPEST_DROP = 0.2  # metres; a foot that needs more is left short, unless it is stepping down
+NEXT_TO_KEY = 0.04
 STEEPEST_FOOT = 1.15  # radians
 ELBOW = (0.0, 2.7)  # radians of bend
 BENDS = {("spine", "chest"): 1.5, ("neck", "head"): 1.5}  # radians that these joints bend between them, with ease
@@ -60,6 +61,7 @@ class Limits(Term):
     def __init__(self, reference: Reference, request: Request) -> None:
         self.reference, body, unknowns = reference, reference.body, reference.unknowns
         self.reaching = np.concatenate([unknowns.root[2:], unknowns.heels, unknowns.hips.columns[: 3 * body.is_animal]])
+        self.free = np.min([each.free for each in reference.feet], 0)
         self.bends = [elbow_bends(arm, reference.poses) for arm in body.arms]
         # A key may hold an elbow beyond its range, and the motion near that key then may too.
         self.ranges = [np.tile(ELBOW, (len(bends), 1)) for bends in self.bends]
@@ -85,7 +87,9 @@ class Limits(Term):
         span = self.reference.poses.positions[:, leg.joints[0]] - track.ankle
         drop = span[:, 2] - np.sqrt(np.maximum(track.longest**2 - norm(span[:, :2]) ** 2, 0))
         step_down = np.clip((self.reference.feet[foot ^ 1].ankle - track.ankle)[:, 2] - DEEPEST_DROP, 0, DEEPEST_DROP)
-        allowed = np.minimum(drop, DEEPEST_DROP + step_down) * smoothstep((span[:, 2] / track.longest - 0.35) / 0.2)
+        # Next to a key only a little of a correction is let in. Asking for much there would sink the frames beyond.
+        most = np.where(self.free < 1, NEXT_TO_KEY * self.free, DEEPEST_DROP + step_down)
+        allowed = np.minimum(drop, most) * smoothstep((span[:, 2] / track.longest - 0.35) / 0.2)
         spare += np.maximum(np.hypot(norm(span[:, :2]), span[:, 2] - allowed) - track.longest, 0) * (drop > 0)
         frames = np.flatnonzero(track.planted & (spare < NEAR))
         hips, ankles = hips[frames], ankles[frames]

@@ -1,6 +1,7 @@
 """Proxies, ghosts and smart objects."""
 
 import json
+import re
 from pathlib import Path
 
 import bpy
@@ -146,14 +147,9 @@ def test_a_path_halts_for_a_low_proxy(rig):
 @pytest.mark.parametrize(
     ("wanted", "words"),
     [
-        (
-            [("HAND_L", 90, (2, -1, 1)), ("HAND_R", 90, (-2, -1, 1))],
-            "Hand Proxy.* frame 90 and .*Hand Proxy.* one body",
-        ),
         ([("HAND_R", 90, (0, -1, -0.2))], 'Right Hand Proxy" on frame 90 is under the ground'),
         ([("HAND_R", 15, (0, -4, 1))], 'Right Hand Proxy" on frame 15 is 3.. m further on'),
         ([("HAND_R", 90, (0, -1, 3))], "frame 90 is out of the character's reach"),
-        ([("HAND_R", 1, (0, -0.4, 1.3)), ("HEAD", 40, (0, 0, 1.5))], "frame 1 is not where the key pose"),
     ],
 )
 def test_a_proxy_that_cannot_be_met_is_named(standing, wanted, words):
@@ -164,6 +160,25 @@ def test_a_proxy_that_cannot_be_met_is_named(standing, wanted, words):
         ops.inbetween()
     assert_same_keys(all_keys(standing), before)
     assert data_blocks() == blocks
+
+
+@pytest.mark.parametrize(
+    ("wanted", "words"),
+    [
+        ([("HAND_L", 90, (2, -1, 1)), ("HAND_R", 90, (-2, -1, 1))], r"missed by \d+ cm on frame 90.*One body cannot"),
+        (
+            [("HAND_R", 1, (0, -0.4, 1.3)), ("HEAD", 40, (0, 0, 1.5))],
+            r"missed by \d+ cm on frame 1,.*key pose",
+        ),
+    ],
+)
+def test_proxies_that_conflict_are_met_as_nearly_as_they_can_be(standing, wanted, words, capfd):
+    before = track(standing, 1, 1).joints
+    for part, frame, place in wanted:
+        ops.add_proxy(part=part, frame=frame, location=place)
+    assert ops.inbetween() == {"FINISHED"}
+    assert re.search(f'Hand Proxy" is {words}', capfd.readouterr().out)
+    assert norm(track(standing, 1, 1).joints - before).max() < 1e-4
 
 
 def test_a_deleted_prop_is_noticed(standing):

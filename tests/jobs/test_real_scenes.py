@@ -118,14 +118,20 @@ def rate(fps, base):
 
 
 def overridden(rig, folder):
-    bpy.data.libraries.write(str(folder / "library.blend"), {rig})
+    bpy.data.libraries.write(str(folder / "library.blend"), {rig, *rig.children})
     bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
     with bpy.data.libraries.load(str(folder / "library.blend"), link=True) as (inside, linked):
         linked.objects = inside.objects
-    scene, original = bpy.context.scene, linked.objects[0]
-    scene.collection.objects.link(original)  # Blender 5.3 overrides only what is in the scene
+    scene, original = bpy.context.scene, next(each for each in linked.objects if each.type == "ARMATURE")
+    for each in linked.objects:
+        scene.collection.objects.link(each)  # Blender 5.3 overrides only what is in the scene
     local = original.override_hierarchy_create(scene, bpy.context.view_layer, do_fully_editable=True)
-    scene.collection.objects.unlink(original)
+    for each in (
+        one
+        for one in linked.objects
+        if one.name in scene.collection.objects.keys() and one in scene.collection.objects[:]
+    ):
+        scene.collection.objects.unlink(each)
     bpy.context.view_layer.objects.active = local
 
 

@@ -90,3 +90,14 @@ def test_a_parent_that_leaves_the_path_behind_is_no_vehicle(rig):
     walk(91, [(0, 0), (0, -3)])
     found = track(rig, 1, 91)
     assert found.measures.slide <= 4 and np.abs(found.space.to_world(found.clip.root[-1])[:2] - (0, -3)).max() < 0.2
+
+
+def test_footprints_ride_with_the_boat(rig):
+    key(rig, WALK)
+    boat(rig)
+    bpy.ops.footfall.inbetween()
+    bpy.ops.footfall.edit_footprints(show=True)
+    for plant in (each for each in bpy.data.objects if each.footfall.footprint.rig):
+        own = plant.footfall.footprint
+        ankle = heads(rig, [round((own.start + own.end) / 2)], [f"foot.{'LR'[own.foot]}"])[0, 0, 0]
+        assert np.linalg.norm(ankle - plant.matrix_world.translation) < 0.16

@@ -45,7 +45,7 @@ def test_a_biped_maps_takes_a_captured_walk_and_inbetweens(scene, shared, accad,
     if scrambled:
         rigs.drop_animation(rig)
         names = rigs.scramble(rig, 5)
-    bpy.ops.footfall.retarget(filepath=str(accad / "Male1_B3_Walk.bvh"))
+    bpy.ops.footfall.retarget(filepath=str(accad / "Male1_B3_Walk.bvh"), avoid=False)
     assert {role: rig.footfall.roles[role].bone for role in about["roles"]} == {
         role: names.get(bone, "") for role, bone in about["roles"].items()
     }
