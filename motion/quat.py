@@ -164,8 +164,8 @@ def to_euler(q: Array, order: str) -> Array:
     return angles
 
 
-def wrap(radians: Array) -> Array:
-    return (radians + np.pi) % (2 * np.pi) - np.pi
+def wrap(radians: Array | float) -> Array:
+    return (np.asarray(radians) + np.pi) % (2 * np.pi) - np.pi
 
 
 def other_euler(angles: Array, order: str) -> Array:
