@@ -13,6 +13,8 @@ from .gait import ANKLES, PHASES, Gait
 
 LONGEST_STRIDE = 1.6  # metres, unless the gait's own is longer
 WIDEST_SIDESTEP = 0.45
+DIP = 0.02  # metres that the hips may sink to make a stride longer than the gait's own
+BRISKEST = 1.0  # strides a second at 1 m/s, beyond which a stride grows all the same; a plain walk takes 0.82
 SLOWEST = 0.7  # of a gait's own cadence; below that, the steps shorten instead
 LOW = 0.35  # a body whose hips are under this height goes on its arms as well
 
@@ -46,12 +48,26 @@ def play(gaits: list[Gait], weights: Array, path: Path, start: float) -> tuple[C
 
 
 def _cadence(gait: Gait, speed: Array, spin: Array, direction: Array) -> Array:
-    """Strides to a frame. A change of speed is shared evenly between cadence and length, as people share it."""
+    """Strides to a frame. Cadence and length share a change of speed evenly, until the steps would be lunges."""
     low = gait.frames[:, rootspace.HIPS][:, 2].mean() < LOW
     longest = 1.5 * gait.length if low else np.clip(LONGEST_STRIDE, gait.length, 2.6 * gait.length)
     shared = np.maximum(np.sqrt(speed * FPS / gait.speed), SLOWEST) / gait.period
     needed = np.maximum(speed / longest, speed * np.abs(direction[:, 0]) / WIDEST_SIDESTEP)
+    if not low:
+        brisk = BRISKEST * np.sqrt(speed * FPS) / FPS
+        needed = np.maximum(needed, np.minimum(speed / _longest_level_stride(gait), brisk))
     return smooth(np.maximum(np.maximum(shared, needed), spin / 1.8), 3.0)
+
+
+def _longest_level_stride(gait: Gait) -> float:
+    """The stride at which the hips must sink by DIP more than in the gait's own.
+
+    A slow gait keeps both feet down for long, so its strides cannot be stretched far before they become lunges.
+    """
+    positions = gait.clip.poses.positions
+    legs = positions[:, ANKLES] - positions[:, [leg.joints[0] for leg in HUMAN.legs]]
+    reach, height = np.abs(legs[..., 1]).max(), -legs[..., 2].mean()
+    return gait.length * float(np.sqrt(1 + 2 * DIP * max(height, 0) / max(reach, 0.01) ** 2))
 
 
 def _posed(gait: Gait, phase: Array, stride: Array, active: Array) -> tuple[Array, Array, Array]:
