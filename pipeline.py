@@ -8,18 +8,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from .inference import generate as engines
+from .inference.poser.predict import predict
 from .motion import contacts
 from .motion.arrays import Z
 from .motion.constraints import Proxy
 from .motion.errors import FootfallError
 from .motion.footprints import Footprint
-from .motion.path import Path
 from .motion.request import Keys, Progress, Request, no_progress
 from .motion.skeleton import Clip
 from .planning import path_fitting
 from .planning.plan import plan
 from .retarget.figure import Figure
 from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transfer
+from .solver import carrying, gaze
 from .solver.residuals import Miss
 from .solver.solve import solve
 from .solver.terms.limits import within_range
@@ -31,31 +32,34 @@ SLOPPY = 0.6  # of the body's speed, at which Fix Feet still takes a foot to be 
 class Result:
     clip: Clip
     footprints: list[Footprint]
+    request: Request  # as it was planned
     raw: Clip | None = None  # the motion before it was solved
     proxies: list[Proxy] = field(default_factory=list)  # those that it meets
     misses: list[Miss] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the animator
-    path: Path | None = None  # as it was walked, with any halts
 
 
 def generate(figure: Figure, request: Request, progress: Progress = no_progress) -> Result:
     """Motion along the request's path, or else from its first key, which is whole and on frame zero, to its last."""
-    planned = plan(figure, request)
-    result = _generated(figure, planned, progress)
-    if len(result.proxies) < len(request.proxies):  # one that was to be met in passing may need a halt after all
-        halting = plan(figure, request, may_pass=False)
+    notes: list[str] = []
+    planned = plan(figure, request, predict, notes)
+    result = _generated(figure, planned, progress, list(notes))
+    if {each.label for each in planned.proxies} - {each.label for each in result.proxies}:
+        # One that was to be met in passing may need a halt after all.
+        halting = plan(figure, request, predict, [], may_pass=False)
         if _key_count(halting) > _key_count(planned):
-            return _generated(figure, halting, progress)
+            return _generated(figure, halting, progress, notes)
     return result
 
 
-def _generated(figure: Figure, request: Request, progress: Progress) -> Result:
-    model, notes = model_for(figure), list[str]()
+def _generated(figure: Figure, request: Request, progress: Progress, notes: list[str]) -> Result:
+    model = model_for(figure)
     keys = _steering(request, figure)
     clip = engines.generate(replace(request, keys=keys and keys_on_model(figure, keys)), model.body, progress, notes)
     clip = path_fitting.over_ground(transfer(clip, model, figure), figure.body, request)
     clip = within_range(clip, figure.body, request.keys)
-    return replace(_solved(clip, figure, request), notes=notes, path=request.path)
+    clip = gaze.looking(clip, figure.body, request)
+    return replace(_solved(clip, figure, carrying.with_targets(clip, figure.body, request)), notes=notes)
 
 
 def retarget(clip: Clip, source: Figure, target: Figure, offsets: Offsets, request: Request) -> Result:
@@ -90,7 +94,7 @@ def _solved(clip: Clip, figure: Figure, request: Request) -> Result:
     solution = solve(clip, figure.body, request)
     missed = {miss.subject for miss in solution.misses}
     met = [each for each in request.proxies if each.label not in missed]
-    return Result(solution.clip, solution.footprints, clip, met, solution.misses)
+    return Result(solution.clip, solution.footprints, request, clip, met, solution.misses)
 
 
 def _steering(request: Request, figure: Figure) -> Keys | None:

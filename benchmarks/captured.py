@@ -58,14 +58,14 @@ def held_out(data: Path, split: str, most: int) -> dict[str, list[corpus.Sample]
     }
 
 
-def _middle(clip: Clip, spacing: int) -> Clip:
+def middle(clip: Clip, spacing: int) -> Clip:
     count = (min(len(clip), LONGEST) - 1) // spacing * spacing + 1
     start = (len(clip) - count) // 2
     clip = clip[start : start + count]
     return replace(clip, root=clip.root - clip.root[0] * [1, 1, 0])
 
 
-def _keyed(rig: bpy.types.Object, clip: Clip, spacing: int) -> Track:
+def keyed(rig: bpy.types.Object, clip: Clip, spacing: int) -> Track:
     if rig.animation_data and rig.animation_data.action:
         bpy.data.actions.remove(rig.animation_data.action)
     frames = np.arange(0, len(clip), spacing)
@@ -74,8 +74,8 @@ def _keyed(rig: bpy.types.Object, clip: Clip, spacing: int) -> Track:
 
 
 def trial(rig: bpy.types.Object, sample: corpus.Sample, spacing: int, library: str, engine: str = "AUTO") -> Trial:
-    clip = _middle(sample.clip, spacing)
-    truth, bezier = _keyed(rig, clip, 1), _keyed(rig, clip, spacing)
+    clip = middle(sample.clip, spacing)
+    truth, bezier = keyed(rig, clip, 1), keyed(rig, clip, spacing)
     bpy.ops.footfall.inbetween(library=library, engine=engine)
     ours = track(rig, 0, len(clip) - 1)
     hidden = np.arange(len(clip)) % spacing > 0

@@ -12,6 +12,7 @@ from ..keyframes.frames import scene_rate
 from ..motion import measures, path_timing
 from ..motion.arrays import Array, interpolate, norm
 from ..motion.measures import Measures
+from ..motion.path import Path
 from ..motion.request import Request, no_progress
 from ..samples import mannequin
 from ..scene import libraries, paths
@@ -104,7 +105,7 @@ def follow(rig: bpy.types.Object, course: Course, engine: str, **arguments: obje
     )
 
 
-def _again(rig: bpy.types.Object, run: Run) -> pipeline.Path:
+def _again(rig: bpy.types.Object, run: Run) -> Path:
     """The path of the last bake."""
     guide = paths.Route(rig.footfall.path, "FORWARD", None, True)
     return paths.read(
@@ -169,7 +170,7 @@ def report(engines: list[str]) -> None:
             print(f"| {label} | {miss:.1f} | {jumps:.2f} |")
 
 
-def _beam_and_greedy(path: pipeline.Path) -> list[tuple[float, float]]:
+def _beam_and_greedy(path: Path) -> list[tuple[float, float]]:
     database = libraries.default([])(no_progress)
     found = (search.search(database, path, 0, no_progress, beam) for beam in (search.BEAM, 1))
     return [(100 * float(misses.mean()), 30 * float((np.diff(chosen) != 1).mean())) for chosen, misses in found]

@@ -46,7 +46,7 @@ def captured(data: Path) -> dict[str, Array]:
 def walked(rig: bpy.types.Object, style: str, engine: str = "AUTO") -> tuple[paths.Run, Array]:
     """At the style's own pace."""
     speed = sources.learned(style, 0).speed
-    run = paths.follow(rig, paths.Course(style, courses.s_curve(8 * speed), speed), engine, style=style)
+    run = paths.follow(rig, paths.Course(style, courses.s_curve(8 * speed), speed), engine, style=style, life=0)
     return run, signature([transfer(run.track.clip, run.track.space.figure, MODEL_FIGURE)])
 
 

@@ -1,12 +1,13 @@
 """Find the animator's key poses among a rig's curves, and lay them out at 30 frames a second."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import bpy
 import numpy as np
 
 from ..keyframes import fcurves
-from ..keyframes.fcurves import SAME_FRAME
+from ..keyframes.bulk import gather
+from ..keyframes.fcurves import GENERATED, MOVING_HOLD, SAME_FRAME, VECTOR, Address
 from ..keyframes.frames import among, distinct
 from ..motion.arrays import Array
 from ..motion.constraints import LIMBS
@@ -19,6 +20,14 @@ FEW = 4  # on a path, keys on no more controls than this are a touch to the walk
 CONTEXT = 6  # model frames read from the animation on either side of the range
 OBJECT = -1
 SOFT_FRAMES = "footfall_soft_frames"  # a RigEvaluator notes them on its copy of the rig
+
+
+@dataclass(frozen=True, eq=False)
+class TimingMarks:
+    """The scene frames of keys that say how they are to be passed."""
+
+    impacts: Array = field(default_factory=lambda: np.zeros(0))  # keys with Vector handles
+    drifts: Array = field(default_factory=lambda: np.zeros(0))  # keys of the type Moving Hold
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,22 @@ def keyed_frames(obj: bpy.types.Object, names: tuple[str, ...]) -> KeyedFrames:
             if own := by_path.get(owner.path_from_id(attribute)):
                 table[bone] = distinct(np.concatenate(own))
     return found
+
+
+def timing_marks(curves: dict[Address, bpy.types.FCurve], bones: list[bpy.types.PoseBone]) -> TimingMarks:
+    """Those on the animator's keys of these bones."""
+    impacts, drifts = [np.zeros(0)], [np.zeros(0)]
+    for bone in bones:
+        for attribute in ("location", fcurves.rotation_property(bone)):
+            for curve in filter(None, map(curves.get, fcurves.addresses(bone, attribute))):
+                keys = curve.keyframe_points
+                kinds, handles = (gather(keys, name, dtype=np.int32) for name in ("type", "handle_left_type"))
+                is_sharp, is_drift = (handles == VECTOR) & (kinds != GENERATED), kinds == MOVING_HOLD
+                if (is_sharp.any() or is_drift.any()) and not fcurves.is_muted(curve):
+                    frames = fcurves.frames_of(curve)
+                    impacts.append(frames[is_sharp])
+                    drifts.append(frames[is_drift])
+    return TimingMarks(distinct(np.concatenate(impacts)), distinct(np.concatenate(drifts)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..keyframes import fcurves
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct
 from ..keyframes.recipe import OutputSettings
@@ -16,7 +17,7 @@ from ..motion.skeleton import Poses
 from ..retarget.controls import parts
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import KeyedChannels
-from . import armature, key_poses, winding
+from . import armature, eyes, hands, key_poses, winding
 from .bone_map import MappedRig
 from .character import no_pins, read_character
 from .evaluator import Frames, RigEvaluator
@@ -33,9 +34,9 @@ class ShotReader:
         self.evaluator, self.mapped, self.delivery = evaluator, mapped, delivery
         self.keyed = key_poses.keyed_frames(evaluator.object, mapped.bones.names)
         every_key = self.keyed.of({*self.keyed.rotations, *self.keyed.locations})
-        self.character, _ = read_character(
-            evaluator, mapped, frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
-        )
+        frame = frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
+        self.whole, _ = read_character(evaluator, mapped, frame, parts.FINGERS in delivery.parts)
+        self.character = self.whole.without_fingers()
         figure, controls = self.character.space.figure, self.character.controls
         self.posing: set[int] = set().union(*controls.of_joint(figure))
         self.generated = parts.bones(figure, controls, frozenset(delivery.parts))
@@ -119,9 +120,18 @@ class ShotReader:
             pins = KeyedChannels(places, at_keys, poses.rotations[~soft], poses.locations[~soft])
         moves = not self.delivery.is_whole or self._background_moves(sampled, times)
         base = self.evaluator.sample(times) if moves else sampled[:1]
-        return Shot(
-            self.character, times, np.interp(times, frames, rows), base, pins, self.delivery, poses.frames[soft]
-        )
+        obj, names = self.evaluator.object, self.mapped.bones.names
+        marks = key_poses.timing_marks(fcurves.fcurves(obj), [obj.pose.bones[names[each]] for each in self.posing])
+        model_times = np.interp(times, frames, rows)
+        return Shot(self.character, times, model_times, base, pins, self.delivery, poses.frames[soft], marks)
+
+    def with_hands(self, shot: Shot, grips_things: bool) -> Shot:
+        """For a generator, which also poses the fingers and eyes that the animator has left alone."""
+        if "HEAD" in self.delivery.parts:
+            shot = replace(shot, eyes=tuple(eyes.find(self.character, self.keyed)))
+        if parts.FINGERS not in self.delivery.parts:
+            return shot
+        return replace(shot, hands=hands.read(self.evaluator, self.whole, self.keyed, shot.times, grips_things))
 
     def _refuse_switch(self) -> None:
         """The stand-in is on the last frame. A limb there must be driven as it was on the first."""

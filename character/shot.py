@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 
 from ..keyframes import bake
-from ..keyframes.fcurves import AUTO, AUTO_CLAMPED
+from ..keyframes.fcurves import AUTO, AUTO_CLAMPED, SAME_FRAME
 from ..keyframes.recipe import OutputSettings
 from ..keyframes.splice import Shape
-from ..motion import quat
+from ..motion import grips, quat
 from ..motion.arrays import Array, norm, spline
 from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
@@ -19,11 +19,14 @@ from ..retarget.controls.key_reduction import Property
 from ..retarget.controls.writer import Channels, KeyedChannels
 from ..solver import projection
 from ..solver.residuals import Miss
-from . import root_motion
+from . import eyes, root_motion
 from .character import Character
 from .evaluator import Frames
+from .hands import Hands
+from .key_poses import TimingMarks
 
 OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
+FINGER_LEVER = 0.4  # standard metres that a fingertip moves for a unit of error in each of its quaternions
 LEFT_BEHIND = 0.4  # standard metres
 
 
@@ -38,6 +41,7 @@ class SolvedChannels:
     carriage: Array | None  # the object's matrices, if it travels
     kept: dict[Property, Array] | None  # the frames to key, unless that is all
     notes: list[str] = field(default_factory=list)  # for the animator
+    props: dict[str, Array] = field(default_factory=dict)  # (times, 4, 4): how each is moved, in the motion space
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +53,14 @@ class Shot:
     pins: KeyedChannels
     delivery: OutputSettings = OutputSettings()
     soft: Array = field(default_factory=lambda: np.zeros(0))  # the scene frames of keys that are only guides
+    marks: TimingMarks = field(default_factory=TimingMarks)
+    hands: Hands | None = None  # if any fingers are to be written
+    eyes: tuple[int, ...] = ()  # the bones that a gaze turns
+
+    def rows_of(self, frames: Array) -> Array:
+        """The nearest model frames to those of these scene frames that are in the shot."""
+        inside = frames[(frames > self.times[0] - SAME_FRAME) & (frames < self.times[-1] + SAME_FRAME)]
+        return np.interp(inside, self.times, self.model_times).round().astype(int)
 
     def make(self, result: Result, skipped: tuple[int, ...] = ()) -> SolvedChannels:
         """Touches no Blender data."""
@@ -70,7 +82,22 @@ class Shot:
         stands = delivery.root_motion != "IN_PLACE" and "LEGS" in delivery.parts
         footprints = character.footprints(result, self.model_times, self.times) if stands else []
         kept = self._kept(delivered, shown, result, carriage is not None)
-        return SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes)
+        small = eyes.channels(character, list(self.eyes), result, self.model_times)
+        small |= self.hands.channels(result, self.model_times, delivery.loop) if self.hands else {}
+        delivered = Channels(delivered.rotations | small, delivered.locations)
+        kept = kept and kept | self._kept_on_fingers(small, kept)
+        props = self._props(result, clip)
+        return SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes, props)
+
+    def _props(self, result: Result, clip: Clip) -> dict[str, Array]:
+        found: dict[str, Array] = {}
+        body, request = self.character.space.figure.body, result.request
+        moves = [
+            (each.prop, grips.carried(each, body, clip.poses, self.model_times)) for each in request.grips if each.prop
+        ]
+        for name, move in (*moves, *((each.prop, grips.swung(each, self.model_times)) for each in request.swings)):
+            found[name] = move @ found.get(name, np.eye(4))
+        return found
 
     def _worded(self, miss: Miss) -> str:
         frame = np.interp(miss.frame, self.model_times, self.times)
@@ -126,6 +153,17 @@ class Shot:
         tolerance = self._tolerance * (1 - 2 * OBJECT_SHARE * is_carried)
         times = self.times * np.ptp(self.model_times) / np.ptp(self.times)
         return key_reduction.thin(playback, character.rotation_modes, times, keyed, planted, tolerance)
+
+    def _kept_on_fingers(self, fingers: dict[int, Array], kept: dict[Property, Array]) -> dict[Property, Array]:
+        if self.delivery.step > 1 or not fingers:
+            return {(bone, True): next(iter(kept.values())) for bone in fingers}
+        values, ends = (
+            np.array([quat.unroll(each) for each in fingers.values()]),
+            np.isin(self.times, self.times[[0, -1]]),
+        )
+        levers = np.full(len(values), FINGER_LEVER / self._tolerance)
+        flags = key_reduction.alone(self.times, values, levers, np.tile(ends, (len(values), 1)))
+        return {(bone, True): own for bone, own in zip(fingers, flags)}
 
     def keying(self, obj: bpy.types.Object, made: SolvedChannels) -> bake.Keying:
         written, stepped = bake.properties(obj, self.character.rig, made.delivered), self.delivery.step > 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..inference.runtime import devices, packs
 from ..motion import bvh
+from ..motion.dials import DIALS
 from ..motion.errors import FootfallError
 from ..motion.request import Request
 from . import batch, bvh_inbetween
@@ -15,7 +16,7 @@ from .files import check_output, replacing, require_suffix
 
 EVERY = 15
 SUFFIXES = (".blend", ".bvh")
-SETTINGS = ("command", "rig", "every", "keys", "gap", "frame_start", "frame_end", "engine", "style", "seed")
+SETTINGS = ("command", "rig", "every", "keys", "gap", "frame_start", "frame_end", "engine", "style", "seed", "life")
 
 
 def run(options: Namespace) -> int:
@@ -61,7 +62,7 @@ def _blend(options: Namespace, source: Path, output: Path) -> None:
     if options.every or options.keys or options.gap:
         raise FootfallError("--every, --keys and --gap are for BVH input. A .blend has keys of its own.")
     opened = session.open_rig(source, options.rig)
-    given = {name: getattr(options, name) for name in ("frame_start", "frame_end", "engine", "style", "seed")}
+    given = {name: getattr(options, name) for name in ("frame_start", "frame_end", "engine", "style", "seed", "life")}
     given["library"] = options.library and str(options.library.resolve())
     session.call(bpy.ops.footfall.inbetween, **{name: value for name, value in given.items() if value is not None})
     session.save(opened, output)
@@ -87,5 +88,12 @@ def _bvh(options: Namespace, source: Path) -> bvh.Bvh:
         motion,
         frames,
         options.style or "NEUTRAL",
-        Request(0, None, seed=options.seed or 0, engine=options.engine or "AUTO", library=options.library),
+        Request(
+            0,
+            None,
+            seed=options.seed or 0,
+            engine=options.engine or "AUTO",
+            library=options.library,
+            dials={"life": DIALS["life"].default if options.life is None else options.life},
+        ),
     )

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from ..inference.registry import ENGINES
 from ..inference.runtime.devices import DEVICES
+from ..motion.dials import DIALS
 from ..motion.request import STYLES
 from .errors import describe
 
 LARGEST_INTEGER, LAST_FRAME = 2**31 - 1, 1_048_574  # in Blender
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
-    "captured handmade rigs paths styles proxies animals gaits ragdoll "
+    "captured life posing rooms handmade rigs paths styles proxies animals gaits ragdoll "
     "workflow floor networks speed scale training corpus"
 ).split()
 
@@ -40,6 +41,13 @@ def _integer(least: int, most: int) -> Callable[[str], int]:
 
 
 _count, _seed, _frame = _integer(1, LARGEST_INTEGER), _integer(0, LARGEST_INTEGER), _integer(-LAST_FRAME, LAST_FRAME)
+
+
+def _life(text: str) -> float:
+    with suppress(ValueError):
+        if DIALS["life"].least <= float(text) <= DIALS["life"].most:
+            return float(text)
+    raise argparse.ArgumentTypeError("must be a number from 0 to 2")
 
 
 def _part(text: str) -> tuple[int, int]:
@@ -88,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     inbetween.add_argument("--style", type=str.upper, choices=STYLES)
     inbetween.add_argument("--library", type=Path, metavar="PACK")
     inbetween.add_argument("--seed", type=_seed)
+    inbetween.add_argument("--life", type=_life, help="0 is calm, 1 is a performer's (default) and 2 is broad")
 
     retarget = commands.add_parser("retarget", help="put a clip, or every clip in a folder, on a rig")
     retarget.add_argument("clips", type=Path, help="a BVH, FBX or glTF file, or a folder of them")
@@ -125,7 +134,8 @@ def _parser() -> argparse.ArgumentParser:
 
     train = commands.add_parser("train", help="train a model pack on a folder of BVH, FBX or glTF clips")
     train.add_argument(
-        "engine", choices=["direct", "bricks", "learned_matching", "mann", "mann_animal", "pfnn", "ragdoll", "styles"]
+        "engine",
+        choices="direct bricks life poser learned_matching mann mann_animal pfnn ragdoll styles".split(),
     )
     train.add_argument("folder", type=Path)
     train.add_argument("--out", type=Path, required=True, help="the pack to write")
@@ -143,7 +153,7 @@ def _parser() -> argparse.ArgumentParser:
         "--small", action="store_true", help="with --scratch: a smaller network, which is quicker to train"
     )
     train.add_argument("--work", type=Path, help="where the corpus and checkpoints go (default: OUT.work)")
-    train.add_argument("--only", choices=STAGES, help="run one space")
+    train.add_argument("--only", choices=STAGES, help="run one stage")
     return parser
 
 

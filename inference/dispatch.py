@@ -13,6 +13,7 @@ from ..motion.request import Keys, Progress, Request, no_progress
 from ..motion.skeleton import Clip
 from . import slope
 from .direct import engine as direct
+from .life import performance, sampler
 from .matching.database import Database
 from .registry import ENGINES, FOR_ANIMALS, Engine
 from .runtime import packs
@@ -47,7 +48,7 @@ def choose(
             )
         name = (
             next((key for key, each in offered.items() if each.pack == made_for), str(made_for))
-            if name == "AUTO"
+            if name == "AUTO" and made_for != sampler.PACK
             else name
         )
     elif name == "AUTO" and with_path and (library is not None or has_clips):
@@ -79,15 +80,38 @@ def _refuse_for_people(name: str, has_style: bool, has_clips: bool) -> None:
 def generate(
     request: Request, engine: Engine, library: FilePath | Database | None, progress: Progress, notes: list[str]
 ) -> Clip:
+    """The engine's motion, with as much life as the request asks for. What the animator should know goes in `notes`."""
     make = import_module(f".{engine.module}", __package__).generate
-    source = library or packs.SHIPPED / str(engine.pack)
-    rise, level = slope.rise_of(request), styled(slope.levelled(request), notes)
+    life_pack = _life_pack(request, engine, library, notes)
+    if request.is_dialled("stride") and "steps" not in engine.honours and not request.has_style:
+        notes.append(f"{engine.label} chooses its own steps, so Stride had no effect. Use the Automatic engine")
+    own = library if isinstance(library, Database) or not sampler.is_life_pack(library) else None
+    source = own or packs.SHIPPED / str(engine.pack)
+    rise, asked = slope.rise_of(request), slope.levelled(request)
+    level = styled(asked, notes)
     if "ground" in engine.honours:
-        sloping = replace(slope.with_keys_raised(level, rise), path=request.path)
+        sloping = replace(slope.with_keys_raised(level, rise), path=request.path, walks=request.walks)
         clip = slope.raised(make(sloping, source, progress), -rise)
     else:  # its motion rides the ground's slope, and the solver finds the feet their places
         clip = make(level, source, progress)
-    return slope.raised(clip if "keys" in engine.honours else _joined(clip, level), rise)
+    clip = clip if "keys" in engine.honours else _joined(clip, level)
+    if engine not in FOR_ANIMALS.values():
+        clip = performance.performed(clip, asked, sampler.sample(clip, level, life_pack) if life_pack else None)
+    return slope.raised(clip, rise)
+
+
+def _life_pack(
+    request: Request, engine: Engine, library: FilePath | Database | None, notes: list[str]
+) -> FilePath | None:
+    """The life model to sample, if any. There is none for animals, and a library's clips have a life of their own."""
+    if not request.is_dialled("life") or isinstance(library, Database) or engine in FOR_ANIMALS.values():
+        return None
+    if (pack := sampler.pack_for(library)) is None:
+        notes.append(
+            f"The model pack at {library} has no life model, so the motion was made with Life 0. "
+            f'Train one into its folder "{sampler.PACK}", or set Life to 0'
+        )
+    return pack
 
 
 def _joined(clip: Clip, request: Request) -> Clip:

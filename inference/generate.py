@@ -9,7 +9,7 @@ from ..motion import quat, track
 from ..motion.arrays import Array, norm, smoothstep
 from ..motion.body import Body
 from ..motion.path import Path, turned
-from ..motion.request import OPEN, Keys, Progress, Request
+from ..motion.request import Keys, Progress, Request
 from ..motion.skeleton import Clip
 from ..planning import path_fitting
 from . import dispatch, leading_foot
@@ -25,8 +25,7 @@ MOVING = 0.3  # m/s
 def generate(request: Request, body: Body, progress: Progress, notes: list[str]) -> Clip:
     """`request` is on the model skeleton, whose body is `body`."""
     if request.path is None:
-        has_style = request.styles is not None and bool((request.styles != "NEUTRAL").any())
-        name = dispatch.choose(request.engine, body, False, request.library, has_style=has_style)
+        name = dispatch.choose(request.engine, body, False, request.library, has_style=request.has_style)
         return _from_origin(request, dispatch.table(body)[name], progress, notes)
     engine, keys, length = dispatch.table(body)[request.engine], request.keys, request.length
     path = request.path if keys is None else path_fitting.through(request.path, keys)
@@ -36,24 +35,7 @@ def generate(request: Request, body: Body, progress: Progress, notes: list[str])
     before, after = (RUN_UP * (end not in whole and path.speeds[end] > MOVING) for end in (0, len(path) - 1))
     before = max(before, LEAD_IN * (0 not in whole and "keys" not in engine.honours))
     longer = path.with_run_up(before, after)
-    margins = (before, len(longer) - length - before)
-    styles, amount, life = (
-        None if each is None else np.pad(each, margins, "edge")
-        for each in (request.styles, request.style_amount, request.life)
-    )
-    steps = None if request.steps is None else np.pad(request.steps, (margins, (0, 0)), constant_values=OPEN)
-    padded = replace(
-        request,
-        length=len(longer),
-        keys=keys and replace(keys, frames=keys.frames + before),
-        path=longer,
-        styles=styles,
-        style_amount=amount,
-        life=life,
-        steps=steps,
-        impacts=request.impacts + before,
-        first_frame=request.first_frame - before,
-    )
+    padded = replace(request.spanning(-before, len(longer)), path=longer)
     clip = _from_origin(padded, engine, progress, notes)[before : before + len(path)]
     return _in_whole_strides(clip, body, length, keys) if is_cycle else clip
 
@@ -71,6 +53,7 @@ def _from_origin(request: Request, engine: Engine, progress: Progress, notes: li
     back = -quat.rotate(quat.yaw(-heading), origin)
     keys = request.keys and replace(request.keys, poses=request.keys.poses.moved(quat.yaw(-heading), back))
     centred = replace(request, keys=keys, path=request.path and request.path.moved(-heading, back))
+    centred = centred.with_walks(lambda each: each.moved(-heading, back))
     make = partial(dispatch.generate, engine=engine, library=request.library, progress=progress, notes=notes)
     clip = leading_foot.led_by(request.lead, centred, make, "steps" in engine.honours, notes)
     return clip.moved(quat.yaw(heading), origin)

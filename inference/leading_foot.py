@@ -31,7 +31,7 @@ def led_by(lead: str, request: Request, make: Callable[[Request], Clip], plans_s
         return clip
 
     def others() -> Iterator[Clip]:
-        if request.styles is None or (request.styles == "NEUTRAL").all():  # a limp must stay on its own side
+        if not request.has_style:  # a limp must stay on its own side
             if plans_steps:
                 steps = np.full((request.length, len(SIDES)), OPEN)
                 steps[: frame + 10, got], steps[:frame, side], steps[frame : frame + 7, side] = 1, 1, 0

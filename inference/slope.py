@@ -11,7 +11,13 @@ from ..motion.skeleton import Clip
 
 def rise_of(request: Request) -> Array:
     """The height that the body rides at on each frame: that of the ground under its path, with steps blurred."""
-    return np.zeros(request.length) if request.path is None else smooth(request.path.heights, 5.0)
+    if request.path is not None:
+        return smooth(request.path.heights, 5.0)
+    if not request.walks:
+        return np.zeros(request.length)
+    frames = np.concatenate([np.arange(each.start, each.end + 1) for each in request.walks])
+    heights = np.concatenate([smooth(each.path.heights, 5.0) for each in request.walks])
+    return np.interp(np.arange(request.length), frames, heights)
 
 
 def raised(clip: Clip, heights: Array) -> Clip:
@@ -26,4 +32,5 @@ def with_keys_raised(request: Request, heights: Array) -> Request:
 def levelled(request: Request) -> Request:
     """The same request on a level floor."""
     path = request.path and replace(request.path, heights=np.zeros(request.length))
-    return replace(with_keys_raised(request, -rise_of(request)), path=path)
+    level = replace(with_keys_raised(request, -rise_of(request)), path=path)
+    return level.with_walks(lambda each: replace(each, heights=0 * each.heights))

@@ -24,9 +24,11 @@ from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.request import Keys, Progress, Request
 from ..motion.skeleton import FPS
-from ..scene import ground, libraries, paths, proxies, smart_objects, styles
+from ..planning.smart_objects import HANDLINGS
+from ..scene import beats, ground, libraries, paths, proxies, smart_objects, styles
 from . import gather, lookup
 from .job import Job, Outcome
+from .staging import Stage
 from .transaction import BakeTransaction, Span
 
 MARK_EVERY = 3  # model frames between the points of the path that the record keeps
@@ -49,7 +51,14 @@ def follow_path(
     start, end = map(int, (stretch.start, stretch.end) if stretch else cast[0][1].span)
     if (end - start) * scene_rate(scene) < 4:
         raise FootfallError(f"The range {start} to {end} is too short to take a step in. Make the end later.")
-    pending = []
+    beats.sync_markers(scene)
+    stage, pending = Stage(scene, [obj for obj, _ in cast]), []
+    for obj, _ in cast:
+        if shared := [each.obj for each in proxies.gather(obj, scene, start, end) if each.kind in beats.SHARED]:
+            raise FootfallError(
+                f'The beat "{shared[0].name}" is for two characters, who must choose their own ways to meet. Use '
+                "In-between for the frames round it, and limit this range to the others."
+            )
     for obj, recipe in cast:
         way, floor = lookup.route(recipe, obj), lookup.floor(recipe)
         transaction = BakeTransaction(obj, scene, "follow_path", recipe, stretch)
@@ -58,6 +67,7 @@ def follow_path(
         keyed = styles.keyed(way.guide, start, end) if recipe.keyed_styles else None
         request = lookup.request(recipe, obj, scene, () if keyed is None else set(keyed))
         has_style = bool(np.any((recipe.style if keyed is None else keyed) != "NEUTRAL"))
+        has_style |= recipe.second_style != "NEUTRAL" and recipe.dials["style_mix"] > 0
         engine = dispatch.choose(recipe.engine, body, True, request.library, recipe.actions is not None, has_style)
         reading = _joined(transaction, _within(way, stretch) if stretch else way, floor)
         shot, rows = reading.shot, np.arange(len(reading.path))
@@ -75,25 +85,26 @@ def follow_path(
             ground=reading.terrain,
             styles=np.full(len(rows), recipe.style) if keyed is None else keyed[since_start],
             engine=engine,
+            is_timed=way.guide.type != "CURVE" or paths.PROGRESS in fcurves.fcurves(way.guide),
             lead="AUTO" if stretch and start > stretch.bake.start else recipe.lead,
         )
         request = gather.constraints(request, transaction, shot, markers, reading.path.points, rows + FPS)
-        if (reading.keys or markers or has_style) and "keys" not in dispatch.table(body)[engine].honours:
+        request = stage.dressed(request, obj, recipe, shot, markers)
+        if (reading.keys or any(each.kind != "GAZE" for each in markers) or has_style) and "keys" not in dispatch.table(
+            body
+        )[engine].honours:
             transaction.notes.append(
                 f"{engine} cannot aim at a pose, so DIRECT made the frames round any key poses, proxies and styles"
             )
         made, marks = yield partial(_generate, shot, request, loader)
-        spans = [list(each.span) for each in markers]
-        pending.append(
-            (
-                transaction,
-                markers,
-                transaction.prepare(
-                    shot, made, path=marks, engine=engine, met=met, spans=spans, metre=shot.character.space.metre
-                ),
-            )
-        )
-    for _, markers, write in pending:
+        stage.note(obj, shot, made)
+        spans, metre = [list(each.span) for each in markers], shot.character.space.metre
+        arguments = {"path": marks, "engine": engine, "met": met, "spans": spans, "metre": metre}
+        pending.append((transaction, markers, met, partial(transaction.prepare, shot, made, **arguments)))
+    writes = [prepare(**stage.arguments()) for *_, prepare in pending]
+    pending[0][0].notes += stage.prepare()()
+    for write, (transaction, markers, met, _) in zip(writes, pending):
+        proxies.note_frames(transaction.obj, scene, met)
         write()
         proxies.note_props(markers)
     who = f"{len(cast)} characters follow their paths" if cast[1:] else f'"{obj.name}" follows "{recipe.curve}"'
@@ -140,10 +151,9 @@ def _schedule(
 ) -> dict[bpy.types.Object, int]:
     """The frames of the smart objects that the path meets, which are noted in `met`. A stretch keeps its bake's."""
     if transaction.stretch is None:
-        met |= {
-            each.name: frame
-            for each, frame in smart_objects.met(reading.shot, reading.path, transaction.notes, spans).items()
-        }
+        fixed = proxies.fixed_spans(transaction.obj, transaction.scene, transaction.start, transaction.end)
+        found = smart_objects.met(transaction.scene, reading.shot, reading.path, transaction.notes, spans, fixed)
+        met |= {each.name: frame for each, frame in found.items()}
     return {each: met[each.name] for each in spans if each.name in met}
 
 
@@ -166,8 +176,8 @@ def _generate(
 ) -> tuple[SolvedChannels, list[list[float]]]:
     request = replace(request, library=loader(progress)) if loader else request
     result = pipeline.generate(shot.character.space.figure, request, progress)
-    assert result.path is not None
-    return shot.make(result), _marks(shot, result.path)
+    assert result.request.path is not None
+    return shot.make(result), _marks(shot, result.request.path)
 
 
 def _marks(shot: Shot, path: Path) -> list[list[float]]:
@@ -229,5 +239,12 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, way: paths.Rout
     inner = (rows > 0) & (rows < len(steps) - 1)
     shot = reader.shot(poses, np.r_[start, frames[inner], end], np.r_[0, rows[inner], len(steps) - 1] + len(before))
     return Reading(
-        shot, path.with_run_up(len(before), len(after)), keys, reader.guides(shot), reader.reaches(poses, shot), terrain
+        reader.with_hands(
+            shot, any(each.footfall.proxy.kind in HANDLINGS for each in proxies.owned(transaction.obj, scene))
+        ),
+        path.with_run_up(len(before), len(after)),
+        keys,
+        reader.guides(shot),
+        reader.reaches(poses, shot),
+        terrain,
     )

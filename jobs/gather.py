@@ -10,7 +10,7 @@ from ..motion.arrays import Array
 from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Request
-from ..scene import footprints, proxies
+from ..scene import dials, footprints, proxies
 from ..solver import loops
 from .transaction import BakeTransaction
 
@@ -30,12 +30,16 @@ def constraints(
     recipe, keys, scene = transaction.recipe, request.keys, transaction.scene
     targets, ghosts = proxies.read(markers, scene, shot, places, rows, request.ground)
     has_legs = "LEGS" in recipe.delivery.parts
-    soft = np.interp(shot.soft, shot.times, shot.model_times).round().astype(int)
+    soft, impacts, drifts = (shot.rows_of(frames) for frames in (shot.soft, shot.marks.impacts, shot.marks.drifts))
+    frames = np.interp(np.arange(request.length), shot.model_times, shot.times)
     return replace(
         request,
         keys=keys and replace(keys, soft=np.isin(keys.frames, soft)),
         proxies=[*request.proxies, *targets],
         ghosts=ghosts,
+        impacts=impacts,
+        drifts=drifts,
+        dials={**request.dials, **dials.keyed(scene, recipe, frames)},
         pins=footprints.pins(transaction.obj, scene, shot, transaction.replaced) if has_legs else [],
         loop=recipe.delivery.loop,
         avoid=recipe.avoid,

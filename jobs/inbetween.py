@@ -1,6 +1,7 @@
 """The In-between job: from the rig's curves to a request, and from the result back to keys."""
 
 from dataclasses import replace
+from functools import partial
 
 import bpy
 import numpy as np
@@ -8,58 +9,84 @@ import numpy as np
 from .. import pipeline
 from ..character import key_poses
 from ..character.reader import ShotReader
-from ..character.shot import Shot
+from ..character.shot import Shot, SolvedChannels
 from ..keyframes import bake, fcurves, nla
 from ..keyframes.frames import distinct, scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion import quat
 from ..motion.arrays import Array, Z, norm
-from ..motion.errors import FootfallError, TooFast
-from ..motion.request import Keys, Request, model_times
+from ..motion.errors import FootfallError, NoWay, TooFast
+from ..motion.request import Keys, Progress, Request, model_times
 from ..planning.approach import FOLLOW_THROUGH
-from ..scene import ground, proxies
-from . import gather, lookup
+from ..planning.smart_objects import HANDLINGS
+from ..scene import beats, ground, proxies
+from . import gather, lookup, staging
 from .job import Job, Outcome
+from .staging import Stage
 from .transaction import BakeTransaction, Span
 
 
 def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, stretch: Span | None = None) -> Job:
-    """The range shrinks to the keys that it holds or lies between."""
+    """The range shrinks to the keys that it holds or lies between. Partners are generated too, or else nobody is."""
     start, end = (stretch.start, stretch.end) if stretch else recipe.span
     if start >= end:
         raise FootfallError(f"The range {start:g} to {end:g} is empty. Make the end later than the start.")
+    beats.sync_markers(scene)
+    stage, pending = Stage(scene, staging.cast_of(obj, scene, start, end)), []
+    for each in stage.cast:
+        transaction = BakeTransaction(each, scene, "inbetween", recipe, stretch)
+        markers = proxies.gather(each, scene, start, end)
+        shot, request = _gathered(transaction, markers, stage)
+        try:
+            made = yield partial(_generate, shot, request)
+        except TooFast as error:
+            first, last = np.interp([error.first, error.last], shot.model_times, shot.times)
+            raise TooFast(first, last, error.metres, error.needed / scene_rate(scene)) from None
+        except NoWay as error:
+            raise staging.in_scene_frames(error, shot, markers) from None
+        stage.note(each, shot, made)
+        pending.append((transaction, markers, shot, made))
+    writes = [transaction.prepare(shot, made, **stage.arguments()) for transaction, _, shot, made in pending]
+    notes = stage.prepare()()
+    for write, (transaction, markers, *_) in zip(writes, pending):
+        write()
+        proxies.note_props(markers)
+        notes += transaction.notes
+    _, markers, shot, _ = pending[stage.cast.index(obj)]
+    return Outcome(
+        f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key poses"
+        + f" and {len(markers)} beats" * bool(markers)
+        + f", for {len(pending)} characters" * (len(pending) > 1),
+        notes,
+    )
+
+
+def _generate(shot: Shot, request: Request, progress: Progress) -> SolvedChannels:
+    return shot.make(pipeline.generate(shot.character.space.figure, request, progress))
+
+
+def _gathered(transaction: BakeTransaction, markers: list[proxies.Marker], stage: Stage) -> tuple[Shot, Request]:
+    obj, scene, recipe, stretch = transaction.obj, transaction.scene, transaction.recipe, transaction.stretch
     request, floor = lookup.request(recipe, obj, scene), lookup.floor(recipe)
-    request = replace(request, lead="AUTO") if stretch and start > stretch.bake.start else request
-    transaction = BakeTransaction(obj, scene, "inbetween", recipe, stretch)
-    markers = proxies.gather(obj, scene, start, end)
-    if not transaction.view.addresses and not markers:
+    request = replace(request, lead="AUTO") if stretch and stretch.start > stretch.bake.start else request
+    marks = [edge for each in markers if each.kind != "GAZE" for edge in each.span]
+    if not transaction.view.addresses and not marks:
         raise FootfallError(f'"{obj.name}" has no keys. Key at least two poses.')
     _refuse_if_keyed_over_strip(transaction)
     with transaction.evaluator() as evaluator:
-        marks = [edge for each in markers for edge in each.span]
-        shot, request = _read(transaction.reader(evaluator), request, start, end, scene, marks)
+        reader = transaction.reader(evaluator)
+        shot, request = _read(reader, request, transaction.start, transaction.end, scene, marks)
+        shot = reader.with_hands(shot, any(each.kind in HANDLINGS for each in markers))
     keys = request.keys
     assert keys is not None
     if not markers:
         gather.refuse_if_all_keyed(
             transaction, shot.times[shot.pins.rows[shot.pins.rotations.all(1)]], *shot.times[[0, -1]]
         )
-    space, whole = shot.character.space, keys[keys.whole]
-    terrain = floor and ground.read(floor, obj, space)
+    whole, terrain = keys[keys.whole], floor and ground.read(floor, obj, shot.character.space)
     request = replace(request, styles=np.full(request.length, recipe.style), ground=terrain)
     request = gather.constraints(request, transaction, shot, markers, whole.poses.root, whole.frames)
-    try:
-        made = yield lambda progress: shot.make(pipeline.generate(space.figure, request, progress))
-    except TooFast as error:
-        first, last = np.interp([error.first, error.last], shot.model_times, shot.times)
-        raise TooFast(first, last, error.metres, error.needed / scene_rate(scene)) from None
-    transaction.prepare(shot, made)()
-    proxies.note_props(markers)
-    return Outcome(
-        f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key poses"
-        + f" and {len(markers)} proxies" * bool(markers),
-        transaction.notes,
-    )
+    return shot, stage.dressed(request, obj, recipe, shot, markers)
 
 
 def _refuse_if_keyed_over_strip(transaction: BakeTransaction) -> None:

@@ -3,7 +3,8 @@
 import bpy
 import numpy as np
 
-from ..keyframes import bake, commit, edits, fcurves, nla, soft, stamps, unbake
+from ..character import bone_map
+from ..keyframes import bake, commit, edits, fcurves, nla, records, soft, stamps, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.fcurves import SAME_FRAME, Address
 from ..keyframes.records import Record
@@ -42,6 +43,8 @@ def pin(obj: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> Outcome:
     strips = [ActionView(obj, each) for each in nla.own_strips(obj)]
     for playing, own in [(view, record), *((each, edits.review(each, handles=False)) for each in strips)]:
         values |= _generated_values(playing, own, frame)
+    fingers = _following_fingers(obj)
+    values = {address: value for address, value in values.items() if address[0] not in fingers}
     if not values:
         raise FootfallError(f'"{obj.name}" has no generated motion on frame {frame:g}. Go to a frame that has.')
     if view.action is None:
@@ -60,6 +63,15 @@ def pin(obj: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> Outcome:
             keys[name][here, 1] += np.float32(value) - keys["co"][here, 1]
         view.revise(address, keys)
     return Outcome(f"Pinned the pose on frame {frame:g}", commit.commit(view, record, "Pin Pose"))
+
+
+def _following_fingers(obj: bpy.types.Object) -> set[str]:
+    """The paths of fingers that a generator moves. A key would stop them from following the arm."""
+    if any(each.kind == "retarget" for each in records.shown(obj)):
+        return set()
+    mapped = bone_map.analyse(obj)
+    hands = (obj.pose.bones[mapped.bones.names[mapped.figure.bones[each]]] for each in mapped.figure.fingers)
+    return {bone.path_from_id(fcurves.rotation_property(bone)) for bone in hands}
 
 
 def _generated_values(view: ActionView, record: Record, frame: float) -> dict[Address, float]:

@@ -19,12 +19,22 @@ def request(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also:
     """A request with a generator's settings, and no frames yet. `also` are the styles that are keyed."""
     preferences.use_device()
     example, name = None, recipe.style_action
-    if OWN_STYLE in (recipe.style, *also):
+    if OWN_STYLE in (recipe.style, recipe.second_style, *also):
         if name and find(bpy.data.actions, name) is None:
             raise FootfallError(f'There is no action called "{name}". Choose one to take the style from.')
         example = styles.example(obj, scene, find(bpy.data.actions, name))
     library = Path(bpy.path.abspath(recipe.library)) if recipe.library else None
-    return Request(0, None, seed=recipe.seed, example=example, lead=recipe.lead, engine=recipe.engine, library=library)
+    return Request(
+        0,
+        None,
+        seed=recipe.seed,
+        example=example,
+        lead=recipe.lead,
+        engine=recipe.engine,
+        library=library,
+        dials={**recipe.dials},
+        second_style=recipe.second_style,
+    )
 
 
 def floor(recipe: Recipe) -> bpy.types.Object | bpy.types.Collection | None:

@@ -163,4 +163,6 @@ def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[S
         raise FootfallError(ragdoll_report.explain(failure, round(reading.steps[failure.frame]))) from None
     pins, met = reading.shot.pins, slice(1 + simulated.rejoined)
     pins = KeyedChannels(pins.rows[met], pins.rig[met], pins.rotations[met], pins.locations[met])
-    return simulated, replace(reading.shot, pins=pins).make(pipeline.Result(simulated.clip, simulated.footprints))
+    return simulated, replace(reading.shot, pins=pins).make(
+        pipeline.Result(simulated.clip, simulated.footprints, Request(len(simulated.clip), None))
+    )

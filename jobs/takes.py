@@ -20,12 +20,13 @@ def current(obj: bpy.types.Object, scene: bpy.types.Scene) -> Bake:
 
 
 def show(obj: bpy.types.Object, scene: bpy.types.Scene, number: int) -> Job:
-    """The first is the one that was there. Under AUTO, a person's others are by BRICKS, whose seeds differ most."""
+    """The first is the one that was there. With no life, AUTO makes the others by BRICKS, whose seeds differ most."""
     bake, own = current(obj, scene), obj.footfall
     recipe = bake.recipe
     is_take = own.take > 1 and recipe.seed == own.first_seed + own.take - 1
     seed, engine = (own.first_seed, own.first_engine) if is_take else (recipe.seed, recipe.engine)
     varies = number > 1 and engine == "AUTO" and not (own.is_animal or recipe.library or recipe.actions is not None)
+    varies &= not recipe.dials.get("life")
     recipe = replace(recipe, seed=seed + number - 1, engine="BRICKS" if varies else engine)
     outcome = yield from again(obj, scene, bake.kind, recipe, None)
     own.take, own.first_seed, own.first_engine = number, seed, engine

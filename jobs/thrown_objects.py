@@ -38,7 +38,7 @@ def prepare(
     )
     matrices = to_world @ _rigid(poses[:, :3], unit(poses[:, 3:])) @ own
     if obj.parent:
-        matrices = np.linalg.inv(_parent_space(obj, scene, times)) @ matrices
+        matrices = np.linalg.inv(parent_space(obj, scene, times)) @ matrices
     turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
     entry = Bake("ragdoll", times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [])
     written = [(obj, "location", matrices[:, :3, 3]), (obj, fcurves.rotation_property(obj), turns)]
@@ -53,7 +53,7 @@ def prepare(
 
 
 def give_back(rig: bpy.types.Object, before: list[Bake], label: str) -> list[str]:
-    """Undo the throws of those of the rig's bakes `before` that are gone, and of any ragdoll that no action has."""
+    """Undo the throws and carries of the rig's bakes `before` that are gone, and of any run that no action has."""
     gone = _runs(before) - _runs(records.shown(rig))
     objects = [each for each in bpy.data.objects if each.is_editable and each.type != "ARMATURE"]
     throws = [(obj, each) for obj in objects for each in records.shown(obj) if "rigid_body" in each.arguments]
@@ -73,7 +73,7 @@ def give_back(rig: bpy.types.Object, before: list[Bake], label: str) -> list[str
         if (run := throw.arguments["run"]) in gone or run not in alive:
             record = edits.review(view := ActionView(obj))
             for each in [each for each in record.bakes if each.arguments.get("run") == run]:
-                unbake.undo(view, record, ("ragdoll",), each.start, each.end, join=False)
+                unbake.undo(view, record, (each.kind,), each.start, each.end, join=False)
             warnings += commit.commit_undoing(view, record, label)
             if throw.arguments["rigid_body"] and obj.rigid_body and not record.bakes:
                 obj.rigid_body.type = "ACTIVE"
@@ -84,7 +84,7 @@ def _runs(bakes: list[Bake]) -> set[str]:
     return {each.arguments["run"] for each in bakes if "run" in each.arguments}
 
 
-def _parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:
+def parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:
     """What its own location and rotation are measured in, whether its parent is an object or a bone."""
     probe = bpy.data.objects.new(".Footfall", None)
     try:

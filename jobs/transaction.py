@@ -187,7 +187,7 @@ class BakeTransaction:
         footprints.follow(obj, self.scene, kept, entry.start, entry.end)
         records.save(view.action, view.handle, record)
         bone_map.store(obj, self.mapped)
-        if not self.is_fresh and any(each.kind == "ragdoll" for each in (entry, *self.replaced)):
+        if not self.is_fresh and any("run" in each.arguments for each in (entry, *self.replaced)):
             self.notes += thrown_objects.give_back(obj, before, label)
         return str(view.action.name)
 

@@ -58,7 +58,11 @@ def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedCha
     space, wanted = shot.character.space, made.result.proxies
     rows: dict[int, Array] = {}
     for number, proxy in enumerate(wanted):
-        if len(held := proxy.covered(shot.model_times)) and space.figure.body.joint(proxy.part) not in made.skipped:
+        if (
+            proxy.name
+            and len(held := proxy.covered(shot.model_times))
+            and space.figure.body.joint(proxy.part) not in made.skipped
+        ):
             rows[number] = np.union1d(held[::CHECKED_EVERY], held[-1:])
     if not rows:
         return made

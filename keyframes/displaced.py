@@ -76,9 +76,11 @@ def undo(view: ActionView, record: Record, is_due: Callable[[str, Change], bool]
         note.displaced = left
         view.revise(address, keys)
     for (path, frame), channels in negations.items():
-        keyed = [among(np.array([frame]), view.read((path, index))["co"][:, 0])[0] for index in range(4)]
+        tables = (view.read((path, index))["co"] for index in range(4))
+        signed = sum(bool(each[among(each[:, 0], np.array([frame])), 1].any()) for each in tables)
         # To negate only some channels of a quaternion that has been keyed again would change the pose.
-        for key, _ in channels if all(is_same for _, is_same in channels) and sum(keyed) == len(channels) else ():
+        is_whole = all(is_same for _, is_same in channels) and signed == sum(bool(key["co"][1]) for key, _ in channels)
+        for key, _ in channels if is_whole else ():
             for name in fcurves.POINTS:
                 key[name][1] *= -1
 

@@ -14,7 +14,7 @@ Address = tuple[str, int]  # data path and array index
 
 FREE, AUTO, VECTOR, ALIGNED, AUTO_CLAMPED = range(5)
 CONSTANT, LINEAR, BEZIER = range(3)
-KEYFRAME, JITTER, GENERATED = 0, 3, 5
+KEYFRAME, JITTER, MOVING_HOLD, GENERATED = 0, 3, 4, 5
 SAME_FRAME = 0.01  # Blender takes keys closer than this for one key
 CUT = 2 * SAME_FRAME  # between two keys that make a jump
 

@@ -1,12 +1,12 @@
 """Everything that a bake was asked for, as plain values, so that its record can make it again."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from ..retarget.controls.parts import PARTS
+from ..retarget.controls.parts import FINGERS, PARTS
 
-ALL_PARTS = tuple(sorted(PARTS))
+ALL_PARTS = tuple(sorted({*PARTS, FINGERS}))
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class OutputSettings:
 
     @property
     def is_whole(self) -> bool:
-        return len(self.parts) == len(PARTS)
+        """Whether it has the whole body, with or without the fingers."""
+        return PARTS.issubset(self.parts)
 
     @property
     def can_be_spliced(self) -> bool:
@@ -50,8 +51,12 @@ class Recipe:
     look_at: str = ""
     standing_ends: bool = True
     keyed_styles: bool = True  # those on the path win over `style`
-    avoid: bool = True  # keep the skin out of itself and the ground
+    avoid: bool = True  # keep the skin out of itself, the ground and the set
+    obstacles: str = ""  # a collection; with none, the set is every visible mesh that keeps still
     actions: str | None = None  # for MATCHING: use the file's actions whose names contain this
+    second_style: str = "NEUTRAL"
+    dials: dict[str, float] = field(default_factory=dict)  # by name in DIALS
+    keyed_dials: tuple[str, ...] = ()  # those for which the scene's keys, if it has any, win over `dials`
 
     @property
     def span(self) -> tuple[float, float]:
@@ -63,4 +68,5 @@ class Recipe:
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Recipe":
         delivery = OutputSettings(**stored["delivery"])
-        return replace(cls(**stored), delivery=replace(delivery, parts=tuple(delivery.parts)))
+        delivery, keyed = replace(delivery, parts=tuple(delivery.parts)), tuple(stored.get("keyed_dials", ()))
+        return replace(cls(**stored), delivery=delivery, keyed_dials=keyed)

@@ -22,8 +22,9 @@ from .recipe import Recipe
 VERSION = 2
 PROPERTY = "footfall_record"
 GENERATORS = ("inbetween", "follow_path")  # each replaces the other's keys
-MODIFIERS = ("ragdoll", "fix_feet")
+MODIFIERS = ("ragdoll", "fix_feet", "carry")  # the last is on a prop that a character moves
 LABELS = {
+    "carry": "A character's handling",
     "inbetween": "In-between",
     "follow_path": "Follow Path",
     "retarget": "Retarget",

@@ -39,7 +39,7 @@ def reject(v: Array, axis: Array) -> Array:
     return v - axis * dot(v, axis)[..., None]
 
 
-def smoothstep(x: Array) -> Array:
+def smoothstep(x: Array | float) -> Array:
     x = np.clip(x, 0.0, 1.0)
     return x * x * (3 - 2 * x)
 

@@ -28,6 +28,7 @@ class Limb:
     hinge: Array  # the axis that bends it, in the first joint's frame
     toe: int | None = None
     soles: Array | None = None  # (2, 3): heel and ball, in the last joint's frame
+    knuckle: Array | None = None  # the middle of a hand's knuckles, in the same frame
 
     @property
     def end(self) -> int:
@@ -181,8 +182,15 @@ def biped(skeleton: Skeleton, soles: list[Array]) -> Body:
     def toe(side: str) -> int | None:
         return skeleton.index(f"toe.{side}") if f"toe.{side}" in skeleton.names else None
 
+    def knuckle(side: str) -> Array | None:
+        own = [each.endswith(f".0.{side}") and not each.startswith("thumb") for each in skeleton.names]
+        return skeleton.offsets[own].mean(0) if any(own) else None
+
     legs = (Limb(chain(side, "thigh", "shin", "foot"), X, toe(side), sole) for side, sole in zip(SIDES, soles))
-    arms = (Limb(chain(side, "upper_arm", "forearm", "hand"), hinge) for side, hinge in zip(SIDES, (-Z, Z)))
+    arms = (
+        Limb(chain(side, "upper_arm", "forearm", "hand"), hinge, knuckle=knuckle(side))
+        for side, hinge in zip(SIDES, (-Z, Z))
+    )
     return Body(skeleton, tuple(legs), tuple(arms))
 
 

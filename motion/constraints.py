@@ -8,6 +8,7 @@ from . import quat
 from .arrays import Array, interpolate, norm
 from .errors import FootfallError
 from .footprints import Footprint
+from .path import Path
 from .skeleton import Clip
 
 LIMBS = ("HAND_L", "HAND_R", "FOOT_L", "FOOT_R")
@@ -25,6 +26,7 @@ class Proxy:
     tolerance: float
     heading: float | None = None  # which way the body should face, if the proxy says
     is_key: bool = False  # it stands for keys on an IK control, which has this name. The body makes no halt for it
+    spot: Array | None = None  # where the body should stand, if that has been chosen: x, y, heading and height
 
     @property
     def label(self) -> str:
@@ -63,7 +65,31 @@ class Ghost:
     """A proxy for the whole body."""
 
     hips: Proxy
-    poses: Clip  # on the first and last of its frames
+    poses: Clip  # on the first and last of its frames, or on every one for a clip that is to be played
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """A planned route from one key pose to the next. The body waits in those poses before and after it."""
+
+    start: int
+    path: Path
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.path) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Foothold:
+    """The tread that a foot is on, on a model frame."""
+
+    foot: int
+    row: int
+    place: Array  # the middle of the tread
+    along: Array  # (2,): the way that the body goes
+    depth: float
+    is_up: bool
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from .arrays import Array, interpolate, norm, runs, smooth, smoothstep
 from .path import heading_of, smooth_track
 from .skeleton import FPS
 
-EAGERNESS = 1.6  # m/s² with which a walk of 1 m/s sets off; a quicker one is more eager
+SETTING_OFF = 1.1  # seconds that a performer takes from rest to a walk's speed, or back
+SPARE = 0.12  # of the time on the move, which is the most that unhurried starts and stops may cost
+EAGERNESS = 1.6  # m/s² with which a walk of 1 m/s changes speed when it must; a quicker one is more eager
 ACCELERATION = (0.7, 4.2)  # m/s², the least and the most
 CORNERING = 6.5  # m/s², sideways
 FASTEST = 7.0  # m/s
@@ -36,6 +38,13 @@ def _gently(limits: Array, gain: float) -> Array:
     return np.minimum.accumulate((rising + ramp)[::-1])[::-1] - ramp
 
 
+def _ramps(under_way: Array, pace: float, agility: float) -> Array:
+    """The highest speed on each frame at which starts and stops take a performer's time, if there is time to spare."""
+    changes = np.count_nonzero(np.diff(under_way))
+    frames = min(SETTING_OFF * FPS / agility, 2 * SPARE * under_way.sum() / max(changes, 1))
+    return _gently(under_way * 1e3, max(pace / max(frames, 1), ACCELERATION[0] / FPS))
+
+
 def travel(curve: Array, distances: Array, pins: Array, rests: list[int], agility: float = 1.0) -> Array:
     """Points on the curve (frames, 2), given how far along it each frame is meant to be.
 
@@ -49,15 +58,15 @@ def travel(curve: Array, distances: Array, pins: Array, rests: list[int], agilit
     needed = np.bincount(spans, np.abs(wanted))
     stations, corners = _corner_speeds(curve)
     corners = corners * agility**0.5
-    gain = (
-        float(np.clip(np.percentile(np.abs(wanted), 90) ** 1.5 * EAGERNESS, ACCELERATION[0], ACCELERATION[1] * agility))
-        / FPS
-    )
+    pace = float(np.percentile(np.abs(wanted), 90))
+    gain = float(np.clip(pace**1.5 * EAGERNESS, ACCELERATION[0], ACCELERATION[1] * agility)) / FPS
+    under_way = np.pad(moving, 1, "edge")
+    under_way[[frame + (frame > 0) for frame in rests]] = False
+    ramps = _ramps(under_way, pace, agility)
     speeds, effort = np.abs(wanted), np.ones(len(needed))
     for _ in range(12):
         reached = distances[0] + np.cumsum(speeds * np.sign(wanted)) / FPS
-        limits = np.pad(np.interp(reached, stations, corners) * moving, 1, "edge")
-        limits[[frame + (frame > 0) for frame in rests]] = 0
+        limits = np.minimum(np.pad(np.interp(reached, stations, corners), 1, "edge"), ramps)
         speeds = _gently(np.minimum(limits, np.pad(np.abs(wanted) * effort[spans], 1, "edge")), gain)
         speeds = smooth(speeds, 2.0)[1:-1] * moving
         shortfall = needed / np.maximum(np.bincount(spans, speeds), 1e-9)

@@ -1,41 +1,56 @@
 """Unit quaternions, wxyz, over the last axis. Everything broadcasts."""
 
+from typing import Any
+
 import numpy as np
 
 from .arrays import Array, X, Y, Z, along_frames, bracket, by_component, cross, dot, norm, reject, smoothstep, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
+_CONJUGATE = np.array([1.0, -1.0, -1.0, -1.0])
 
 
 def identity(*shape: int) -> Array:
     return np.tile(IDENTITY, (*shape, 1))
 
 
+def _components(a: Array, b: Array) -> tuple[Any, Any]:
+    """Plain numbers where each array holds one item. They are ten times quicker than NumPy, which posing live needs."""
+    if a.size == a.shape[-1] and b.size == b.shape[-1]:
+        return a.ravel().tolist(), b.ravel().tolist()
+    return [a[..., axis] for axis in range(a.shape[-1])], [b[..., axis] for axis in range(b.shape[-1])]
+
+
+def _joined(components: tuple[Any, ...], dimensions: int) -> Array:
+    if isinstance(components[0], float | int):
+        return np.array(components, float, ndmin=dimensions)
+    out = by_component(components[0].shape, len(components))
+    for axis, each in enumerate(components):
+        out[..., axis] = each
+    return out
+
+
 def mul(a: Array, b: Array) -> Array:
     """The rotation `b`, then `a`."""
-    aw, ax, ay, az = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
-    bw, bx, by, bz = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
-    w = aw * bw - ax * bx - ay * by - az * bz
-    out = by_component(np.shape(w), 4)
-    out[..., 0] = w
-    out[..., 1] = aw * bx + ax * bw + ay * bz - az * by
-    out[..., 2] = aw * by - ax * bz + ay * bw + az * bx
-    out[..., 3] = aw * bz + ax * by - ay * bx + az * bw
-    return out
+    (aw, ax, ay, az), (bw, bx, by, bz) = _components(a, b)
+    product = (
+        aw * bw - ax * bx - ay * by - az * bz,
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+    )
+    return _joined(product, max(a.ndim, b.ndim))
 
 
 def inv(q: Array) -> Array:
-    return q * np.array([1.0, -1.0, -1.0, -1.0])
+    return q * _CONJUGATE
 
 
 def rotate(q: Array, v: Array) -> Array:
-    w, x, y, z, vx, vy, vz = q[..., 0], q[..., 1], q[..., 2], q[..., 3], v[..., 0], v[..., 1], v[..., 2]
+    (w, x, y, z), (vx, vy, vz) = _components(q, v)
     tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
-    out = by_component(np.shape(tx), 3)
-    out[..., 0] = vx + w * tx + y * tz - z * ty
-    out[..., 1] = vy + w * ty + z * tx - x * tz
-    out[..., 2] = vz + w * tz + x * ty - y * tx
-    return out
+    turned = vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx
+    return _joined(turned, max(q.ndim, v.ndim))
 
 
 def from_axis_angle(axis: Array, angle: Array | float) -> Array:
@@ -114,6 +129,8 @@ def between(a: Array, b: Array) -> Array:
 
 
 def slerp(a: Array, b: Array, share: Array | float) -> Array:
+    if isinstance(share, float) and share == 0.5:  # as most constraints blend
+        return unit(a + b * np.copysign(1, dot(a, b))[..., None])
     return mul(from_rotvec(to_rotvec(mul(b, inv(a))) * np.asarray(share)[..., None]), a)
 
 

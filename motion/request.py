@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
+from .beats import Gaze, Grip, Handling, Swing
 from .body import mirror, mirrored_joints
-from .constraints import Ghost, Pin, Proxy
+from .constraints import Foothold, Ghost, Pin, Proxy, Walk
+from .dials import DIALS
+from .obstacles import Obstacle, Passer
 from .path import Ground, Path, level_ground
 from .skeleton import Clip, joined
 
@@ -77,21 +80,32 @@ class Request:
     path: Path | None = None  # with one, there need be no keys
     example: Clip | None = None  # for OWN_STYLE
     steps: Array | None = None  # (length, feet): 1 where a foot must be planted, 0 where it must be lifted, or OPEN
-    life: Array | None = None  # (length,): 0 is calm, 1 a performer's motion and 2 broad. None is 0 throughout
+    dials: dict[str, Array | float] = field(default_factory=dict)  # by name in DIALS: a value, or one for each frame
+    second_style: str = "NEUTRAL"  # mixed into the others by the dial style_mix
     first_frame: int = 0  # the first row's place in the scene, in model frames, which ties noise to frames
-    style_amount: Array | None = None  # (length,): 0 is neutral, and 1 the style as captured. None is 1 throughout
     impacts: Array = field(default_factory=lambda: np.zeros(0, int))  # the frames of keys that are hit at speed
+    drifts: Array = field(default_factory=lambda: np.zeros(0, int))  # the frames of keys that mark a moving hold
     guides: Keys | None = None  # poses from the animator's curves, inside a turn of over half a revolution
     proxies: list[Proxy] = field(default_factory=list)
     ghosts: list[Ghost] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
+    handlings: list[Handling] = field(default_factory=list)
+    gazes: list[Gaze] = field(default_factory=list)
+    obstacles: list[Obstacle] = field(default_factory=list)
+    passers: list[Passer] = field(default_factory=list)
+    is_timed: bool = False  # the animator has set the path's timing, so planning keeps to it
     loop: bool = False
     lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
     ground: Ground | None = None
     floors: tuple[float, ...] = (0.0,)  # with no ground, the levels that feet stand on. The first is the lowest
-    avoid: bool = True  # keep the skin out of itself and the ground
+    avoid: bool = True  # keep the skin out of itself, the ground and the set
     engine: str = "AUTO"
     library: Any = None  # the folder of a model pack, or a Database for MATCHING
+    # Planning adds these.
+    walks: list[Walk] = field(default_factory=list)
+    footholds: list[Foothold] = field(default_factory=list)
+    grips: list[Grip] = field(default_factory=list)
+    swings: list[Swing] = field(default_factory=list)
 
     @classmethod
     def between(cls, keys: Keys, **fields: Any) -> "Request":
@@ -106,12 +120,39 @@ class Request:
     def surface(self) -> Ground:
         return self.ground or level_ground(self.floors[0])
 
-    def cut(self, length: int) -> "Request":
-        """The request with only its first so many frames of what is given frame by frame."""
-        styles, amount, life = (
-            None if each is None else each[:length] for each in (self.styles, self.style_amount, self.life)
+    @property
+    def has_style(self) -> bool:
+        is_mixed = self.second_style != "NEUTRAL" and self.is_dialled("style_mix")
+        return is_mixed or (self.styles is not None and bool((self.styles != "NEUTRAL").any()))
+
+    def dial(self, name: str) -> Array:
+        """(length,)."""
+        return np.broadcast_to(self.dials.get(name, DIALS[name].unset), self.length).astype(float)
+
+    def is_dialled(self, name: str) -> bool:
+        return bool(np.any(self.dials.get(name, DIALS[name].unset) != DIALS[name].unset))
+
+    def without_dial(self, name: str) -> "Request":
+        return replace(self, dials={other: value for other, value in self.dials.items() if other != name})
+
+    def spanning(self, first: int, length: int) -> "Request":
+        """The request counted from its frame `first`, which may be negative. Beyond its ends, their values go on.
+
+        The path and the constraints that only the solver reads are left for the caller.
+        """
+        wanted = first + np.arange(length)
+        rows = wanted.clip(0, self.length - 1)
+        return replace(
+            self,
+            length=length,
+            keys=self.keys and replace(self.keys, frames=self.keys.frames - first),
+            styles=None if self.styles is None else self.styles[rows],
+            dials={name: self.dial(name)[rows] for name in self.dials},
+            steps=None if self.steps is None else np.where((rows == wanted)[:, None], self.steps[rows], OPEN),
+            impacts=self.impacts[self.impacts < first + length] - first,
+            drifts=self.drifts[self.drifts < first + length] - first,
+            first_frame=self.first_frame + first,
         )
-        return replace(self, length=length, styles=styles, style_amount=amount, life=life)
 
     def mirrored(self) -> "Request":
         keys = self.keys and Keys(
@@ -120,7 +161,10 @@ class Request:
             self.keys.known[:, [*mirrored_joints(self.keys.poses.skeleton), -1]],
         )
         steps = None if self.steps is None else self.steps[:, ::-1]
-        return replace(self, keys=keys, path=self.path and self.path.mirrored(), steps=steps)
+        return replace(self, keys=keys, path=self.path and self.path.mirrored(), steps=steps).with_walks(Path.mirrored)
+
+    def with_walks(self, change: Callable[[Path], Path]) -> "Request":
+        return replace(self, walks=[replace(each, path=change(each.path)) for each in self.walks])
 
 
 def model_times(frames: Array, rate: float) -> tuple[Array, Array]:

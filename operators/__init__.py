@@ -5,12 +5,13 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, drive, generate, live, mapping, paths, proxies, ragdoll, refine, retarget, training, watch
+from . import demo, drive, generate, live, mapping, paths, posing, proxies, ragdoll, refine, retarget, training, watch
 
 CLASSES = (
     *generate.CLASSES,
     *paths.CLASSES,
     *refine.CLASSES,
+    *posing.CLASSES,
     *proxies.CLASSES,
     *drive.CLASSES,
     *retarget.CLASSES,

@@ -7,8 +7,9 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
 
 from ..keyframes.recipe import OutputSettings, Recipe
+from ..motion.dials import DIALS
 from ..motion.request import OWN_STYLE
-from ..properties.settings import ENGINE_ITEMS, LEAD_ITEMS, RELATIVE, STYLE_ITEMS, OutputProperties
+from ..properties.settings import ENGINE_ITEMS, LEAD_ITEMS, RELATIVE, STYLE_ITEMS, DialProperties, OutputProperties
 from ..scene.lookup import reference
 from .base import RigOperator
 
@@ -27,13 +28,14 @@ class BakeArguments(RangeArguments, OutputProperties):
     ground: StringProperty(name="Ground", description="The name of a mesh or a collection", options=OPTIONAL)
 
 
-class GeneratorArguments(BakeArguments):
+class GeneratorArguments(BakeArguments, DialProperties):
     style: EnumProperty(name="Style", items=STYLE_ITEMS, options=OPTIONAL)
     style_action: StringProperty(
         name="Action", description="The name of an action to take the style from", options=OPTIONAL
     )
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS, options=OPTIONAL)
     library: StringProperty(name="Library", subtype="DIR_PATH", options=PATH)
+    obstacles: StringProperty(name="Set", description="The name of a collection to keep clear of", options=OPTIONAL)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
     lead: EnumProperty(name="Leading Foot", items=LEAD_ITEMS, options=OPTIONAL)
 
@@ -74,8 +76,14 @@ def bake_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
 
 
 def generator_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
-    values = {name: operator.setting(context, name) for name in ("engine", "style", "library", "seed", "lead")}
+    values = {
+        name: operator.setting(context, name) for name in ("engine", "style", "second_style", "library", "seed", "lead")
+    }
+    values["dials"] = {name: round(operator.setting(context, name), 5) for name in DIALS}
+    values["keyed_dials"] = tuple(name for name in DIALS if not operator.properties.is_property_set(name))
     given, action = operator.properties.is_property_set("style"), context.scene.footfall.style_action
     values["style"] = OWN_STYLE if operator.style_action and not given else values["style"]
+    is_given = operator.properties.is_property_set("obstacles")
+    values["obstacles"] = operator.obstacles if is_given else reference(context.scene.footfall.obstacles)
     values["style_action"] = operator.style_action or reference(action)
     return replace(bake_recipe(operator, context), keyed_styles=not (given or operator.style_action), **values)

@@ -9,8 +9,8 @@ from bpy_extras.io_utils import ExportHelper, ImportHelper
 
 from ..jobs.job import Outcome
 from ..motion.errors import FootfallError
-from ..properties.settings import PART_ITEMS, RELATIVE, SMART_ITEMS
-from ..scene.lookup import named
+from ..properties.settings import HAND_ITEMS, PART_ITEMS, RELATIVE, SMART_ITEMS
+from ..scene.lookup import find, named
 from .arguments import OPTIONAL
 from .base import RigOperator
 from .paths import activate
@@ -41,6 +41,7 @@ class FOOTFALL_OT_add_proxy(_Adding):
     hold: IntProperty(name="Hold", description="For how many more frames it holds", min=0, options=OPTIONAL)
     rotation: FloatVectorProperty(name="Rotation", description="Of the part's bone", subtype="EULER", options=OPTIONAL)
     prop: StringProperty(name="Prop", description="The name of an object to parent it to", options=OPTIONAL)
+    curve: StringProperty(name="Curve", description="The name of a curve to follow while it holds", options=OPTIONAL)
     select: BoolProperty(options=OPTIONAL)
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
@@ -54,6 +55,11 @@ class FOOTFALL_OT_add_proxy(_Adding):
 
         prop, location = self.prop and self.chosen_prop(context), self.given("location", None)
         frame = self.given("frame", context.scene.frame_current)
+        curve = named(self.curve, "a curve") if self.curve else None
+        if curve is not None and (curve.type != "CURVE" or self.part == "BODY" or self.hold < 2):
+            raise FootfallError(
+                "To follow a curve, a proxy needs a curve object, one part, and a hold of 2 frames or more."
+            )
         obj = proxy_objects.add(rig, context.scene, self.part, frame, location and np.array(location))
         own = obj.footfall.proxy
         own.tolerance, own.hold, own.use_rotation = (
@@ -61,16 +67,17 @@ class FOOTFALL_OT_add_proxy(_Adding):
             self.hold,
             self.properties.is_property_set("rotation"),
         )
+        own.curve = curve
         obj.rotation_euler = self.given("rotation", obj.rotation_euler)
         if prop:
             proxy_objects.hang(obj, prop)
         if self.select:
             activate(context, obj)
-        return Outcome(f'Added "{obj.name}" on frame {frame}')
+        return _added(obj, context)
 
 
 class FOOTFALL_OT_add_smart_object(_Adding):
-    """Hang a ready-made set of proxies on the prop"""
+    """Have the character do something with the prop, or with the partner"""
 
     bl_idname = "footfall.add_smart_object"
     bl_label = "Add Smart Object"
@@ -78,11 +85,79 @@ class FOOTFALL_OT_add_smart_object(_Adding):
     kind: EnumProperty(name="Kind", items=SMART_ITEMS)
     prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
     frame: IntProperty(name="Frame", options=OPTIONAL)
+    hand: EnumProperty(name="Hand", items=HAND_ITEMS, options={"SKIP_SAVE"})
+    partner: StringProperty(name="Partner", description="The name of another character's armature", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         from ..planning import smart_objects as behaviours
+        from ..scene import beats
 
-        return _attached(self, context, rig, behaviours.SHIPPED[self.kind])
+        if self.kind in behaviours.SHIPPED:
+            return _attached(self, context, rig, behaviours.SHIPPED[self.kind])
+        partner = named(self.partner, "the partner's armature") if self.partner else context.scene.footfall.partner
+        prop = None if self.kind == "SHAKE_HANDS" else self.chosen_prop(context)
+        frame = self.given("frame", context.scene.frame_current)
+        return _added(beats.add_handling(rig, context.scene, self.kind, prop, frame, self.hand, partner), context)
+
+
+class FOOTFALL_OT_add_gaze(_Adding):
+    """Have the character look at an object for some frames"""
+
+    bl_idname = "footfall.add_gaze"
+    bl_label = "Add Gaze"
+
+    target: StringProperty(
+        name="Target", description="The name of an object, or of another character", options=OPTIONAL
+    )
+    frame_start: IntProperty(name="Start", options=OPTIONAL)
+    frame_end: IntProperty(name="End", options=OPTIONAL)
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import beats
+
+        scene = context.scene
+        if (
+            target := named(self.target, "the object to look at") if self.target else scene.footfall.gaze_target
+        ) is None:
+            raise FootfallError("There is nothing to look at. Choose an object.")
+        first = self.given("frame_start", scene.frame_current)
+        return _added(
+            beats.add_gaze(rig, scene, target, first, self.given("frame_end", first + 2 * scene.render.fps)), context
+        )
+
+
+class FOOTFALL_OT_add_action(_Adding):
+    """Have the character go to the 3D cursor, play the clip from this frame, and go on"""
+
+    bl_idname = "footfall.add_action"
+    bl_label = "Add Clip"
+
+    action: StringProperty(name="Clip", description="The name of an action", options=OPTIONAL)
+    frame: IntProperty(name="Frame", options=OPTIONAL)
+    location: FloatVectorProperty(name="Location", description="In the world", subtype="TRANSLATION", options=OPTIONAL)
+    turn: FloatProperty(name="Turn", description="From the way that it faces", subtype="ANGLE", options={"SKIP_SAVE"})
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> set[Any]:
+        self.location = context.scene.cursor.location
+        return self.execute(context)
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        import numpy as np
+
+        from ..scene import beats
+
+        if (action := find(bpy.data.actions, self.action) if self.action else context.scene.footfall.clip) is None:
+            raise FootfallError(f'There is no action called "{self.action}". Choose the clip to play.')
+        frame, location = self.given("frame", context.scene.frame_current), self.given("location", None)
+        place = location and np.array(location)
+        return _added(beats.add_action(rig, context.scene, action, frame, place, self.turn), context)
+
+
+def _added(obj: bpy.types.Object, context: bpy.types.Context) -> Outcome:
+    from ..scene import beats
+
+    beats.sync_markers(context.scene)
+    return Outcome(f'Added "{obj.name}" on frame {obj.footfall.proxy.frame}')
 
 
 def _attached(operator: _Adding, context: bpy.types.Context, rig: bpy.types.Object, behaviour: Any) -> Outcome:
@@ -90,7 +165,7 @@ def _attached(operator: _Adding, context: bpy.types.Context, rig: bpy.types.Obje
 
     frame = operator.given("frame", context.scene.frame_current)
     socket = smart_objects.attach(rig, context.scene, operator.chosen_prop(context), behaviour, frame)
-    return Outcome(f'Added "{socket.name}" on frame {frame}')
+    return _added(socket, context)
 
 
 class FOOTFALL_OT_load_smart_object(_Adding, ImportHelper):
@@ -152,14 +227,15 @@ class FOOTFALL_OT_edit_proxy(RigOperator):
         return properties.bl_rna.properties["action"].enum_items[properties.action].description
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import proxy_objects
+        from ..scene import beats, proxy_objects
 
         obj = named(self.name, "a proxy")
-        if obj != rig and obj.footfall.proxy.rig != rig:
+        if obj != rig and rig not in (obj.footfall.proxy.rig, obj.footfall.proxy.partner):
             raise FootfallError(f'"{obj.name}" is not a proxy of "{rig.name}". Choose one that is.')
         if self.action == "REMOVE":
             activate(context, rig)
             proxy_objects.remove(obj)
+            beats.sync_markers(context.scene)
         elif self.action == "CARRY":
             proxy_objects.carry(obj, context.scene)
         elif self.action == "KEEP":
@@ -172,6 +248,8 @@ class FOOTFALL_OT_edit_proxy(RigOperator):
 CLASSES = (
     FOOTFALL_OT_add_proxy,
     FOOTFALL_OT_add_smart_object,
+    FOOTFALL_OT_add_gaze,
+    FOOTFALL_OT_add_action,
     FOOTFALL_OT_load_smart_object,
     FOOTFALL_OT_save_smart_object,
     FOOTFALL_OT_edit_proxy,

@@ -2,9 +2,9 @@
 
 import bpy
 
-from . import body, overlay, proxies, ragdoll, sidebar, training
+from . import body, gizmos, overlay, proxies, ragdoll, sidebar, training
 
-CLASSES = (*sidebar.CLASSES, *proxies.CLASSES, *training.CLASSES)
+CLASSES = (*sidebar.CLASSES, *proxies.CLASSES, *training.CLASSES, *gizmos.CLASSES)
 
 
 def register() -> None:

@@ -24,6 +24,18 @@ def draw_lines(ends: Array, colours: ArrayLike, width: float) -> None:
     gpu.state.blend_set("NONE")
 
 
+def draw_dots(places: ArrayLike, colour: ArrayLike, size: float) -> None:
+    """`size` is in pixels."""
+    import gpu
+    from gpu_extras.batch import batch_for_shader
+
+    shader = gpu.shader.from_builtin("POINT_UNIFORM_COLOR")
+    shader.uniform_float("color", colour)
+    gpu.state.point_size_set(size * bpy.context.preferences.system.ui_scale)
+    batch_for_shader(shader, "POINTS", {"pos": np.ascontiguousarray(places, np.float32)}).draw(shader)
+    gpu.state.point_size_set(1)
+
+
 def hull_edges(corners: Array) -> Array:
     """The ends of the edges of the convex hull round some points."""
     import bmesh

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..motion.arrays import Array
+from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from ..operators.live import is_busy
@@ -15,6 +15,14 @@ from .drawing import redraw
 REACH = 60  # frames on either side that are sampled
 GHOSTS, GHOST_EVERY = 3, 6  # on either side, and the frames between them
 PAST, FUTURE, BEFORE = (0.25, 0.85, 0.45), (0.55, 0.55, 1.0), (0.75, 0.75, 0.75)
+# In the order of a Samples' ends.
+TRAILS = {
+    "HEAD": (1.0, 0.85, 0.2),
+    "FOOT_L": (0.2, 0.85, 0.8),
+    "FOOT_R": (1.0, 0.55, 0.15),
+    "HAND_L": (0.35, 0.55, 1.0),
+    "HAND_R": (1.0, 0.3, 0.4),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +75,34 @@ def _tinted(ends: Array, colour: tuple[float, ...], alpha: float) -> tuple[Array
     return ends, np.tile(np.array([*colour, alpha], np.float32), (len(ends), 1))
 
 
-def _trails(samples: Samples, rows: slice) -> Array:
-    points = samples.points[rows, samples.ends]
-    return np.stack([points[:-1], points[1:]], 2)
+def _segments(points: Array) -> Array:
+    return np.stack([points[:-1], points[1:]], -2)
+
+
+def _trailed(context: bpy.types.Context) -> Samples | None:
+    rig, now = active_rig(context), _kept.get("now")
+    is_shown = context.scene.footfall.show_trails and context.space_data.overlay.show_overlays
+    return now if is_shown and rig and now and now.rig == rig.name else None
+
+
+def dots(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
+    """Each trail's point on every frame, and its colour."""
+    now = _trailed(context)
+    return [(now.points[:, end], (*colour, 1)) for end, colour in zip(now.ends, TRAILS.values())] if now else []
+
+
+def dot_near(context: bpy.types.Context, mouse: tuple[int, int], reach: float) -> tuple[str, int, list[float]] | None:
+    """The part, frame and place of the nearest dot within `reach` pixels. Of several, the nearest to this frame."""
+    if (now := _trailed(context)) is None:
+        return None
+    points, view = now.points[:, now.ends], np.array(context.region_data.perspective_matrix)
+    seen = points @ view[:, :3].T + view[:, 3]
+    pixels = (seen[..., :2] / np.maximum(seen[..., 3:], 1e-9) + 1) / 2 * (context.region.width, context.region.height)
+    frames, away = now.first + np.arange(len(points)), norm(pixels - mouse)
+    row, end = np.unravel_index(
+        (away + 0.01 * np.abs(frames - context.scene.frame_current)[:, None]).argmin(), away.shape
+    )
+    return (list(TRAILS)[end], int(frames[row]), points[row, end].tolist()) if away[row, end] <= reach else None
 
 
 def lines(context: bpy.types.Context) -> list[tuple[Array, Array]]:
@@ -88,11 +121,10 @@ def lines(context: bpy.types.Context) -> list[tuple[Array, Array]]:
         return []
     found, middle = [], max(row, 0)
     if settings.show_trails:
-        found += [_tinted(_trails(before, slice(None)), BEFORE, 0.3)] if before else []
-        found += [
-            _tinted(_trails(now, slice(middle + 1)), PAST, 0.9),
-            _tinted(_trails(now, slice(middle, None)), FUTURE, 0.9),
-        ]
+        found += [_tinted(_segments(before.points[:, before.ends]), BEFORE, 0.3)] if before else []
+        for end, colour in zip(now.ends, TRAILS.values()):
+            found.append(_tinted(_segments(now.points[: middle + 1, end]), colour, 0.45))
+            found.append(_tinted(_segments(now.points[middle:, end]), colour, 0.9))
     for away in range(-GHOSTS, GHOSTS + 1) if settings.show_ghosts else ():
         if away and 0 <= (ghost := row + away * GHOST_EVERY) < len(now.points):
             bones = np.stack([now.points[ghost, 1:], now.points[ghost, now.parents[1:]]], 1)

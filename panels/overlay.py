@@ -10,7 +10,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from . import onion_skin
-from .drawing import draw_lines
+from .drawing import draw_dots, draw_lines
 
 GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
 MOST_LABELS = 60
@@ -80,6 +80,8 @@ def _draw_lines() -> None:
         draw_lines(each.lines, each.colours, 2.5)
     for lines, colours in onion_skin.lines(bpy.context):
         draw_lines(lines, colours, 2.5)
+    for places, colour in onion_skin.dots(bpy.context):
+        draw_dots(places, colour, 5)
 
 
 def _draw_labels() -> None:

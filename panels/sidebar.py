@@ -64,12 +64,19 @@ class FOOTFALL_PT_main(Panel):
         box = layout.box()
         if (reason := why_disabled(context)) or rig is None:
             note(box, context, reason, "INFO")
-            box.operator("footfall.leave_path" if owner_of(context) else "footfall.add_demo")
+            if owner_of(context):
+                box.operator("footfall.leave_path")
+            else:
+                box.operator("footfall.add_demo").shot = "ROOM"
+                box.operator("footfall.add_demo", text="Add Key Pose Demo").shot = "POSES"
         else:
             box.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
             note(box, context, *rig_status(rig))
             if context.scene.footfall.live and rig.name in live.problems:
                 note(box, context, live.problems[rig.name][1], "ERROR")
+        row = layout.row(align=True)
+        row.prop(context.scene.footfall, "show_handles", toggle=True, icon="POSE_HLT")
+        row.operator("footfall.unpin_handles", text="", icon="UNPINNED")
         layout.label(text="From your key poses:")
         big_button(layout, "footfall.inbetween", "IPO_BEZIER")
         layout.label(text="Along a curve:")
@@ -138,7 +145,7 @@ class FOOTFALL_PT_settings(Folded):
         layout.prop(settings, "ground")
         if settings.ground is None:
             layout.prop(settings, "ground_collection")
-        for name in ("style", *["style_action"] * (settings.style == "ACTION"), "avoid", "lead", "seed", "engine"):
+        for name in ("avoid", *["obstacles"] * settings.avoid, "lead", "seed", "engine"):
             layout.prop(settings, name)
         row = layout.row(align=True)
         row.prop(settings, "library")
@@ -146,6 +153,25 @@ class FOOTFALL_PT_settings(Folded):
         for name in ("use_actions", *["action_filter"] * settings.use_actions):
             layout.prop(settings, name)
         note(layout, context, preferences.provider_line(), "SYSTEM")
+
+
+class FOOTFALL_PT_performance(Folded):
+    bl_label = "Performance"
+    bl_order = 2
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.footfall
+        layout.use_property_split = True
+        layout.prop(settings, "life")
+        column = layout.column()
+        column.prop(settings, "style")
+        column.prop(settings, "second_style", text="Mix With")
+        if "ACTION" in (settings.style, settings.second_style):
+            column.prop(settings, "style_action")
+        for names in (("style_amount", "style_mix"), ("stride", "bounce", "arm_swing", "lean")):
+            column = layout.column(align=True)
+            for name in names:
+                column.prop(settings, name)
 
 
 class FOOTFALL_PT_output(Folded):
@@ -223,6 +249,7 @@ class FOOTFALL_PT_mapping(Folded):
 CLASSES = (
     FOOTFALL_PT_main,
     FOOTFALL_PT_refine,
+    FOOTFALL_PT_performance,
     FOOTFALL_PT_settings,
     FOOTFALL_PT_output,
     FOOTFALL_PT_path,

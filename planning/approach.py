@@ -13,23 +13,23 @@ from ..motion.path import Ground
 from ..motion.request import Keys, Request
 from ..motion.skeleton import FPS, Clip, joined
 from ..retarget.figure import Figure
-from . import posture
 from .expected import expected_poses, rest_pose, spot_of
+from .posing import Poser
 from .stance import Stander, settled_rows
 
 APART = 14  # frames between proxies that get poses of their own
-IN_PASSING = 2.0  # the most that a bend may cost for a proxy to be met without a change of plan
+IN_PASSING = 0.12  # metres that the trunk may give for a proxy to be met without a change of plan
 FOLLOW_THROUGH = 30  # frames that a range is given after its last proxy
 HARDEST_START = 6.0  # m/s²
 FASTEST = 6.0  # m/s
 TRACKED_EVERY = 15  # frames between the hips' places while a prop is followed
 
 
-def added_keys(figure: Figure, request: Request, may_pass: bool) -> Keys | None:
+def added_keys(figure: Figure, request: Request, poser: Poser, may_pass: bool) -> Keys | None:
     """Key poses to add to the animator's. With `may_pass`, a proxy near the body's way gets none."""
     keys, proxies, length, on_path = request.keys, request.proxies, request.length, request.path is not None
     _refuse_underground([*proxies, *(each.hips for each in request.ghosts)], request.surface)
-    stander, added = Stander(figure, rest_pose(figure, keys), request.surface), _ghost_keys(request)
+    stander, added = Stander(figure, rest_pose(figure, keys), request, poser), _ghost_keys(request)
     groups = _groups(proxies)
     for group, limit in zip(groups, [*(_first(each) for each in groups[1:]), length + APART]):
         so_far = keys.beside(added) if keys else added
@@ -68,8 +68,8 @@ def _ghost_keys(request: Request) -> Keys | None:
             distance = float(norm((hips.places[0] - last.poses.root[-1])[:2])) - hips.tolerance
             refuse_too_far(hips, rows[0], rows[0] - last.frames[-1], distance)
         shift = (hips.aim(rows[:1], np.append(usual[:2], hips.places[0, 2])[None]) - hips.places[0]) * [1, 1, 0]
-        posed = Keys.whole_poses(rows, ghost.poses.moved(quat.IDENTITY, shift))
-        added = posed[: 1 + int(rows[1] > rows[0])].beside(added)
+        rows = rows[0] + np.arange(len(ghost.poses)) if len(ghost.poses) > 2 else np.unique(rows)
+        added = Keys.whole_poses(rows, ghost.poses[: len(rows)].moved(quat.IDENTITY, shift)).beside(added)
     return added
 
 
@@ -104,12 +104,13 @@ def _in_passing(figure: Figure, expect: Callable[[Array], Clip], group: list[Pro
         ahead = quat.rotate(quat.yaw(-quat.heading(motion.rotations[:, 0])), proxy.aim(rows, points) - motion.root)
         if ahead[:, 1].max() > 0.3 or proxy.heading is not None:
             return False
-        for place, row in enumerate(rows):
-            if (
-                posture.solve(figure, motion[place : place + 1], active(group, row), row, np.zeros(posture.SIZE))[1]
-                > IN_PASSING
-            ):
-                return False
+        short = norm(proxy.aim(rows, points) - points)
+        if (limb := figure.body.limb(proxy.part)) in figure.body.arms:
+            short = norm(proxy.aim(rows, points) - motion.poses.positions[:, limb.joints[0]]) - 0.97 * limb.length(
+                motion.poses
+            )
+        if short.max() > IN_PASSING:
+            return False
     return True
 
 

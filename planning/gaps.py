@@ -1,5 +1,6 @@
 """What two neighbouring key poses say about the motion between them, before any network is asked."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from ..motion import quat
 from ..motion.arrays import Array, norm, widen
 from ..motion.body import HUMAN
-from ..motion.path import Path, heading_of
+from ..motion.constraints import Walk
+from ..motion.path import Path
 from ..motion.request import OPEN, Keys
 from ..motion.skeleton import FPS, Clip
 from ..motion.stances import pose, stand
@@ -36,13 +38,14 @@ class Gap:
     aloft: bool  # a key at either end has both feet in the air
     routed: bool = False  # the root is planned first: the gap is long, or leads from one stand to another
     is_timed: bool = False  # its speeds come from a path, and are not just an average
+    walk: Path | None = None  # the route across it, if one has been planned
 
     @property
     def travel(self) -> float:
         return float(self.speeds.sum())
 
 
-def find(keys: Keys, path: Path | None = None) -> list[Gap]:
+def find(keys: Keys, path: Path | None = None, walks: Sequence[Walk] = ()) -> list[Gap]:
     """The stretches between whole keys."""
     whole = keys[keys.whole]
     poses = whole.poses.poses
@@ -68,6 +71,9 @@ def find(keys: Keys, path: Path | None = None) -> list[Gap]:
             stride, still = np.maximum(stride, speeds.sum() if way < 0.3 else way), still and way < 0.05
         sets_off = path is None and end - start >= UNHURRIED and travel[i] > 0.8 and stands[i : i + 2].all()
         routed = bool(end - start > LONGEST or sets_off)
+        if walk := next((each.path for each in walks if (each.start, each.end) == (start, end)), None):
+            speeds, routed, still = norm(np.diff(walk.points, axis=0)), True, False
+            stride = np.maximum(stride, speeds.sum())
         gaps.append(
             Gap(
                 start,
@@ -80,6 +86,7 @@ def find(keys: Keys, path: Path | None = None) -> list[Gap]:
                 bool(aloft[i : i + 2].any()),
                 routed,
                 path is not None,
+                walk,
             )
         )
     return gaps
@@ -140,7 +147,7 @@ def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
     return Keys.whole_poses(frames, standing).beside(keys)
 
 
-def with_waits(keys: Keys) -> Keys:
+def with_waits(keys: Keys, walks: Sequence[Walk] = ()) -> Keys:
     """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep.
 
     A stand that steps on the spot is repeated for two frames, which tells the networks that it is at rest.
@@ -150,14 +157,16 @@ def with_waits(keys: Keys) -> Keys:
     for gap in find(keys):
         spare = gap.end - gap.start - max(LONGEST, int(gap.travel / SLOWEST_WALK) + 30)
         first, last = np.searchsorted(keys.frames, [gap.start, gap.end])
-        if last - first > 1 or gap.end - gap.start < UNHURRIED:
+        walk = next((each for each in walks if gap.start <= each.start < gap.end), None)
+        if walk is None and (last - first > 1 or gap.end - gap.start < UNHURRIED):
             continue
         for row, begin, sign in ((first, gap.start, 1), (last, gap.end, -1)):
             wait = max(spare, 0) // 2 + (spare > 0) * (spare % 2) * (sign > 0)
+            wait = wait if walk is None else walk.start - gap.start if sign > 0 else gap.end - walk.end
             copies = set(np.linspace(0, wait, -(-wait // LONGEST) + 1)[1:].round().astype(int).tolist())
             copies |= (
                 {wait + 1, wait + 2}
-                if stands[begin] and gap.travel <= 0.8 and gap.strides.max() > 2 * SAME_PLACE
+                if stands[begin] and walk is None and gap.travel <= 0.8 and gap.strides.max() > 2 * SAME_PLACE
                 else set()
             )
             rows += [int(row)] * len(copies)
@@ -170,17 +179,8 @@ def with_waits(keys: Keys) -> Keys:
 def route(keys: Keys, gap: Gap) -> Array:
     """(frames, 3) of x, y and heading across a long gap: turn towards the next key, go there, and turn to match it."""
     inside = keys[(keys.frames >= gap.start) & (keys.frames <= gap.end) & keys.known[:, -1]]
-    ends, count = inside.poses[np.array([0, -1])], gap.end - gap.start + 1
-    ankles, direction = ends.poses.positions[:, ANKLES], ends.root[1, :2] - ends.root[0, :2]
-    striding = np.abs((ankles[:, 0] - ankles[:, 1])[:, :2] @ direction) > 0.3 * max(gap.travel, 1e-6)
-    headings = quat.heading(ends.rotations[:, 0])
-    start, end = (
-        routes.End(heading, 0 if moving else min(28, count / 4.5), (0, min(32, count / 2.4)))
-        for heading, moving in zip(headings, striding)
-    )
-    # A short way, or one that leaves no time to turn twice, is gone sideways or backwards.
-    turning = np.abs(quat.wrap(heading_of(direction) - headings)).max()
-    hurried = count < 40 + 25 * turning and abs(quat.wrap(headings[1] - headings[0])) < 1
-    faces_way = gap.travel >= 1.0 + 0.4 * turning and not hurried
-    path = routes.build(inside.poses.root[:, :2], count, start, end, faces_way, inside.frames - gap.start)
-    return np.column_stack([path.points, path.headings])
+    ends, way, count = inside.poses[np.array([0, -1])], inside.poses.root[:, :2], gap.end - gap.start + 1
+    path = gap.walk or routes.between(HUMAN, ends, way, count, inside.frames - gap.start)
+    # A route that was planned on the rig ends a little way from the same poses on the model skeleton.
+    points = path.points + np.linspace(way[0] - path.points[0], way[-1] - path.points[-1], count)
+    return np.column_stack([points, path.headings])

@@ -16,6 +16,7 @@ from .approach import refuse_too_far
 
 DETOUR = 30  # frames over which a path bends to a key pose that is beside it
 FURTHEST = 1.5  # metres from the path
+BACK_STEP = 0.3  # metres; a pose that is less far behind the last is taken to be level with it
 LEAP = 1.0  # metres that keys may be apart whatever the time
 ALOFT = 0.12  # metres over the ground, from which a key pose is in the air
 
@@ -60,6 +61,7 @@ def retimed(request: Request, body: Body, added: Keys) -> Path:
         wanted[frame] = along[nearest]
     pins = np.array(sorted(wanted))
     reached = np.array([wanted[pin] for pin in pins])
+    reached = np.maximum.accumulate(reached) if (np.diff(reached) > -BACK_STEP).all() else reached
     for first, last, distance in zip(pins, pins[1:], np.abs(np.diff(reached))):
         if distance > abs(along[last] - along[first]) + 0.3 and not np.isin([first, last], added.frames).all():
             refuse_too_far(_nearest(proxies, first if first in added.frames else last), last, last - first, distance)
@@ -93,7 +95,8 @@ def over_ground(clip: Clip, body: Body, request: Request) -> Clip:
     stood, aloft = soles[..., 2].min(1), (soles[..., 2] - request.ground(soles)).min(1) > ALOFT
     levels = request.ground(np.column_stack([clip.root[:, :2], np.interp(np.arange(len(clip)), whole.frames, stood)]))
     # On the way to or from a pose in the air, the ground below has no say in the body's height.
-    for gap in np.flatnonzero(~(aloft[:-1] | aloft[1:])):
+    walked = np.isin(np.arange(len(aloft) - 1), [np.searchsorted(whole.frames, each.end) - 1 for each in request.walks])
+    for gap in np.flatnonzero(~(aloft[:-1] | aloft[1:] | walked)):
         frames = slice(whole.frames[gap], whole.frames[gap + 1] + 1)
         smoothed = smooth(levels[frames], 5.0)
         rise[frames] = smoothed - np.linspace(smoothed[0], smoothed[-1], len(smoothed))

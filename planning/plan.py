@@ -10,13 +10,14 @@ from ..motion.request import OPEN, Keys, Request
 from ..motion.skeleton import FPS
 from ..retarget.figure import Figure
 from ..solver.terms.ground import stooping
-from . import approach, path_fitting, soft_keys, spins
+from . import approach, handling, path_fitting, soft_keys, spins, walks
+from .posing import Poser
 
 SWING = 4  # frames before and after a step's plant in which the foot must be in the air
 
 
-def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
-    """The request with its floor found, poses added for its proxies, and its path fitted to all of its poses.
+def plan(figure: Figure, request: Request, poser: Poser, notes: list[str], may_pass: bool = True) -> Request:
+    """The request with its floor found, its beats turned into proxies and poses, and its routes and steps laid out.
 
     With `may_pass`, a proxy that is near the body's way gets no pose, and the solver meets it in passing.
     """
@@ -32,19 +33,25 @@ def plan(figure: Figure, request: Request, may_pass: bool = True) -> Request:
     if path is not None and body.is_animal:
         path = led(path, float(norm(np.diff(body.girdles(body.rest_pose.positions)[0], axis=0))[0]))
     request = replace(request, keys=keys, path=path)
+    request = request if body.is_animal else handling.planned(figure, request)
     halts = replace(request, proxies=[each for each in request.proxies if not each.is_key])
     if targets := [*halts.proxies, *(each.hips for each in request.ghosts)]:
         if body.is_animal:
             raise targets[0].refusal(
                 targets[0].times[0], "is on an animal. Proxies are for two legs: key a pose instead"
             )
-        if (added := approach.added_keys(figure, halts, may_pass)) is not None:
+        if (added := approach.added_keys(figure, halts, poser, may_pass)) is not None:
             path = path and path_fitting.retimed(halts, body, added)
             keys = keys.beside(added) if keys else added
     if path is None and keys is not None:
         keys = keys[keys.frames <= keys.frames[keys.whole][-1]]
-        request = request.cut(int(keys.frames[-1]) + 1)
-    return replace(request, keys=keys, path=path, steps=_steps(request, len(body.legs)))
+        request = request.spanning(0, int(keys.frames[-1]) + 1)
+    request = replace(request, keys=keys, path=path)
+    if not body.is_animal and path is None and keys is not None:
+        request = walks.planned(figure, replace(request, keys=walks.with_stands_at_seats(figure, keys)))
+    elif not body.is_animal:
+        request = walks.along_path(body, request, notes)
+    return replace(request, steps=_steps(request, len(body.legs)))
 
 
 def _steps(request: Request, feet: int) -> Array | None:
@@ -52,7 +59,7 @@ def _steps(request: Request, feet: int) -> Array | None:
     pins = [each.wanted for each in request.pins if not each.deleted and each.wanted.stop <= request.length]
     if not pins:
         return request.steps
-    steps = np.full((request.length, feet), OPEN)
+    steps = np.full((request.length, feet), OPEN) if request.steps is None else request.steps.copy()
     for plant in pins:
         if plant.start > 0 and plant.stop < request.length and plant.stop - plant.start < FPS:
             steps[max(plant.start - SWING, 1) : min(plant.stop + SWING, request.length - 1), plant.foot] = 0

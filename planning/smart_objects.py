@@ -42,9 +42,17 @@ class SmartObject:
     contacts: tuple[Contact, ...]
 
 
+# Those that are planned for the mesh and the body at hand, with no fixed contacts: a label, and seconds in place.
+HANDLINGS = {
+    "PICK_UP": ("Pick Up", 0.25),
+    "PUT_DOWN": ("Put Down", 0.3),
+    "OPEN": ("Open", 0.6),
+    "HAND_OVER": ("Hand Over", 0.5),
+    "SHAKE_HANDS": ("Shake Hands", 1.4),
+}
+REACH_TOP = Contact("HAND_R", 0, 0.25, (0, 0.06, 0.07))  # what a saved Pick Up has for its contact
 PALM_FORWARD = (0.5, -0.5, 0.5, 0.5)  # a right hand, with its fingers up
 SHIPPED = {
-    "PICK_UP": SmartObject("Pick Up", "TOP", "ANY", (Contact("HAND_R", 0, 0.25, (0, 0.06, 0.07)),)),
     "PRESS": SmartObject(
         "Press", "FACE", "FIXED", (Contact("HAND_R", 0, 0.3, (0, 0.025, -0.08), rotation=PALM_FORWARD),)
     ),

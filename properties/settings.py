@@ -15,11 +15,14 @@ from bpy.props import (
 )
 
 from ..inference.registry import ENGINES
+from ..motion.dials import DIALS
 from . import overrides, preferences
+from .posing import HANDLE_ITEMS, FootfallPointTarget, FootfallRotationTarget
 from .preferences import RELATIVE
 
 VERSION = 1
 LAST_FRAME = 1_048_574  # Blender's own limit
+UNMET = -LAST_FRAME - 1
 
 # Enum values are stored as their numbers, so a number must never be reused.
 ENGINE_ITEMS = [
@@ -71,10 +74,20 @@ TRAINER_ITEMS = [
     ("RAGDOLL", "Ragdoll", "Its balance", 6),
 ]
 SMART_ITEMS = [
-    ("PICK_UP", "Pick Up", "Take hold of it from above", 0),
+    ("PICK_UP", "Pick Up", "Close a hand on it, or both, and carry it", 0),
     ("PRESS", "Press", "Stand in front of it, and push", 1),
     ("SIT", "Sit", "Turn round, sit on it for a while, and get up", 2),
     ("STEP_OVER", "Step Over", "Lift each foot over it", 3),
+    ("PUT_DOWN", "Put Down", "Put what is in hand on this surface", 4),
+    ("OPEN", "Open", "Push a door open. It is hinged at its origin", 5),
+    ("HAND_OVER", "Hand Over", "Give it to the partner", 6),
+    ("SHAKE_HANDS", "Shake Hands", "Meet the partner, and shake hands", 7),
+]
+HAND_ITEMS = [
+    ("AUTO", "Automatic", "The nearer hand, or both for a large prop", 0),
+    ("LEFT", "Left", "", 1),
+    ("RIGHT", "Right", "", 2),
+    ("BOTH", "Both", "", 3),
 ]
 
 
@@ -87,6 +100,7 @@ PARTS_ITEMS = [
     ("SPINE", "Spine", "", 2),
     ("ARMS", "Arms", "", 4),
     ("HEAD", "Head", "And the neck", 8),
+    ("FINGERS", "Fingers", "Those that you have not keyed or posed", 16),
 ]
 ROOT_ITEMS = [
     ("HIPS", "Hips", "The hips travel, and the root stays", 0),
@@ -128,18 +142,38 @@ class OutputProperties:
     root_motion: EnumProperty(name="Root Motion", items=ROOT_ITEMS, options={"SKIP_SAVE"})
     avoid: BoolProperty(
         name="Avoid Collisions",
-        description="Keep the character's skin out of itself and the ground. Your key poses stay as they are",
+        description="Keep the character's skin out of itself, the ground and the set. Your key poses stay as they are",
         default=True,
         options={"SKIP_SAVE"},
     )
     loop: BoolProperty(name="Loop", description="Make the last frame repeat the first", options={"SKIP_SAVE"})
 
 
+class DialProperties:
+    """The panel has these, where they can be keyed, and so does every generator."""
+
+    second_style: EnumProperty(name="Second Style", items=STYLE_ITEMS, options={"SKIP_SAVE"})
+
+
+DialProperties.__annotations__ |= {
+    name: FloatProperty(
+        name=each.label,
+        description=each.description,
+        default=each.default,
+        min=each.least,
+        max=each.most,
+        subtype="ANGLE" if each.is_angle else "FACTOR",
+        options={"SKIP_SAVE", "ANIMATABLE"},
+    )
+    for name, each in DIALS.items()
+}
+
+
 def _is_other_armature(_self: bpy.types.PropertyGroup, obj: bpy.types.Object) -> bool:
     return obj.type == "ARMATURE" and obj != bpy.context.object
 
 
-class FootfallSettings(bpy.types.PropertyGroup, OutputProperties):
+class FootfallSettings(bpy.types.PropertyGroup, OutputProperties, DialProperties):
     version: IntProperty(default=VERSION, options={"HIDDEN"})
     use_range: BoolProperty(name="Limit Range", description="Work on these frames only, and not on all of the keys")
     frame_start: IntProperty(name="Start", default=1, min=-LAST_FRAME, max=LAST_FRAME)
@@ -160,9 +194,16 @@ class FootfallSettings(bpy.types.PropertyGroup, OutputProperties):
         description="When a key pose, proxy, footprint or curve changes, make the frames that it affects again",
         options=set(),
     )
+    show_handles: BoolProperty(
+        name="Auto Pose",
+        description="Show handles on the character. Drag one, and the whole body follows",
+        options=set(),
+    )
     show_ghosts: BoolProperty(name="Ghosts", description="Draw the poses round this frame", options=set())
     show_body: BoolProperty(name="Show Volume", description="Draw the shapes that stand for the skin", options=set())
-    show_trails: BoolProperty(name="Trails", description="Draw where the head, hands and feet go", options=set())
+    show_trails: BoolProperty(
+        name="Trails", description="Draw where the head, hands and feet go. Drag a dot to change that", options=set()
+    )
     library: StringProperty(
         name="Library",
         description="A model pack to use in place of a shipped one, or a folder of clips to match",
@@ -179,6 +220,16 @@ class FootfallSettings(bpy.types.PropertyGroup, OutputProperties):
     ground_collection: PointerProperty(
         name="Or Collection", description="Meshes to walk on, if no one mesh is chosen", type=bpy.types.Collection
     )
+    obstacles: PointerProperty(
+        name="Set",
+        description="The meshes to keep clear of. With none, all that are visible and keep still",
+        type=bpy.types.Collection,
+    )
+    partner: PointerProperty(
+        name="Partner", description="For Hand Over and Shake Hands", type=bpy.types.Object, poll=_is_other_armature
+    )
+    gaze_target: PointerProperty(name="Look At", description="An object to look at", type=bpy.types.Object)
+    clip: PointerProperty(name="Clip", description="An action of this rig's to play", type=bpy.types.Action)
     trainer: EnumProperty(name="Model", items=TRAINER_ITEMS, options=set())
     clips: StringProperty(
         name="Clips", description="A folder of BVH, FBX or glTF files", subtype="DIR_PATH", options=RELATIVE
@@ -222,6 +273,11 @@ class FootfallBodyPart(bpy.types.PropertyGroup):
     )
 
 
+def _retimed(self: "FootfallProxy", context: bpy.types.Context) -> None:
+    if self.marker and (marker := context.scene.timeline_markers.get(self.marker)):
+        marker.frame = self.marked = self.frame
+
+
 class FootfallProxy(bpy.types.PropertyGroup):
     """On an object that has a rig here. It is a proxy, or else the socket that a smart object's proxies hang from."""
 
@@ -230,7 +286,10 @@ class FootfallProxy(bpy.types.PropertyGroup):
     enabled: BoolProperty(name="Enabled", default=True, options=set())
     part: EnumProperty(name="Part", items=PART_ITEMS, options=set())
     frame: IntProperty(
-        name="Frame", description="Under a smart object, this counts from that object's frame", options=set()
+        name="Frame",
+        description="Under a smart object, this counts from that object's frame",
+        options=set(),
+        update=_retimed,
     )
     hold: IntProperty(name="Hold", description="For how many more frames it holds", min=0, options=set())
     tolerance: FloatProperty(
@@ -242,6 +301,12 @@ class FootfallProxy(bpy.types.PropertyGroup):
     )
     use_rotation: BoolProperty(
         name="Match Rotation", description="Turn the part's bone as this is turned", options=set()
+    )
+    curve: PointerProperty(
+        name="Curve",
+        description="The part goes along this curve, from its first point on Frame to its last when Hold ends",
+        type=bpy.types.Object,
+        poll=lambda _, obj: obj.type == "CURVE",
     )
     planted: BoolProperty(name="On the Ground", description="Stand the foot on the ground below this", options=set())
     prop: StringProperty(description="What it was last seen parented to, so that a deleted prop is noticed")
@@ -257,9 +322,17 @@ class FootfallProxy(bpy.types.PropertyGroup):
         ],
         options=set(),
     )
+    kind: StringProperty(description="On a beat that has no proxies: a handling, GAZE or ACTION", options={"HIDDEN"})
+    hand: EnumProperty(name="Hand", items=HAND_ITEMS, options=set())
+    partner: PointerProperty(name="Partner", type=bpy.types.Object, poll=lambda _, obj: obj.type == "ARMATURE")
+    target: PointerProperty(name="Target", description="What is looked at", type=bpy.types.Object)
+    action: PointerProperty(name="Clip", type=bpy.types.Action)
+    marker: StringProperty(description="The name of its marker on the timeline", options={"HIDDEN"})
+    marked: IntProperty(description="The frame that the marker was last put on", options={"HIDDEN"})
+    met_on: IntProperty(default=UNMET, description="The frame that a path last gave it", options={"HIDDEN"})
     when_met: BoolProperty(
         name="When the Path Gets There",
-        description="Under Follow Path, use it only if the path meets it, and let that set the frame",
+        description="Use it only if a path meets it, and let the path set the frame until you change that",
         default=True,
         options=set(),
     )
@@ -305,6 +378,9 @@ class FootfallRig(bpy.types.PropertyGroup):
     style: EnumProperty(name="Style", description="On a path: key this to change style along it", items=STYLE_ITEMS)
     proxy: PointerProperty(type=FootfallProxy)
     footprint: PointerProperty(type=FootfallFootprint)
+    pinned: EnumProperty(
+        name="Pinned", description="The parts that Auto Pose keeps in place", items=HANDLE_ITEMS, options={"ENUM_FLAG"}
+    )
     show_prints: BoolProperty(description="Its footprints are laid out as objects", options={"HIDDEN"})
     take: IntProperty(default=1, description="The take that is shown", options={"HIDDEN"})
     first_seed: IntProperty(description="That of the first take", options={"HIDDEN"})
@@ -327,6 +403,8 @@ class FootfallRig(bpy.types.PropertyGroup):
 
 CLASSES = (
     *preferences.CLASSES,
+    FootfallPointTarget,
+    FootfallRotationTarget,
     FootfallSettings,
     FootfallRole,
     FootfallBodyPart,

@@ -33,9 +33,20 @@ SHAPES: dict[str, list[tuple[float, float, float, float, tuple[float, ...]]]] = 
     "toe": [(-0.35, 1.0, 0.045, 0.02, (0, 0, 0))],
 }
 RINGS, SEGMENTS = 12, 14
+# For a left hand that has fingers: each knuckle from the wrist, and the finger from there to its tip.
+FINGERS = {
+    "thumb": ((0.022, -0.026, -0.01), (0.07, -0.058, -0.012)),
+    "index": ((0.09, -0.031, 0), (0.084, -0.004, 0)),
+    "middle": ((0.094, -0.01, 0), (0.092, 0, 0)),
+    "ring": ((0.09, 0.011, 0), (0.085, 0.003, 0)),
+    "little": ((0.082, 0.03, 0), (0.068, 0.008, 0)),
+}
+PHALANGES = (0, 0.42, 0.73, 1)
+PALM, FINGER = [(-0.05, 0.66, 0.017, 0.046, (0, 0, 0))], [(-0.22, 1.05, 0.009, 0.0095, (0, 0, 0))]
 
 
-def _bones() -> list[tuple[str, Array, Array]]:
+def _bones(has_fingers: bool) -> list[tuple[str, str, Array, Array]]:
+    """Each bone's name, its parent's, its head and its tail."""
     skeleton = HUMAN.skeleton
     heads = skeleton.rest + (LEG + ANKLE_HEIGHT) * Z
     rows = []
@@ -43,7 +54,11 @@ def _bones() -> list[tuple[str, Array, Array]]:
         role, side = name.partition(".")[::2]
         mirror = np.array([-1 if side == "R" else 1, 1, 1])
         tail = heads[joint] + mirror * TAILS[role] if role in TAILS else heads[skeleton.parents.index(joint)]
-        rows.append((name, heads[joint], tail))
+        rows.append((name, skeleton.names[skeleton.parents[joint]] if joint else "", heads[joint], tail))
+        for finger, (knuckle, along) in FINGERS.items() if has_fingers and role == "hand" else ():
+            points = heads[joint] + mirror * (knuckle + np.outer(PHALANGES, along))
+            names = [name, *(f"{finger}{number}.{side}" for number in (1, 2, 3))]
+            rows += zip(names[1:], names, points, points[1:])
     return rows
 
 
@@ -58,13 +73,14 @@ def _shape(head: Array, along: Array, first: float, last: float, across: float, 
     return head + quat.rotate(quat.between(Z, along), points)
 
 
-def _mesh(name: str) -> tuple[bpy.types.Mesh, dict[str, list[int]]]:
+def _mesh(name: str, has_fingers: bool) -> tuple[bpy.types.Mesh, dict[str, list[int]]]:
     vertices: list[list[float]] = []
     faces, groups = [], {}
-    for bone, head, tail in _bones():
+    shapes = SHAPES | ({"hand": PALM} if has_fingers else {})
+    for bone, _, head, tail in _bones(has_fingers):
         first = len(vertices)
         along = (tail - head) * ([1, 1, 0] if bone.startswith("foot") else 1)  # the sole is level
-        for begins, ends, across, through, shift in SHAPES[bone.partition(".")[0]]:
+        for begins, ends, across, through, shift in shapes.get(bone.partition(".")[0], FINGER):
             grid = len(vertices) + np.arange(RINGS * SEGMENTS).reshape(RINGS, SEGMENTS)
             beside = np.roll(grid, -1, 1)
             faces += np.stack([grid[:-1], beside[:-1], beside[1:], grid[1:]], -1).reshape(-1, 4).tolist()
@@ -76,7 +92,7 @@ def _mesh(name: str) -> tuple[bpy.types.Mesh, dict[str, list[int]]]:
     return mesh, groups
 
 
-def add(context: bpy.types.Context, name: str = "Mannequin") -> bpy.types.Object:
+def add(context: bpy.types.Context, name: str = "Mannequin", has_fingers: bool = False) -> bpy.types.Object:
     """Add it to the scene, selected and active, and return its armature."""
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
@@ -88,13 +104,13 @@ def add(context: bpy.types.Context, name: str = "Mannequin") -> bpy.types.Object
     rig.select_set(True)
     rig.show_in_front, rig.data.display_type = True, "STICK"
     bpy.ops.object.mode_set(mode="EDIT")
-    for (bone_name, head, tail), parent in zip(_bones(), HUMAN.skeleton.parents):
+    for bone_name, parent, head, tail in _bones(has_fingers):
         bone = rig.data.edit_bones.new(bone_name)
         bone.head, bone.tail = head, tail
-        bone.parent = rig.data.edit_bones[HUMAN.skeleton.names[parent]] if parent >= 0 else None
+        bone.parent = rig.data.edit_bones.get(parent)
     bpy.ops.object.mode_set(mode="OBJECT")
 
-    mesh, groups = _mesh(f"{name} Body")
+    mesh, groups = _mesh(f"{name} Body", has_fingers)
     body = bpy.data.objects.new(mesh.name, mesh)
     context.scene.collection.objects.link(body)
     body.parent, body.color = rig, (0.85, 0.45, 0.15, 1)

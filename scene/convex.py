@@ -140,7 +140,7 @@ def _slabs(mesh: Mesh, most: int) -> list[Array] | None:
     return slabs
 
 
-def _coarser(mesh: Mesh, cell: float) -> Mesh:
+def coarser(mesh: Mesh, cell: float) -> Mesh:
     """With the vertices in each cell of a grid merged."""
     cells = np.unique(np.floor(mesh.vertices / cell), axis=0, return_inverse=True)[1].ravel()
     vertices = np.column_stack([np.bincount(cells, axis) for axis in mesh.vertices.T]) / np.bincount(cells)[:, None]
@@ -235,5 +235,5 @@ def solids(mesh: Mesh, places: Array | None = None, reach: float = 0.0) -> tuple
     cell, simpler = 0.0, rest
     while (slabs := _slabs(simpler, MOST_PIECES - len(pieces))) is None:
         cell = max(1.4 * cell, FINEST_CELL, float(np.sqrt(2 * norm(rest.areas).sum() / MOST_PIECES)))
-        simpler = _coarser(rest, cell)
+        simpler = coarser(rest, cell)
     return pieces + slabs, tiles, cell > 0

@@ -7,8 +7,9 @@ from mathutils.bvhtree import BVHTree
 from ..character.armature import skinned_meshes
 from ..character.space import MotionSpace
 from ..keyframes.bulk import gather
-from ..motion.arrays import Array
+from ..motion.arrays import Array, cross, unit
 from ..motion.errors import FootfallError
+from ..motion.obstacles import Obstacle
 from . import lookup
 
 MAX_TRIANGLES = 10_000_000
@@ -22,6 +23,7 @@ class Terrain:
 
     def __init__(self, name: str, vertices: Array, triangles: Array) -> None:
         self.name, self._top = name, float(vertices[:, 2].max()) + 1
+        self.obstacle = _steep_faces(name, vertices, triangles)
         self._tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
 
     def _below(self, x: float, y: float, z: float) -> float | None:
@@ -59,6 +61,14 @@ class Terrain:
                 )
             heights.append(height)
         return np.array(heights[1:])
+
+
+def _steep_faces(name: str, vertices: Array, triangles: Array) -> Obstacle | None:
+    """The ground's own walls and ledges, which a route keeps away from."""
+    corners = vertices[triangles]
+    normals = unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+    steep = triangles[(np.abs(normals[:, 2]) < 0.5) & normals.any(1)]
+    return Obstacle(name, vertices, steep) if len(steep) else None
 
 
 def find(name: str) -> bpy.types.Object | bpy.types.Collection:

@@ -10,11 +10,13 @@ from ..character.evaluator import stand_in, world_matrices
 from ..character.shot import Shot
 from ..character.space import MotionSpace
 from ..motion import quat
-from ..motion.arrays import Array
+from ..motion.arrays import Array, interpolate, smoothstep
 from ..motion.constraints import Ghost, Proxy
 from ..motion.errors import FootfallError
 from ..motion.path import Ground, heading_of
-from ..properties.settings import VERSION
+from ..motion.path_timing import lengths_along
+from ..properties.settings import UNMET, VERSION
+from . import paths
 
 MOST = 500
 
@@ -24,14 +26,20 @@ class Marker:
     obj: bpy.types.Object
     span: tuple[float, float]  # its first and last frames, inside the range
 
+    @property
+    def kind(self) -> str:
+        """Empty for a proxy."""
+        return str(self.obj.footfall.proxy.kind)
+
 
 # Given each smart object's socket and its proxies' first and last frames from it, the frames that they are used on.
 Schedule = Callable[[dict[bpy.types.Object, tuple[int, int]]], dict[bpy.types.Object, int]]
 
 
 def owned(rig: bpy.types.Object, scene: bpy.types.Scene) -> list[bpy.types.Object]:
-    """Proxies and sockets."""
-    return sorted((each for each in scene.objects if each.footfall.proxy.rig == rig), key=lambda each: each.name)
+    """Proxies and sockets, and the beats in which it is the partner."""
+    own = (each for each in scene.objects if (proxy := each.footfall.proxy).rig and rig in (proxy.rig, proxy.partner))
+    return sorted(own, key=lambda each: each.name)
 
 
 def socket_of(obj: bpy.types.Object) -> bpy.types.Object | None:
@@ -48,25 +56,55 @@ def gather(
     frames = {each: own.frame for each, own in settings.items() if own.smart}
     if schedule is not None:
         spans = {}
-        for socket in (each for each in frames if settings[each].when_met):
+        for socket in (each for each in frames if is_left_to_path(each)):
             _refuse_orphan(socket, frames[socket])
-            children = [settings[each] for each in socket.children if each in settings]
-            spans[socket] = (
-                min((each.frame for each in children), default=0),
-                max((each.frame + each.hold for each in children), default=0),
-            )
+            spans[socket] = _span(socket)
         frames = {each: frame for each, frame in frames.items() if each not in spans} | schedule(spans)
     markers = []
     for obj, own in settings.items():
-        if own.smart or ((socket := socket_of(obj)) is not None and socket not in frames):
+        socket = socket_of(obj)
+        if (own.smart and not (own.kind and obj in frames)) or (socket is not None and socket not in frames):
             continue
-        first = own.frame + frames.get(socket, 0)
+        first = frames[obj] if own.kind else own.frame + frames.get(socket, 0)
         if first <= end and first + own.hold >= start:
             _refuse_orphan(socket or obj, first)
             markers.append(Marker(obj, (max(first, start), min(first + own.hold, end))))
     if len(markers) > MOST:
         raise FootfallError(f'"{rig.name}" has over {MOST} proxies in the range. Work on a shorter range.')
     return markers
+
+
+def is_left_to_path(socket: bpy.types.Object) -> bool:
+    """Whether a path sets its frame. Once the animator changes the frame that a path gave it, that frame holds."""
+    own = socket.footfall.proxy
+    return bool(own.smart and own.when_met and own.met_on in (UNMET, own.frame))
+
+
+def _span(socket: bpy.types.Object) -> tuple[int, int]:
+    """The first and last frames of a smart object, counted from its own."""
+    members = [own for each in socket.children if (own := each.footfall.proxy).rig and own.enabled]
+    first, last = (each.frame for each in members), (each.frame + each.hold for each in members)
+    return min(first, default=0), max(last, default=socket.footfall.proxy.hold)
+
+
+def fixed_spans(
+    rig: bpy.types.Object, scene: bpy.types.Scene, start: float, end: float
+) -> dict[bpy.types.Object, tuple[int, int]]:
+    """The scene frames of the smart objects in the range that keep their own frames on a path."""
+    own = {each: each.footfall.proxy for each in owned(rig, scene) if not is_left_to_path(each)}
+    sockets = (each for each, proxy in own.items() if proxy.smart and proxy.enabled and proxy.kind != "GAZE")
+    spans = {each: tuple(own[each].frame + edge for edge in _span(each)) for each in sockets}
+    return {each: (first, last) for each, (first, last) in spans.items() if start <= first <= end}
+
+
+def note_frames(rig: bpy.types.Object, scene: bpy.types.Scene, met: dict[str, int]) -> None:
+    """Show the frames that a path has given its smart objects. One that the animator has retimed keeps that frame."""
+    for obj in (each for each in owned(rig, scene) if each.is_editable and each.footfall.proxy.smart):
+        own = obj.footfall.proxy
+        if obj.name in met:
+            own.frame = own.met_on = met[obj.name]
+        elif own.when_met and not is_left_to_path(obj):
+            own.when_met, own.met_on = False, UNMET
 
 
 def is_orphan(obj: bpy.types.Object) -> bool:
@@ -104,7 +142,7 @@ def read(
     """The body is at `places` on the model frames `rows`, which tells a smart object the side that it comes from."""
     space, proxies, ghosts = shot.character.space, list[Proxy](), []
     pivots: dict[bpy.types.Object, tuple[Array, float, float | None]] = {}
-    for marker in sorted(markers, key=lambda each: each.span):
+    for marker in sorted((each for each in markers if not each.kind), key=lambda each: each.span):
         obj, own = marker.obj, marker.obj.footfall.proxy
         frames = np.unique([*marker.span, *shot.times[(shot.times > marker.span[0]) & (shot.times < marker.span[1])]])
         times, tolerance = np.interp(frames, shot.times, shot.model_times), own.tolerance / space.metre
@@ -123,7 +161,9 @@ def read(
             continue
         matrices, heading = space.parked(world_matrices(obj, scene, frames), frames), None
         points, turns = space.from_world(matrices[:, :3, 3]), _turns(space, matrices)
-        if (socket := socket_of(obj)) is not None:
+        if own.curve is not None:
+            points = space.from_world(_along_curve(obj, frames))
+        elif (socket := socket_of(obj)) is not None:
             if socket not in pivots:
                 latest = max(np.searchsorted(rows, times[0]) - 1, 0)
                 origin = proxies[-1].places[-1] if proxies and proxies[-1].times[-1] > rows[latest] else places[latest]
@@ -139,6 +179,16 @@ def read(
             )
         )
     return proxies, ghosts
+
+
+def _along_curve(obj: bpy.types.Object, frames: Array) -> Array:
+    """Where a proxy that follows a curve is on these frames. It eases off the first point and onto the last."""
+    own, socket = obj.footfall.proxy, socket_of(obj)
+    if own.hold < 2:
+        raise FootfallError(f'The proxy "{obj.name}" has no time to follow "{own.curve.name}". Give it a Hold.')
+    points, first = paths.curve_points(own.curve), own.frame + (socket.footfall.proxy.frame if socket else 0)
+    along = lengths_along(points)
+    return interpolate(along, points, smoothstep((frames - first) / own.hold) * along[-1])
 
 
 def _pivot(

@@ -105,6 +105,8 @@ def keep_here(obj: bpy.types.Object) -> None:
 
 def carry(obj: bpy.types.Object, scene: bpy.types.Scene) -> None:
     """Make the prop of a hand's proxy follow that hand afterwards, by a Child Of constraint with a keyed influence."""
+    if obj.footfall.proxy.kind == "PICK_UP":  # generating the motion has keyed the prop already
+        return
     hand = next((each for each in (*obj.children, obj) if each.footfall.proxy.part.startswith("HAND")), None)
     socket = hand and proxies.socket_of(hand)
     if hand is None or (prop := (socket or hand).parent) is None:

@@ -12,15 +12,19 @@ from ..character.space import MotionSpace
 from ..keyframes.frames import scene_rate
 from ..motion import quat
 from ..motion.arrays import Array, Z, norm
+from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.path import Path
+from ..motion.path_timing import lengths_along
 from ..motion.skeleton import FPS
-from ..planning.smart_objects import SHIPPED, Contact, SmartObject
-from . import ground, proxy_objects
+from ..planning.smart_objects import REACH_TOP, SHIPPED, Contact, SmartObject
+from ..planning.spots import stop_on
+from . import ground, proxy_objects, throws
 
 RAY_WIDTH = 0.8  # standard metres on either side of the path
 RAY_HEIGHTS = (0.2, 0.9, 1.6)
-SETTLING = 2.2  # seconds that halting, reaching and setting off again cost
+SETTLING, SITTING = 2.0, 2.6  # seconds that halting, reaching or sitting down, and setting off again cost
+SETTING_OFF = 0.3  # seconds that a start or a stop costs
 TALLEST_STEP, DEEPEST_STEP = 0.55, 0.5
 
 
@@ -35,6 +39,8 @@ def attach(
         behaviour = _spread(
             behaviour, prop.name, quat.rotate(quat.yaw(-heading), ground.triangles(prop, rig, space)[0]), space.metre
         )
+    if behaviour is SHIPPED["SIT"]:
+        behaviour = _seated(behaviour, space.figure.body, place[2] - ground.triangles(prop, rig, space)[0][:, 2].min())
     socket = proxy_objects.empty(f"{behaviour.name} {prop.name}", "ARROWS", 0.2 * space.metre)
     socket.location, socket.rotation_euler = space.to_world(place), (0, 0, heading * space.mirror[0])
     proxy_objects.claim(socket, rig, scene, "HIPS", frame)
@@ -53,6 +59,24 @@ def attach(
         own.planted, own.use_rotation = contact.planted, contact.rotation is not None
         obj.rotation_euler = quat.to_euler(quat.mul(np.array(contact.rotation or quat.IDENTITY), align), "XYZ")
     return socket
+
+
+def _seated(sit: SmartObject, body: Body, height: float) -> SmartObject:
+    """The sit, with the hips as far over the seat as the body is thick, and the feet where the legs reach."""
+    leg, rest = body.legs[0], body.skeleton.rest
+    hip, (thigh, shin) = rest[leg.joints[0]], norm(body.skeleton.offsets[list(leg.joints[1:])])
+    # A thigh that lies forward rests on its back, and the pelvis on its underside.
+    solid, pelvis = [each for each in body.volume if not each.loose], body.joints_of("hips", "pelvis")
+    depths = [each.corners[:, 1].max() for each in solid if each.joint == leg.joints[0]]
+    depths += [hip[2] - rest[each.joint, 2] - each.corners[:, 2].min() for each in solid if each.joint in pelvis]
+    over = float(np.clip(max(depths, default=0.08) + 0.006, 0.06, 0.3))
+    # On a high seat the thighs slope down, over its front edge.
+    over += 0.3 * float(np.clip(height + over + np.asarray(leg.soles)[0, 2] - shin, 0, 0.15))
+    drop = height + over + np.asarray(leg.soles)[0, 2]
+    ahead = np.sqrt(max(thigh**2 - max(drop - shin, 0) ** 2, 0.01)) - 0.04 + max(shin - drop, 0) * 0.8
+    apart, middle = max(abs(hip[0]) + 0.02, 0.11), body.centre(body.rest_pose)[0]
+    places = [(0, 0.02 - middle[1], over - middle[2]), *((side * apart, 0.02 - ahead, -0.35) for side in (1, -1))]
+    return replace(sit, contacts=tuple(replace(each, place=at) for each, at in zip(sit.contacts, places)))
 
 
 def _spread(step: SmartObject, name: str, vertices: Array, metre: float) -> SmartObject:
@@ -108,6 +132,8 @@ def describe(rig: bpy.types.Object, scene: bpy.types.Scene, prop: bpy.types.Obje
     """The proxies on a prop, in a form that fits any rig and mesh. Those with no socket count from the mesh's top."""
     members = [each for each in prop.children_recursive if each.footfall.proxy.rig == rig and each.type == "EMPTY"]
     socket = next((each for each in members if each.footfall.proxy.smart), None)
+    if socket and socket.footfall.proxy.kind == "PICK_UP" and len(members) == 1:
+        return SmartObject(name, "TOP", "ANY", (REACH_TOP,))
     if not (members := [each for each in members if not each.footfall.proxy.smart]):
         raise FootfallError(f'No proxy of "{rig.name}" is parented to "{prop.name}". Parent some to it first.')
     space, seconds = proxy_objects.space_on_frame(rig, scene, scene.frame_current)[0], scene_rate(scene) / FPS
@@ -141,36 +167,75 @@ def describe(rig: bpy.types.Object, scene: bpy.types.Scene, prop: bpy.types.Obje
 
 
 def met(
-    shot: Shot, path: Path, notes: list[str], spans: dict[bpy.types.Object, tuple[int, int]]
+    scene: bpy.types.Scene,
+    shot: Shot,
+    path: Path,
+    notes: list[str],
+    spans: dict[bpy.types.Object, tuple[int, int]],
+    fixed: dict[bpy.types.Object, tuple[int, int]],
 ) -> dict[bpy.types.Object, int]:
-    """The frame of each smart object that a thick ray along the path meets. The walk makes up for the time spent."""
-    space, arrivals = shot.character.space, {}
-    ray = np.column_stack([path.points, path.heights])
-    for socket in spans:
-        place = space.from_world(space.parked(np.array(socket.matrix_world))[:3, 3])
-        row = int(np.argmin(norm(path.points - place[:2])))
-        mesh = socket.parent if socket.parent and socket.parent.type == "MESH" else None
-        vertices, triangles = (
-            ground.triangles(mesh, socket.footfall.proxy.rig, space) if mesh else (place[None], np.zeros((1, 3), int))
-        )
-        tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
-        near = ray[norm(path.points - place[:2]) < RAY_WIDTH + 0.7]
-        if any(tree.find_nearest(Vector(point + height * Z), RAY_WIDTH)[0] for point in near for height in RAY_HEIGHTS):
-            arrivals[socket] = float(np.interp(row, shot.model_times, shot.times))
-        else:
+    """The frame of each smart object in `spans` that the path meets. The walk is at one pace between the `fixed` ones.
+
+    `spans` counts from each one's own frame, and `fixed` has the scene's frames.
+    """
+    space, arrivals, (first, last) = shot.character.space, {}, shot.times[[0, -1]]
+    second, along = FPS * np.ptp(shot.times) / np.ptp(shot.model_times), lengths_along(path.points)
+    for socket in (*spans, *fixed):
+        if (row := _met_on(socket, scene, space, path, first)) is not None:
+            arrivals[socket] = row
+        elif socket in spans:
             notes.append(f'The path does not meet the smart object "{socket.name}", so that was left out')
-    (first, last), second = shot.times[[0, -1]], FPS * np.ptp(shot.times) / np.ptp(shot.model_times)
-    halts = {each: SETTLING * second * (each.footfall.proxy.approach != "EITHER") for each in arrivals}
-    costs = {each: spans[each][1] - spans[each][0] + halts[each] for each in arrivals}
-    haste, spent, frames = 1 - sum(costs.values()) / (last - first), 0.0, {}
-    for socket in sorted(arrivals, key=lambda each: arrivals[each]):
-        if haste < 0.2:
-            raise FootfallError(
-                f'The smart object "{socket.name}" near frame {arrivals[socket]:.0f} leaves no time to walk the path. '
-                f"Give the range {sum(costs.values()):.0f} more frames."
-            )
-        frames[socket] = round(
-            first + (arrivals[socket] - first) * haste + spent + halts[socket] / 2 - spans[socket][0]
+
+    def halt(socket: bpy.types.Object) -> float:
+        own = socket.footfall.proxy
+        return second * {"SEAT": SITTING, "RIDGE": 0.0}.get(own.socket, SETTLING * (own.approach != "EITHER"))
+
+    # The path's own timing, without its start and stop, says how the time between two beats is shared.
+    clock = np.interp(along, [0, along[-1]], [first, last])
+    clock = np.where(path.speeds < 0.05, np.interp(np.arange(len(path)), shot.model_times, shot.times), clock)
+    clock, frames, waiting = np.maximum.accumulate(clock), {}, list[bpy.types.Object]()
+    free_from, since = first + SETTING_OFF * second * (path.speeds[0] < 0.3), first
+    for socket in [*sorted(arrivals, key=lambda each: arrivals[each]), None]:
+        if socket in spans:
+            waiting.append(socket)
+            continue
+        reached = last if socket is None else clock[arrivals[socket]]
+        until = (
+            last - SETTING_OFF * second * (path.speeds[-1] < 0.3)
+            if socket is None
+            else fixed[socket][0] - halt(socket) / 2
         )
-        spent += costs[socket]
+        costs = [spans[each][1] - spans[each][0] + halt(each) for each in waiting]
+        haste = (until - free_from - sum(costs)) / max(reached - since, 1e-6)
+        if waiting and haste < 0.15:
+            raise FootfallError(
+                f'The smart object "{waiting[0].name}" near frame {clock[arrivals[waiting[0]]]:.0f} leaves no '
+                f"time to walk the path. Give the range {sum(costs):.0f} more frames."
+            )
+        for number, each in enumerate(waiting):
+            walked = (clock[arrivals[each]] - since) * haste
+            frames[each] = round(free_from + walked + sum(costs[:number]) + halt(each) / 2 - spans[each][0])
+        if socket is not None:
+            free_from, since, waiting = fixed[socket][1] + halt(socket) / 2, reached, []
     return frames
+
+
+def _met_on(
+    socket: bpy.types.Object, scene: bpy.types.Scene, space: MotionSpace, path: Path, frame: float
+) -> int | None:
+    """The path's frame that is nearest to where the body stops, if a thick ray along the path meets the prop."""
+    own = socket.footfall.proxy
+    feet = [each for each in socket.children if each.footfall.proxy.planted] if own.socket == "SEAT" else []
+    matrices = space.parked(np.array([each.matrix_world for each in feet or [socket]]))
+    place = space.from_world(matrices[:, :3, 3].mean(0))
+    mesh = socket.parent if socket.parent and socket.parent.type == "MESH" else None
+    vertices, triangles = ground.triangles(mesh, own.rig, space) if mesh else (place[None], np.zeros((1, 3), int))
+    if own.kind:  # an earlier bake may have carried the prop off
+        now, place = place, space.from_world(space.parked(throws.uncarried(socket, scene, frame))[:3, 3])
+        vertices = vertices + place - now
+    tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
+    away = norm(path.points - place[:2])
+    near = np.column_stack([path.points, path.heights])[away < RAY_WIDTH + 0.7]
+    if not any(tree.find_nearest(Vector(point + height * Z), RAY_WIDTH)[0] for point in near for height in RAY_HEIGHTS):
+        return None
+    return int(away.argmin()) if feet or own.socket == "RIDGE" else stop_on(path, place)

@@ -1,4 +1,4 @@
-"""Tell which colliders physics is to move, and where they were before an earlier throw was baked."""
+"""Tell which colliders physics is to move, and where they were before an earlier throw or carry was baked."""
 
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from ..keyframes.action import ActionView
 from ..keyframes.records import Record
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
+
+CARRY = "carry"  # the kind of bake on a prop that a character has moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +63,38 @@ def unthrown(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, throw:
     """Where it is on each step, or only once if it never moves. An earlier throw is left out."""
     if throw is None or not throw.view.revised:
         return world_matrices(obj, scene, steps if _may_move(obj) else steps[:1])
+    return as_viewed(obj, scene, steps, throw.view, throw.record)
+
+
+def as_viewed(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, view: ActionView, record: Record) -> Array:
+    """Where it would be on each step if the view's changes to its curves were written."""
+    if not view.revised:
+        return world_matrices(obj, scene, steps)
     with ExitStack() as stack:
         copy, slot = obj.copy(), obj.animation_data.action_slot.identifier
         copy.animation_data.action = action = obj.animation_data.action.copy()
         stack.callback(bpy.data.batch_remove, [copy, action])
         copy.animation_data.action_slot = action.slots[slot]
         playing = ActionView(copy)
-        playing.revised = dict(throw.view.revised)
+        playing.revised = dict(view.revised)
         playing.flush()
-        commit.rest(playing, throw.record, list(throw.view.revised))
+        commit.rest(playing, record, list(view.revised))
         return world_matrices(copy, scene, steps)
+
+
+def without_carry(obj: bpy.types.Object, span: Array) -> tuple[ActionView, Record]:
+    """A prop's curves and record, as they would be if nobody had moved it in these frames."""
+    record = edits.review(view := ActionView(obj))
+    for each in [each for each in record.bakes if each.kind == CARRY and each.shares_frames(*span)]:
+        unbake.undo(view, record, (CARRY,), each.start, each.end, join=False)
+    return view, record
+
+
+def uncarried(obj: bpy.types.Object, scene: bpy.types.Scene, frame: float) -> Array:
+    """The matrix of a beat's object on a frame, as if nobody had moved its prop."""
+    frames, prop = np.array([float(frame)]), obj.parent
+    if prop is None or not any(each.kind == CARRY for each in records.shown(prop)):
+        return world_matrices(obj, scene, frames)[0]
+    span = np.array([frame - 1, np.inf])
+    still = as_viewed(prop, scene, frames, *without_carry(prop, span))[0]
+    return still @ np.array(obj.matrix_parent_inverse @ obj.matrix_basis)

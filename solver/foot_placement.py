@@ -12,6 +12,7 @@ from ..motion.footprints import Footprint
 from ..motion.path import Ground, turned
 from ..motion.request import Request
 from ..motion.skeleton import Clip
+from .shoes import shoe_of
 from .terms.ground import stooping
 from .terms.pose import pinned_legs
 
@@ -19,6 +20,7 @@ ALONG = np.linspace(-0.09, 0.12, 5)  # from behind the heel to the toes, about t
 SHIFTS = np.array(sorted(np.arange(-0.16, 0.161, 0.02), key=abs))
 BEHIND, RISER = 0.17, 0.08  # how far behind that a step's face is looked for, and its least height
 ACROSS = 0.04
+OFF_RISER = 0.035  # metres between a shoe and the step's face
 STEEPEST = 0.7
 EVEN = 0.006
 PASSES_UNDER = 0.25  # metres over the ankle, up to which the other foot passes
@@ -34,12 +36,33 @@ def place(clip: Clip, body: Body, request: Request) -> list[Footprint]:
     )
     placed = _spaced(body, _widened(clip, body, placed, pinned) if request.avoid else placed, pinned)
     if request.ground is not None:
-        placed = set_down(placed, request.ground, smooth(body.soles(clip.poses)[..., 2].min((1, 2)), 3.0))
+        levels, trodden = (
+            smooth(body.soles(clip.poses)[..., 2].min((1, 2)), 3.0),
+            _on_treads(placed, body, request, pinned),
+        )
+        placed = [
+            trodden.get(number) or set_down([each], request.ground, levels)[0] for number, each in enumerate(placed)
+        ]
     for pin, number in zip(request.pins, matched(placed, request.pins)):
         plant = placed[number] = replace(placed[number], place=pin.wanted.place, heading=pin.wanted.heading)
         if request.ground is not None:
             placed[number] = set_down([plant], request.ground, np.full(plant.stop, plant.place[2]), SHIFTS[:1])[0]
     return placed
+
+
+def _on_treads(plants: list[Footprint], body: Body, request: Request, pinned: Array) -> dict[int, Footprint]:
+    """The plants that have footholds, each on its tread and clear of the riser. A long shoe overhangs the edge."""
+    shoes, found = [shoe_of(body, leg) for leg in body.legs] if request.footholds else [], {}
+    for hold in request.footholds:
+        for number, plant in enumerate(plants):
+            is_own = plant.foot == hold.foot and plant.start - 2 <= hold.row <= plant.stop + 1
+            if is_own and not pinned[plant.start : plant.stop, plant.foot].any():
+                half, room = norm(np.diff(shoes[plant.foot].pivots, axis=0))[0] / 2, hold.depth / 2 - OFF_RISER
+                heel = max(shoes[plant.foot].foot[:, 1].max(initial=0), 0.05) + half
+                ahead = min(room - half - shoes[plant.foot].overhang, 0) if hold.is_up else max(heel - room, 0)
+                x, y = plant.place[:2] + hold.along * ((hold.place[:2] - plant.place[:2]) @ hold.along + ahead)
+                found[number] = replace(plant, place=(float(x), float(y), float(hold.place[2])))
+    return found
 
 
 def matched(plants: list[Footprint], pins: list[Pin]) -> list[int]:

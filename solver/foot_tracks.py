@@ -32,6 +32,7 @@ HEEL_ROOM = 0.05  # metres behind the ankle
 STEP_LIFT = 0.022
 RUNNING_CLEARANCE = 0.036
 HIGHEST_EDGE = 0.1  # the most that a foot is raised all at once; more would be a pop
+RISER = 0.06  # metres, from which a change in the ground is a step
 BRAKING = np.array([0.1, 0.3, 0.5, 0.45])  # how far ahead a landing foot is put on its last frames, in its last steps
 LONGEST_BOUND = 12  # frames that a running body is in the air
 TOE_BEND = 0.9  # radians
@@ -272,6 +273,21 @@ def _lifted(track: FootTrack, leg: Limb, ground: Ground, aloft: Array) -> FootTr
                 np.minimum(depth, HIGHEST_EDGE), smooth(widen(depth, spread), spread * 0.7) * ends
             )
     lift *= np.minimum(4 * track.free, 1)
-    return replace(
-        track, ankle=track.ankle + lift[:, None] * Z, clearance=np.maximum(np.minimum(clear, shoe_clear) + lift, 0)
-    )
+    ankle = track.ankle + lift[:, None] * Z
+    if np.ptp(levels, axis=1).max(initial=0) > RISER:
+        ankle = ankle - _held_back(track, soles + lift[:, None, None] * Z, ground)
+    return replace(track, ankle=ankle, clearance=np.maximum(np.minimum(clear, shoe_clear) + lift, 0))
+
+
+def _held_back(track: FootTrack, soles: Array, ground: Ground) -> Array:
+    """How far a swinging foot must hang back on each frame, until its toe has risen past the step ahead."""
+    along, rows = unit(soles[:, 1] - soles[:, 0]), np.flatnonzero(~track.planted)
+    ahead, tries, back = unit(along * (1 - Z)), np.arange(0, 0.2, 0.01), np.zeros(len(soles))
+    tips = (soles[:, 1] + along * track.shoe.overhang + 0.01 * ahead)[rows]
+    # A level is a step only if it is well over the ground behind the foot.
+    levels, behind = ground(tips), ground(tips - tries[-1] * ahead[rows])
+    blocked = (levels > tips[:, 2]) & (levels > behind + RISER)
+    seen = ground(tips[blocked, None] - tries[:, None] * ahead[rows[blocked], None])
+    back[rows[blocked]] = tries[(seen < levels[blocked, None] - RISER / 2).argmax(1)]
+    back = np.maximum(back, smooth(widen(back, 1), 1.2) * ~track.planted) * np.minimum(4 * track.free, 1)
+    return back[:, None] * ahead

@@ -15,9 +15,17 @@ from . import edit_footprints, foot_placement, foot_tracks, loops, projection
 from .gauss_newton import Problem
 from .kinematics import Reference, Unknowns
 from .residuals import Miss, Term
-from .terms import collision, contact, ground, limits, loop, pose, smoothness, target
+from .terms import collision, contact, ground, limits, loop, obstacles, pose, smoothness, target
 
-TERMS = (limits.Limits, target.Targets, contact.PlantedKnees, ground.AboveGround, collision.Collision, loop.Loop)
+TERMS = (
+    limits.Limits,
+    target.Targets,
+    contact.PlantedKnees,
+    ground.AboveGround,
+    collision.Collision,
+    obstacles.Obstacles,
+    loop.Loop,
+)
 EXACT = 0.0006  # metres within which a hard target counts as met
 
 

@@ -49,6 +49,11 @@ def heads(rig, frames, names=None):
     return np.array(rows)
 
 
+def places(rig, frames, names=None):
+    """The heads alone: (frames, bones, 3)."""
+    return heads(rig, frames, names)[:, :, 0]
+
+
 def all_keys(rig):
     return {address: fcurves.read(curve) for address, curve in fcurves.fcurves(rig).items()}
 

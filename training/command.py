@@ -18,6 +18,8 @@ from .pack import card, export, loss_plot
 TRAINERS = {  # each module has build, train, graphs and used
     "direct": "direct.train",
     "bricks": "bricks.train",
+    "life": "life.train",
+    "poser": "poser.train",
     "ragdoll": "ragdoll.train",
     "learned_matching": "locomotion.learned_matching",
     "mann": "locomotion.mann",

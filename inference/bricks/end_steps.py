@@ -11,8 +11,8 @@ from ...motion.body import HUMAN
 from ...motion.path import turned
 from ...motion.skeleton import FPS, Clip
 from ...motion.stances import Stance, pose
+from ..windowed.inputs import LEG_JOINTS
 
-LEG_JOINTS = [joint for leg in HUMAN.legs for joint in (*leg.joints, leg.toe)]
 AT_REST = 0.1  # m/s
 UNDER_WAY = 25  # frames after setting off, by which a walk has its speed
 HALF_STEP, LONGEST_HALF_STEP = 0.2, 0.3  # metres that the hips cover by the first heel strike: at 1 m/s, and at most

@@ -13,6 +13,7 @@ from ...motion.path import GAIT_SPEEDS
 from ...motion.request import OPEN
 from ...motion.skeleton import FPS
 from ...planning.gaps import UNHURRIED, Gap
+from ...planning.steps import cadence
 from ..runtime.packs import Network
 from ..windowed.inputs import FEET
 
@@ -96,8 +97,7 @@ def _strain(planted: Array, gap: Gap) -> float:
     strain += 0.03 * float((planted[1:].all(1) & ~walking).sum())
     if frames >= UNHURRIED - 4 and gap.travel > 0.8:
         # People's pace follows their speed. Starting or ending with the feet together takes half a step more.
-        pace = np.where(walking, 1.63 * (gap.speeds * FPS) ** 0.55, 2.6 + 0.06 * gap.speeds * FPS)
-        expected = pace.sum() / FPS + 0.4 * gap.closed_ends
+        expected = cadence(gap.speeds * FPS).sum() / FPS + 0.4 * gap.closed_ends
         ratio = (np.diff(planted * 1, axis=0) != 0).sum() / 2 / expected
         strain += 2 * max(0.0, 1.0 - ratio) + max(0.0, ratio - 1.25)
     if frames >= UNHURRIED - 4:

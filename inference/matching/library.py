@@ -18,6 +18,7 @@ from ...retarget import source
 from ...retarget.transfer import MODEL_FIGURE, transfer
 from ...solver.solve import plant_feet
 from ..direct import engine as direct
+from ..life import performance, sampler
 from ..runtime import packs
 from . import database
 from .database import Database
@@ -117,5 +118,7 @@ def default_clips(progress: Progress) -> Iterator[Clip]:
         path = Path(
             np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
         )
-        clip = direct.generate(Request(len(path), None, seed=number, path=path), packs.SHIPPED / "direct", no_progress)
+        request = Request(len(path), None, seed=number, path=path, dials={"life": 1.0})
+        clip = direct.generate(request, packs.SHIPPED / "direct", no_progress)
+        clip = performance.performed(clip, request, sampler.sample(clip, request, packs.SHIPPED / sampler.PACK))
         yield plant_feet(clip, HUMAN)

@@ -9,6 +9,7 @@ from ...motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep, un
 from ...motion.body import ANKLE_HEIGHT, HUMAN, LEG
 from ...motion.path import Path, turned
 from ...motion.skeleton import FPS, Clip
+from ..windowed.inputs import LEG_JOINTS
 from .gait import ANKLES, PHASES, Gait
 
 LONGEST_STRIDE = 1.6  # metres, unless the gait's own is longer
@@ -19,8 +20,13 @@ SLOWEST = 0.7  # of a gait's own cadence; below that, the steps shorten instead
 LOW = 0.35  # a body whose hips are under this height goes on its arms as well
 
 
-def play(gaits: list[Gait], weights: Array, path: Path, start: float) -> tuple[Clip, Array]:
-    """`weights` is (frames, gaits). `start` is the first frame's phase, in strides. Gives each frame's too."""
+def play(
+    gaits: list[Gait], weights: Array, path: Path, start: float, stretch: Array | float = 1.0
+) -> tuple[Clip, Array]:
+    """`weights` is (frames, gaits). `start` is the first frame's phase, in strides. Gives each frame's too.
+
+    The strides are `stretch` times as long as the gaits would make them.
+    """
     velocity = turned(np.gradient(path.points, axis=0), -path.headings)
     speed, spin = norm(velocity), np.abs(np.gradient(path.headings))
     active = smooth(widen((speed * FPS > 0.04) | (spin > 0.004), 7) * 1.0, 3.5)
@@ -28,11 +34,16 @@ def play(gaits: list[Gait], weights: Array, path: Path, start: float) -> tuple[C
         active *= smoothstep(frames / 12) if path.speeds[end] < 0.3 else 1
     direction = unit(smooth(velocity, 4.0) - [0, 1e-7])
     backward = np.where(direction[:, 1] > 0.3, -1.0, 1.0)  # going backward plays the stride in reverse
-    cadence = sum(weight * _cadence(gait, speed, spin, direction) for gait, weight in zip(gaits, weights.T))
+    # An exaggerated style has a weight over one, and Neutral a negative one. Only its upper body is pushed.
+    timing = weights.clip(min=0) / weights.clip(min=0).sum(1, keepdims=True)
+    cadence = sum(weight * _cadence(gait, speed, spin, direction) for gait, weight in zip(gaits, timing.T)) / stretch
     phase = start + np.cumsum(cadence * backward * np.sqrt(active))
     stride = direction * (backward * speed / cadence)[:, None]
     parts = [_posed(gait, phase, stride, active) for gait in gaits]
-    frames, ankles, spans = (np.einsum("tg,gt...->t...", weights, np.array(each)) for each in zip(*parts))
+    frames, ankles, spans = (np.einsum("tg,gt...->t...", timing, np.array(each)) for each in zip(*parts))
+    upper = np.repeat([joint not in LEG_JOINTS and joint > 0 for joint in range(len(HUMAN.skeleton))], 6)
+    pushed = np.einsum("tg,gt...->t...", weights, np.array([part[0][:, rootspace.AXES] for part in parts]))
+    frames[:, rootspace.AXES][:, upper] = pushed[:, upper]
 
     here = Path(0 * path.points, 0 * path.headings, 0 * path.heights)
     clip = rootspace.decode(frames, here)

@@ -6,11 +6,11 @@ import numpy as np
 
 from ...motion import quat, rootspace
 from ...motion.arrays import interpolate
-from ...motion.body import HUMAN
 from ...motion.path import Path
 from ...motion.request import STYLES
 from ...motion.skeleton import Clip
 from ..runtime import packs
+from ..windowed.inputs import LEG_JOINTS
 from .gait import PHASES, Gait, strides
 
 LOOP = 6  # strides before a learned gait repeats
@@ -34,9 +34,9 @@ def of_clip(clip: Clip) -> Gait:
     if found := strides(clip):
         return found[0]
     plain = learned("NEUTRAL", 0)
-    walk, legs = plain.clip, [joint for leg in HUMAN.legs for joint in (*leg.joints, leg.toe)]
+    walk = plain.clip
     posture = quat.mean(quat.mul(quat.yaw(-quat.heading(clip.rotations[:, :1])), clip.poses.rotations))
     world = quat.mul(quat.mul(walk.poses.rotations[:, 3:4], quat.inv(quat.mean(walk.poses.rotations[:, 3]))), posture)
-    world[:, legs] = walk.poses.rotations[:, legs]
+    world[:, LEG_JOINTS] = walk.poses.rotations[:, LEG_JOINTS]
     still = Path(np.zeros((len(walk), 2)), np.zeros(len(walk)), np.zeros(len(walk)))
     return replace(plain, frames=rootspace.encode(walk.with_world(world), still))

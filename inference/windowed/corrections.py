@@ -5,18 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import Array, X, freedom, norm, smooth, smoothstep, spline, unit
-from ...motion.body import HUMAN
+from ...motion.arrays import Array, freedom, norm, smooth, smoothstep, spline, unit
 from ...motion.path import Path
 from ...motion.request import Keys
 from ...motion.skeleton import FPS, Clip
 from ...planning import jumps
-from ...planning.gaps import SURE, WALKS_A_WHILE, Gap
+from ...planning.gaps import SURE, Gap, route
 
-HOLD_SWAY = 0.006  # metres that a held pose may breathe
 HOLD_EASE = 9  # frames over which the body slows into a hold, and gathers speed out of it
 ROOTED = 0.001  # metres between two keys' hips, which is less than any live body drifts
-ARM_SWING = 0.14  # radians, root mean square, for each m/s
 SPLINE_SHARE = 0.35
 GRAIN = 0.6  # frames of blur, which takes out the noise that a brisk walk has from one frame to the next
 
@@ -30,10 +27,14 @@ def polish(clip: Clip, keys: Keys, gaps: list[Gap], path: Path | None) -> Clip:
         clip = replace(clip, rotations=unit(smooth(quat.unroll(clip.rotations), GRAIN)), root=smooth(clip.root, GRAIN))
         clip.root[:, :2] -= smooth(clip.root[:, :2] - path.points, 10.0) * freedom(keyed, 20)[:, None]
     for gap in gaps:
+        if gap.walk is not None:  # and so it does those of a route, which may be there to miss a table
+            frames, way = slice(gap.start, gap.end + 1), route(keys, gap)[:, :2]
+            for sigma in (10.0, 6.0):
+                clip.root[frames, :2] -= (
+                    smooth(clip.root[frames, :2] - way, sigma) * freedom(keyed[frames], 14)[:, None]
+                )
         if gap.holds and gap.end - gap.start > 1:
-            _calm(clip[gap.start : gap.end + 1])
-        elif gap.end - gap.start >= WALKS_A_WHILE and gap.travel > 1:
-            _swing_arms(clip[gap.start : gap.end + 1], gap, freedom(keyed[gap.start : gap.end + 1], 12))
+            _freeze(clip[gap.start : gap.end + 1])
     clip = _eased_at_holds(clip, keys, gaps)
     return jumps.make_ballistic(clip, jumps.find(keys))
 
@@ -53,18 +54,15 @@ def _lean_on_spline(clip: Clip, keys: Keys, gaps: list[Gap]) -> None:
     ]
 
 
-def _calm(held: Clip) -> None:
-    """Between equal poses, keep only a breath of what the network did."""
-    ends, positions = np.array([0, len(held) - 1]), held.poses.positions
-    share = min(1.0, HOLD_SWAY / max(float(norm(positions - positions[0]).max()), 1e-9))
-    held.rotations[:] = quat.slerp(
-        quat.interpolate(ends, held.rotations[ends], np.arange(len(held))), held.rotations, share
-    )
-    held.root[:] += (np.linspace(held.root[0], held.root[-1], len(held)) - held.root) * (1 - share)
+def _freeze(held: Clip) -> None:
+    """Keep still between equal poses. It is the life model that makes a hold breathe."""
+    ends = np.array([0, len(held) - 1])
+    held.rotations[:] = quat.interpolate(ends, held.rotations[ends], np.arange(len(held)))
+    held.root[:] = np.linspace(held.root[0], held.root[-1], len(held))
 
 
 def _eased_at_holds(clip: Clip, keys: Keys, gaps: list[Gap]) -> Clip:
-    """Retime the way into and out of a hold. The network comes to rest inside it, so calming leaves a dead stop."""
+    """Retime the way into and out of a hold. The network comes to rest inside it, so freezing leaves a dead stop."""
     time, whole = np.arange(len(clip), dtype=float), keys[keys.whole]
     rooted = norm(np.diff(whole.poses.root, axis=0)) < ROOTED
     # Two for a hold, and one where only the hips are still, as on a seat. The livelier side of a key is retimed.
@@ -78,15 +76,10 @@ def _eased_at_holds(clip: Clip, keys: Keys, gaps: list[Gap]) -> Clip:
             span = min(HOLD_EASE, beyond[beyond > 0].min() // 2)
             share = np.arange(1, span) / max(span, 1)
             time[gap.start + way * np.arange(1, span)] = gap.start + way * span * share**2 * (2 - share)
+    return retimed(clip, time)
+
+
+def retimed(clip: Clip, time: Array) -> Clip:
+    """The clip's poses and contacts at `time`, which is in its own frames."""
     contacts = np.asarray(clip.contacts)[time.round().astype(int)]
     return replace(clip.resampled(np.arange(len(clip)), time), contacts=contacts)
-
-
-def _swing_arms(walk: Clip, gap: Gap, free: Array) -> None:
-    """Far from any key the network averages arms that swing with arms that do not. Give a walk its full swing back."""
-    shoulders = [arm.joints[0] for arm in HUMAN.arms]
-    rotations = quat.unroll(walk.rotations[:, shoulders])
-    swing = quat.to_rotvec(quat.mul(rotations, quat.inv(unit(smooth(rotations, 14.0)))))[..., 0]
-    wanted = ARM_SWING * np.minimum(smooth(np.append(gap.speeds, gap.speeds[-1]), 10.0) * FPS, 1.6)
-    gain = np.clip(wanted / np.sqrt(smooth((swing**2).mean(1), 14.0) + 1e-9), 1, 2) - 1
-    walk.rotations[:, shoulders] = quat.mul(quat.from_axis_angle(X, swing * (gain * free)[:, None]), rotations)

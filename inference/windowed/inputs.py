@@ -5,6 +5,7 @@ from ...motion.body import HUMAN
 WINDOW = 128  # frames that a network sees at once
 JOINTS = len(HUMAN.skeleton)
 FEET = len(HUMAN.legs)
+LEG_JOINTS = [joint for leg in HUMAN.legs for joint in (*leg.joints, leg.toe)]
 # The tags of takes that the networks learn to tell apart.
 LABELS = tuple(
     "neutral zombie injured skip crouch crawl sneak proud old drunk happy sad angry scared march childish".split()

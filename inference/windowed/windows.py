@@ -8,17 +8,21 @@ import numpy as np
 from ...motion import quat
 from ...motion.arrays import Array, Z, norm
 from ...motion.body import HUMAN
+from ...motion.path import Path
 from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
 from ...planning import gaps as gap_rules
-from ...planning import short_steps
+from ...planning import short_steps, steps
 from ...planning.gaps import LONGEST, UPRIGHT, WALKS_A_WHILE, Gap
 from .. import slope
 from .corrections import polish
+from .impacts import at_speed
 from .inputs import FEET, INPUTS, LABELS, WINDOW
 
 CONTEXT = 8
 LEVEL = 0.02  # metres of rise in a window, under which the networks are told nothing of the ground
+SHARP_TURN = 0.075  # radians a frame
+LAST_STRETCH = 36  # frames of a planned walk that are made with its end in view
 ADVANCE = 88  # frames kept from a window that ends on no key; the rest is only its look ahead
 
 
@@ -52,13 +56,21 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
     rise, request = slope.rise_of(request), slope.levelled(request)
     if request.path is None:
         assert request.keys is not None
-        keys = gap_rules.with_waits(request.keys)
+        keys = gap_rules.with_waits(request.keys, request.walks)
     else:
         keys = gap_rules.with_standing_ends(request.keys, request.path)
-    gaps = gap_rules.find(keys, request.path)
+    gaps = gap_rules.find(keys, request.path, request.walks)
     line = _timeline(request, keys, gaps)
     line["ground"] = rise
     certain = gap_rules.certain_steps(keys, gaps, request.length, request.path)
+    # The step planner takes too few steps for a sharp turn, and the feet cross.
+    counted = (line["path_given"] > 0) & request.is_dialled("stride")
+    for gap in (each for each in gaps if each.routed and request.path is None):
+        counted[gap.start : gap.end + 1] |= np.abs(np.diff(line["path"][gap.start : gap.end + 1, 2])).max() > SHARP_TURN
+    if counted.any():
+        way = Path(line["path"][:, :2], line["path"][:, 2], rise)
+        strides = steps.of_stride(way, counted, request.dial("stride"), keys, request.seed % 2)
+        certain = np.where(strides == OPEN, certain, strides)
     if request.steps is not None:
         certain = np.where(request.steps == OPEN, certain, request.steps)
     moves = short_steps.find(keys, gaps, request.steps, request.seed) if request.path is None else []
@@ -86,7 +98,8 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
         line["root"][frames], line["known"][frames] = root[fresh], 1
         done = keep
     clip = Clip(HUMAN.skeleton, line["rotations"], line["root"], contacts)
-    return slope.raised(polish(clip, keys, gaps, request.path), rise)
+    clip = at_speed(polish(clip, keys, gaps, request.path), keys.frames, request.impacts)
+    return slope.raised(clip, rise)
 
 
 def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]:
@@ -130,6 +143,9 @@ def _window(
 def _extent(line: dict[str, Array], gaps: list[Gap], start: int, done: int) -> tuple[int, int]:
     """The window's last frame, and the last of its frames to keep."""
     ahead = [gap for gap in gaps if gap.end > done]
+    if ahead[0].walk is not None and ahead[0].end - done > LAST_STRETCH + 12:
+        # With the next key in view, the network would cut across to it.
+        return min(ahead[0].end - 1, start + WINDOW - 1), min(ahead[0].end - LAST_STRETCH, done + ADVANCE)
     if ahead[0].routed:
         if ahead[0].end < start + WINDOW:
             return ahead[0].end, ahead[0].end

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...keyframes.frames import scene_rate
 from ...keyframes.records import Bake
-from ...motion.arrays import Array, norm
+from ...motion.arrays import Array, norm, runs
 from ...motion.path_timing import lengths_along
 from ...motion.skeleton import FPS
 from ...scene import footprints
@@ -45,6 +45,7 @@ def find(
         changed = [
             (frame, frame, ROUND_KEY) for frame in _key_frames(was["keys"], now["keys"]) if first <= frame <= last
         ]
+        changed += [(begin, end, ROUND_KEY) for begin, end in _redialled(bake, now)]
         for name in {*was["proxies"], *now["proxies"]}:
             states = [each["proxies"].get(name) for each in (was, now)]
             for begin, end, _ in (each for each in states if each and states[0] != states[1]):
@@ -69,7 +70,20 @@ def find(
     held = [each[:2] for each in now.get("proxies", {}).values() if each[0] is not None] + bake.arguments.get(
         "spans", []
     )
+    if (spans or steps) and "run" in bake.arguments:  # a prop's keys and a partner's depend on the whole shot
+        return Changes([EVERYTHING], [])
     return Changes(_merged(spans, held, second if bake.path else 0), _merged(steps, held, 0))
+
+
+def _redialled(bake: Bake, now: dict[str, Any]) -> list[FrameRange]:
+    """The frames on which a keyed dial has another value than it had."""
+    spans = []
+    for name in {*bake.inputs.get("dials", ()), *now.get("dials", ())}:
+        old, new = (snapshot.dial(each, name) for each in (bake.inputs, now))
+        steady = np.full(max(len(old), len(new)), bake.recipe.dials[name], np.float16)
+        differs = (old if len(old) else steady) != (new if len(new) else steady)
+        spans += [(bake.start + start, bake.start + stop - 1) for start, stop in runs(differs)]
+    return spans
 
 
 def _key_frames(was: list[list[float]], now: list[list[float]]) -> list[float]:

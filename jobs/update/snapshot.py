@@ -16,7 +16,7 @@ from ...keyframes.frames import among
 from ...keyframes.records import Bake, Record
 from ...motion.arrays import Array
 from ...retarget.controls import parts
-from ...scene import lookup, paths, proxies
+from ...scene import dials, lookup, paths, proxies
 
 PROXY_FIELDS = ("enabled", "part", "frame", "hold", "tolerance", "use_rotation", "planted", "approach", "when_met")
 
@@ -38,6 +38,10 @@ def read(view: ActionView, record: Record, scene: bpy.types.Scene, bake: Bake, b
         "keys": _key_poses(view, record, bones),
         "proxies": _proxies(view.obj, scene, bool(bake.path)),
     }
+    if keyed := dials.keyed(scene, bake.recipe, np.arange(np.floor(bake.start), bake.end + 1)):
+        found["dials"] = {
+            name: base64.b64encode(each.astype(np.float16).tobytes()).decode() for name, each in keyed.items()
+        }
     if guide := lookup.find(bpy.data.objects, bake.recipe.curve):
         is_curve = guide.type == "CURVE" and len(guide.data.splines) == 1
         points = paths.curve_points(guide)[:, :2] if is_curve else np.zeros((0, 2))
@@ -49,6 +53,11 @@ def read(view: ActionView, record: Record, scene: bpy.types.Scene, bake: Bake, b
 
 def curve(digest: dict[str, Any]) -> Array:
     return np.frombuffer(base64.b64decode(digest.get("curve", "")), np.float32).reshape(-1, 2)
+
+
+def dial(digest: dict[str, Any], name: str) -> Array:
+    """A keyed dial's value on each frame from the bake's first. Empty if it had no keys."""
+    return np.frombuffer(base64.b64decode(digest.get("dials", {}).get(name, "")), np.float16)
 
 
 def _digest(values: Any) -> int:
@@ -71,7 +80,13 @@ def _key_poses(view: ActionView, record: Record, bones: list[str]) -> list[list[
                 frames.append(keys["co"][:, 0].astype(float).round(2))
                 terms.append((values + 1 + among(keys["co"][:, 0], soft)) * (1 + _digest(address) / 2**32))
     keyed, places = np.unique(np.concatenate(frames), return_inverse=True)
-    return [keyed.tolist(), np.bincount(places, np.concatenate(terms), len(keyed)).round(7).tolist()]
+    marks = key_poses.timing_marks(view.curves, owners[1:])
+    sums = (
+        np.bincount(places, np.concatenate(terms), len(keyed))
+        + among(keyed, marks.impacts)
+        + 2 * among(keyed, marks.drifts)
+    )
+    return [keyed.tolist(), sums.round(7).tolist()]
 
 
 def _keys(obj: bpy.types.Object) -> list[bytes]:
@@ -97,6 +112,17 @@ def _placing(obj: bpy.types.Object | None) -> list[Any]:
     return [still, moves, pose, *_placing(obj.parent)]
 
 
+def _beat_placing(obj: bpy.types.Object) -> list[Any]:
+    """Where a beat or its target is, and the keys of its clip."""
+    own = obj.footfall.proxy
+    return [_placing(own.target or obj), own.action and _curves(own.action)]
+
+
+def _curves(action: bpy.types.Action) -> list[bytes]:
+    bags = (bag for layer in action.layers for strip in layer.strips for bag in strip.channelbags)
+    return [gather(each.keyframe_points, "co", 2).tobytes() for bag in bags for each in bag.fcurves]
+
+
 def _proxies(rig: bpy.types.Object, scene: bpy.types.Scene, on_path: bool) -> dict[str, list[Any]]:
     """By name: the first and last frames, or none where the path sets them, and a number for all else."""
     found = {}
@@ -104,7 +130,17 @@ def _proxies(rig: bpy.types.Object, scene: bpy.types.Scene, on_path: bool) -> di
         own, socket = obj.footfall.proxy, proxies.socket_of(obj)
         above = socket.footfall.proxy if socket else own
         first = own.frame + (above.frame if socket else 0)
-        span = [None, None] if on_path and above.smart and above.when_met else [first, first + own.hold]
+        span = [None, None] if on_path and proxies.is_left_to_path(socket or obj) else [first, first + own.hold]
         if own.enabled and above.enabled:
-            found[obj.name] = [*span, _digest([[getattr(own, name) for name in PROXY_FIELDS], _placing(obj)])]
+            state = [[getattr(own, name) for name in PROXY_FIELDS], _placing(obj)]
+            state += [[paths.curve_points(own.curve).round(5).tobytes()]] if own.curve else []
+            if own.kind:
+                state = [
+                    state[0],
+                    own.hand,
+                    _beat_placing(obj),
+                    own.partner and own.partner.name,
+                    own.action and own.action.name,
+                ]
+            found[obj.name] = [*span, _digest(state)]
     return found

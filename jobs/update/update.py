@@ -13,7 +13,7 @@ from ...keyframes.action import ActionView
 from ...keyframes.recipe import Recipe
 from ...keyframes.records import MODIFIERS, Bake
 from ...motion.errors import FootfallError
-from ...scene import lookup
+from ...scene import beats, lookup
 from ..fix_feet import fix_feet, restep
 from ..follow_path import follow_path
 from ..inbetween import inbetween
@@ -82,6 +82,7 @@ def pending(obj: bpy.types.Object, scene: bpy.types.Scene, view: ActionView) -> 
 def update(obj: bpy.types.Object, scene: bpy.types.Scene) -> Job:
     """Only the first step can be cancelled or fail. A later one that fails is a warning, as the scene has changed."""
     steps: list[Step] = []
+    beats.sync_markers(scene)
     view, refusals = source_view(obj), []
     for outdated in list(pending(obj, scene, view)):
         if outdated.bake.kind == "retarget" and not outdated.bake.recipe.delivery.can_be_spliced:

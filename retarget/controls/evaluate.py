@@ -23,7 +23,6 @@ class Posing:
         self.locations: dict[int, Array] = {}
         self._assumed: dict[int, Place] = {}
         self._places: dict[int, Place] = {}
-        self._leftovers: dict[int, Place] = {}
         self._users: dict[int, set[int]] = {}
 
     def channels(self, bone: int) -> Place:
@@ -43,7 +42,8 @@ class Posing:
                 return self.place(other)
 
             found = self._solve(bone, self.channels(bone), lookup)
-            self._places[bone] = found.carry(self._leftover(bone)) if self._is_steered(bone) else found
+            leftover = self._leftover(bone)
+            self._places[bone] = found if leftover is None else found.carry(leftover)
         return self._places[bone]
 
     def set_rotation(self, bone: int, rotation: Array) -> None:
@@ -105,11 +105,17 @@ class Posing:
     def _is_steered(self, bone: int) -> bool:
         return bool(self.rig.constraints[bone]) and all(each.kind != "IK" for each in self.rig.constraints[bone])
 
-    def _leftover(self, bone: int) -> Place:
-        if bone not in self._leftovers:
-            channels = Place(self.base.channels.rotations[:, bone], self.base.channels.positions[:, bone])
-            self._leftovers[bone] = self._solve(bone, channels, self.base.place).inverse().carry(self.base.place(bone))
-        return self._leftovers[bone]
+    def _leftover(self, bone: int) -> Place | None:
+        """What Blender's constraints do to the bone in the base pose, beyond what is modelled here. Mostly nothing."""
+        if bone not in (known := self.base.leftovers):
+            known[bone] = None
+            if self._is_steered(bone):
+                channels = Place(self.base.channels.rotations[:, bone], self.base.channels.positions[:, bone])
+                left = self._solve(bone, channels, self.base.place).inverse().carry(self.base.place(bone))
+                length = float(norm(self.rig.bones.tails[bone] - self.rig.bones.heads[bone]))
+                if np.abs(left.rotation[..., 1:]).max() > 1e-6 or np.abs(left.position).max() > 1e-5 * length:
+                    known[bone] = left
+        return known[bone]
 
     def _frame(self, bone: int, lookup: Lookup) -> tuple[Place, Array, Array | float]:
         """Where the bone is with empty channels, and the axes and scale that its location is measured in."""

@@ -9,6 +9,7 @@ from ..figure import Figure
 from .discover import Controls
 
 PARTS = frozenset({"LEGS", "SPINE", "ARMS", "HEAD"})
+FINGERS = "FINGERS"  # a part that is written after the body, and only where the animator has left it alone
 
 
 def joints(figure: Figure, parts: frozenset[str]) -> set[int]:

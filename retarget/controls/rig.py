@@ -91,6 +91,11 @@ class Sampled:
     scales: Array  # (frames, bones), of the pose
     channel_scales: Array  # (frames, bones, 3)
 
+    @cached_property
+    def leftovers(self) -> dict[int, Place | None]:
+        """Kept here for every Posing of these frames."""
+        return {}
+
     def __getitem__(self, frames: slice | Array) -> "Sampled":
         return Sampled(self.channels[frames], self.poses[frames], self.scales[frames], self.channel_scales[frames])
 

@@ -2,11 +2,13 @@
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
 from ...motion import quat
 from ...motion.arrays import Array, dot, norm
+from ...motion.fingers import RELAXED
 from ...motion.volume import DIRECTIONS, Shape, enclose
 from ..bones import Bones
 from ..figure import Figure
@@ -53,7 +55,26 @@ def fit(figure: Figure, bones: Bones, points: Array, owners: Array) -> tuple[Sha
                 core.append(own)
         if len(skin := np.concatenate(core)) >= FEWEST_POINTS:
             shapes.append(enclose(bones.names[bone], joint, skin))
+            if figure.fingers and joint in (arm.end for arm in figure.body.arms):
+                relaxed = _with_relaxed_fingers(figure, joint, skin)
+                shapes[-1] = replace(shapes[-1], spheres=enclose("", joint, relaxed).spheres)
     return tuple(shapes)
+
+
+def _with_relaxed_fingers(figure: Figure, hand: int, skin: Array) -> Array:
+    """A hand's skin, with what lies beyond the knuckles bent round an arc. That is what must clear the body."""
+    if (knuckle := next(arm.knuckle for arm in figure.body.arms if arm.end == hand)) is None:
+        return skin
+    beyond = (skin[:, 0] - knuckle[0]) * np.sign(knuckle[0])
+    if (length := beyond.max()) <= 0:
+        return skin
+    radius, bent = length / (1.2 * sum(RELAXED)), skin.copy()
+    angles = beyond.clip(min=0) / radius
+    bent[:, 0] += np.sign(knuckle[0]) * (radius * np.sin(angles) - beyond.clip(min=0))
+    bent[:, 2] = np.minimum(
+        skin[:, 2], np.maximum(skin[:, 2] - radius * (1 - np.cos(angles)), knuckle[2] - 0.7 * length)
+    )
+    return bent
 
 
 def _is_in_limb(figure: Figure, joint: int) -> bool:

@@ -106,30 +106,29 @@ def overlaps(probe: Probe, poses: Poses) -> Array:
     return table
 
 
-def _probes(reference: Reference) -> Iterator[Probe]:
-    body, unknowns = reference.body, reference.unknowns
+def _shapes(body: Body, joints: Array) -> list[Shape]:
+    return [each for each in body.volume if joints[each.joint]]
 
-    def shapes(joints: Array) -> list[Shape]:
-        return [each for each in body.volume if joints[each.joint]]
 
-    carries = body.skeleton.carries
+def arm_probes(reference: Reference) -> Iterator[Probe]:
+    body, carries = reference.body, reference.body.skeleton.carries
     rest_of_body = ~carries[[arm.joints[0] for arm in body.arms]].any(0) & (np.array(body.roles) != "clavicle")
     for side, arm in enumerate(body.arms):
-        links = [each for each in shapes(carries[arm.joints[1]]) if not each.loose]
-        yield Probe(
-            ARMS[side],
-            unknowns.arm(side),
-            links,
-            shapes(rest_of_body),
-            quat.rotate(reference.poses.rotations[:, 0], (1 - 2 * side) * X),
-            ARM_GAP,
-        )
+        links = [each for each in _shapes(body, carries[arm.joints[1]]) if not each.loose]
+        way_out = quat.rotate(reference.poses.rotations[:, 0], (1 - 2 * side) * X)
+        yield Probe(ARMS[side], reference.unknowns.arm(side), links, _shapes(body, rest_of_body), way_out, ARM_GAP)
+
+
+def _probes(reference: Reference) -> Iterator[Probe]:
+    body, unknowns, carries = reference.body, reference.unknowns, reference.body.skeleton.carries
+    yield from arm_probes(reference)
     for left in range(0, len(body.legs), 2):
         columns = np.array(
             [*unknowns.ankles[left][:2], *unknowns.ankles[left + 1][:2], *unknowns.swivels[left : left + 2]]
         )
         links, others = (
-            [each for each in shapes(carries[leg.joints[1]]) if not each.loose] for leg in body.legs[left : left + 2]
+            [each for each in _shapes(body, carries[leg.joints[1]]) if not each.loose]
+            for leg in body.legs[left : left + 2]
         )
         yield Probe(LEGS, columns, links, others, _ways_round(reference, left), LEG_GAP)
 

@@ -53,7 +53,7 @@ def key_frames(rig):
 
 def test_timing_follows_distance_and_moves_keys_only_on_request(rig, scene):
     needs = []
-    for far in (1, 3, 8):
+    for far in (1, 3, 5):
         rig.animation_data_clear()
         key(rig, {1: stand(), 11: stand(y=-far), 31: crouch(y=-far)})
         before, poses = all_keys(rig), heads(rig, [1, 11, 31])

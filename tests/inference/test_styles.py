@@ -7,10 +7,11 @@ from helpers import WALK, key
 
 from footfall.benchmarks import courses, paths, styles
 from footfall.benchmarks.measure import track
+from footfall.inference import dispatch
 from footfall.inference.styles import gait, player, sources
 from footfall.motion.arrays import norm
 from footfall.motion.path import Path
-from footfall.motion.request import STYLES
+from footfall.motion.request import STYLES, Request, no_progress
 from footfall.motion.skeleton import Clip
 from footfall.motion.stances import Stance, pose
 from footfall.properties.settings import STYLE_ITEMS
@@ -125,3 +126,27 @@ def test_the_strides_of_a_played_gait_are_found_again(seed):
     assert found.period == pytest.approx(played.period, rel=0.08) and found.length == pytest.approx(
         played.length, rel=0.08
     )
+
+
+def styled_walk(style, speed, amount=1.0):
+    """The middle of a straight walk, as the engine gives it."""
+    time = np.arange(120)
+    path = Path(np.outer(time * speed / 30, [0, -1]), 0.0 * time, 0.0 * time)
+    request = Request(120, None, np.full(120, style), path=path, dials={"style_amount": amount})
+    return dispatch.generate(request, dispatch.ENGINES["DIRECT"], None, no_progress, [])[35:85]
+
+
+@pytest.mark.parametrize("style", ["PROUD", "SAD", "ZOMBIE"])
+def test_a_slow_style_does_not_lunge_at_an_ordinary_pace(style):
+    assert np.ptp(styled_walk(style, 1.2).root[:, 2]) < 0.075
+
+
+def test_the_amount_scales_a_style_from_neutral():
+    walks = [styled_walk("ZOMBIE", 0.7, amount) for amount in (0, 0.5, 1, 1.5)]
+    hands = [each.poses.positions[:, each.skeleton.index("hand.L"), 2].mean() for each in walks]
+    assert (np.diff(hands) > 0.08).all()
+    assert np.array_equal(walks[0].rotations, styled_walk("NEUTRAL", 0.7).rotations)
+
+
+def test_a_crawl_is_not_exaggerated_into_the_floor():
+    assert np.allclose(styled_walk("CRAWL", 0.3, 2).rotations, styled_walk("CRAWL", 0.3).rotations)

@@ -68,13 +68,13 @@ def test_crouch_air_crouch_is_ballistic(rig):
 
 @pytest.mark.parametrize("frames", [1, 2, 60, 600])
 def test_equal_poses_hold(rig, frames):
-    result = generated(rig, {0: crouch(), frames: crouch()})
+    result = generated(rig, {0: crouch(), frames: crouch()}, life=0)
     assert norm(result.soles - result.soles[0]).max() < 0.01 and norm(result.joints - result.joints[0]).max() < 0.02
 
 
 @pytest.mark.parametrize("engine", ["DIRECT", "BRICKS"])
 def test_the_body_eases_into_and_out_of_a_hold(rig, engine):
-    result = generated(rig, {0: stand(), 20: crouch(), 50: crouch(), 70: stand()}, engine=engine)
+    result = generated(rig, {0: stand(), 20: crouch(), 50: crouch(), 70: stand()}, engine=engine, life=0)
     speeds = norm(np.diff(result.joints, axis=0)).mean(1)
     assert speeds[[19, 50]].max() < 0.15 * speeds.max()
 
@@ -156,7 +156,7 @@ def test_fingers_and_props_keep_their_own_curves(scene):
     assert {
         len(curve.keyframe_points)
         for (path, _), curve in fcurves.fcurves(rig).items()
-        if "Index" in path or "Sec" in path
+        if "L_Index" in path or "Sec" in path
     } == {2}
 
 

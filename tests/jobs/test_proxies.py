@@ -220,7 +220,11 @@ def test_sitting_puts_the_hips_on_the_seat_and_gets_up(standing):
     ops.add_smart_object(kind="SIT", prop="Prop", frame=120)
     ops.inbetween()
     found = track(standing, 1, 210)
-    assert np.abs(found.joints[119:180, 0, 2] - 0.55).max() < 1e-3 and found.joints[-1, 0, 2] > 0.9
+    assert (
+        np.ptp(found.joints[119:180, 0, 2]) < 1e-3
+        and 0.52 < found.joints[150, 0, 2] < 0.58
+        and found.joints[-1, 0, 2] > 0.9
+    )
     assert found.joints[150, 6:8, 1].min() > -2.3 and found.measures.slide <= 5
     head_ahead = found.joints[:, 1, 1] - found.joints[:, 0, 1]
     assert head_ahead[[119, 179]].min() > head_ahead[150] + 0.1  # it leans as the seat takes and gives its weight

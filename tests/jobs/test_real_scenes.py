@@ -159,6 +159,7 @@ def run(job, name, walk_file, folder):
     bpy.ops.wm.read_homefile(use_empty=True)
     scene = bpy.context.scene
     scene.render.fps, rig = 30, mannequin.add(bpy.context)
+    scene.footfall.life = 0  # its noise is tied to the scene's frames
     for bone in rig.pose.bones if name in ("XYZ", "AXIS_ANGLE") else ():
         bone.rotation_mode = name
     key(rig, WALK)

@@ -64,7 +64,7 @@ def test_stepped_and_flipped_keys_give_way_and_clear_restores_them(rig, mode, li
     before, poses = all_keys(rig), heads(rig, list(SHOT))
     bpy.ops.footfall.inbetween(**limits)
     assert norm(heads(rig, list(SHOT)) - poses).max() < 1e-4
-    assert_smooth_subframes(rig, 29, 60)
+    assert_smooth_subframes(rig, 29 if limits else 31, 60)  # before that, the Euler keys ask for a whole turn
     bpy.ops.footfall.clear()
     assert_same_keys(all_keys(rig), before)
     assert records.PROPERTY not in rig.animation_data.action

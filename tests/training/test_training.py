@@ -95,6 +95,14 @@ def test_training_goes_on_from_the_shipped_pack_in_stages(clips, walk_file, tmp_
     assert main(["inbetween", str(walk_file), str(tmp_path / "out.bvh"), "--library", str(tmp_path / "pack")]) == 0
 
 
+def test_life_goes_on_from_the_shipped_pack_and_its_card_gives_the_processor_time(clips, tmp_path):
+    assert main(command("life", clips, pack := tmp_path / "pack", "--steps", 2)) == 0
+    assert "minutes of processor time" in (pack / "card.md").read_text().partition("Went on from")[0]
+    before, after = (export.read_weights(each, "life") for each in (packs.SHIPPED / "life", pack))
+    changes = [float((after[name] - before[name]).abs().max()) for name in before if before[name].dtype == torch.half]
+    assert 0 < max(changes) < 0.01
+
+
 def test_the_manual_gives_the_call_on_each_shipped_card():
     manual = (packs.SHIPPED.parent / "docs/training.md").read_text()
     calls = [card.read_text().split("`")[1] for card in packs.SHIPPED.glob("*/card.md")]

@@ -102,10 +102,25 @@ def _scored(net: nn.Module, validate: Callable[[], dict[str, float]]) -> dict[st
     return scores
 
 
-def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[str, float]], plan: Schedule) -> None:
-    """Train, leaving the weights with the lowest validation "score" in best.pt."""
+def fit(
+    net: nn.Module,
+    loss: Callable[[], Tensor],
+    validate: Callable[[], dict[str, float]],
+    plan: Schedule,
+    record: bool = True,
+) -> None:
+    """Train, leaving the weights with the lowest validation "score" in best.pt.
+
+    On a GPU a step is recorded once and replayed. Turn off `record` for a loss that does work on the CPU.
+    """
     optimisers, work, on_gpu = _optimisers(net, plan.rate), plan.work, next(net.parameters()).is_cuda
-    progress: dict[str, Any] = {"seconds": 0.0, "steps": 0, "best": float("inf"), "history": []}
+    progress: dict[str, Any] = {
+        "seconds": 0.0,
+        "processor_seconds": 0.0,
+        "steps": 0,
+        "best": float("inf"),
+        "history": [],
+    }
     scoring = time.monotonic()
     if (work / CHECKPOINT).exists():
         saved = torch.load(work / CHECKPOINT, map_location="cpu", weights_only=True)
@@ -119,7 +134,7 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
     torch.manual_seed(plan.seed + progress["steps"])
     step = (
         _recorded(net.train(), loss)
-        if on_gpu and plan.batches == 1
+        if record and on_gpu and plan.batches == 1
         else distributed.gradients(net.train(), loss, plan.batches)
     )
 
@@ -127,6 +142,7 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
         return min(progress["steps"] / plan.steps if plan.steps else progress["seconds"] / 60 / plan.minutes, 1.0)
 
     began, shown = time.monotonic() - progress["seconds"], progress["seconds"]
+    processor_began = time.process_time() - progress["processor_seconds"]
     while done() < 1:
         rest = distributed.agreed(time.monotonic() - scoring) / SCORING_SHARE / 60 / plan.minutes * (not plan.steps)
         until, latest, recent = min(done() + max(1 / REPORTS, rest), 1), progress["seconds"] + 300, []
@@ -140,6 +156,7 @@ def fit(net: nn.Module, loss: Callable[[], Tensor], validate: Callable[[], dict[
             for optimiser in optimisers:
                 optimiser.step()
             earlier, progress["seconds"] = progress["seconds"], distributed.agreed(time.monotonic() - began)
+            progress["processor_seconds"] = time.process_time() - processor_began
             if progress["seconds"] // SAVE_EVERY > earlier // SAVE_EVERY and done() < until and distributed.RANK == 0:
                 _checkpoint(net, optimisers, progress, work, float(recent[-1]))
             if progress["seconds"] > shown + PROGRESS_EVERY:
@@ -169,6 +186,8 @@ def _report(
         progress["best"] = scores["score"]
         device = torch.cuda.get_device_name() if next(net.parameters()).is_cuda else "CPU"
         run = {"minutes": round(minutes, 1), "steps": progress["steps"], "device": device}
+        if device == "CPU":
+            run["processor_minutes"] = round(progress["processor_seconds"] * distributed.SIZE / 60, 1)
         weights = {name: value.half().cpu() for name, value in net.state_dict().items()}
         _save({"weights": weights, "run": run, "scores": scores, "before": progress.get("before", {})}, work / BEST)
     _checkpoint(net, optimisers, progress, work, loss)

@@ -14,6 +14,9 @@ ACCAD = "Open Motion Project by ACCAD, The Ohio State University; CC BY 3.0"
 CREDITS = {
     "cmu": f"{CMU}. Retargeted by Bruce Hahne, and exported by Ward Dewaele",
     "cmu_original": "As cmu, on the performers' own skeletons",
+    "cmu_original_3": "As cmu_original",
+    "rocketbox": "Microsoft Rocketbox animations; MIT. That the licence covers the animations is second-hand evidence",
+    "keyframed": "Quaternius, Mesh2Motion (Scott Petrovic and contributors) and Kay Lousberg (KayKit); CC0",
     "accad": ACCAD,
     "accad_female1": ACCAD,
     "o3de": "Contributors to the Open 3D Engine Project; Apache 2.0 or MIT",
@@ -66,7 +69,8 @@ def write(
         f"# {engine.upper()} model pack",
         "",
         f"Made by `{command}`.",
-        f"The weights kept are from step {run['steps']}, after {run['minutes']} minutes on {run['device']}.",
+        f"The weights kept are from step {run['steps']}, after {run['minutes']} minutes on {run['device']}"
+        + (f" ({run['processor_minutes']} minutes of processor time)." if "processor_minutes" in run else "."),
         "",
         "## Data",
         "",

@@ -1,0 +1,1 @@
+"""The poser, which gives a natural whole pose for any set of targets."""

@@ -1,0 +1,1 @@
+"""The life model's network, training examples and trainer."""

@@ -1,0 +1,1 @@
+"""The poser's network and trainer."""
