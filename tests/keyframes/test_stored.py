@@ -153,3 +153,16 @@ def test_a_version_1_preset_loads(rig):
     bpy.ops.footfall.load_mapping(filepath=str(STORED / "bone_map_v1.json"))
     assert (rig.footfall.roles["toe.L"].bone, rig.footfall.roles["head"].bone) == ("", "head")
     assert rig.footfall.arm_spacing == 0.25
+
+
+def test_version_1_beats_play_update_and_clear(scene):
+    bpy.ops.wm.open_mainfile(filepath=str(STORED / "beats_v1.blend"))
+    scene, mug = bpy.context.scene, bpy.data.objects["Mug"]
+    assert {each.footfall.proxy.kind for each in scene.objects} == {"", "PICK_UP", "GAZE"}
+    scene.frame_set(70)
+    carried = mug.location.copy()
+    bpy.ops.footfall.inbetween()
+    scene.frame_set(70)
+    assert (mug.location - carried).length < 0.15
+    bpy.ops.footfall.clear()
+    assert not fcurves.fcurves(mug) and mug.location.z == pytest.approx(0.75) and carried.z > 0.85
