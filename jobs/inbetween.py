@@ -55,7 +55,7 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
     _, markers, shot, _ = pending[stage.cast.index(obj)]
     return Outcome(
         f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key poses"
-        + f" and {len(markers)} beats" * bool(markers)
+        + f" and {len(markers)} beat{'s' * (len(markers) > 1)}" * bool(markers)
         + f", for {len(pending)} characters" * (len(pending) > 1),
         notes,
     )

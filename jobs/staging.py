@@ -26,7 +26,7 @@ from .carried_props import CarriedProp
 from .transaction import source_view
 
 MEETING_HEIGHT = 1.05  # standard metres
-BEHIND, ASIDE = 0.42, 0.1  # standard metres from where two characters' hands meet to either one's head
+BEHIND = 0.42  # standard metres from where two characters' hands meet to either one's head
 GAZE_EVERY = 3  # frames at which a target that moves is looked up
 
 
@@ -182,7 +182,7 @@ class Stage:
         way = unit((theirs - ours) * (1 - Z) + [1e-6 * (1 if own.rig == rig else -1), 0, 0])
         middle, body = (ours + theirs) / 2, their_space.figure.body
         tall = body.skeleton.rest[body.joint("HEAD"), 2] - body.soles(body.rest_pose)[..., 2].min() + 0.08
-        head = middle + their_space.metre * (BEHIND * way + ASIDE * np.cross(way, Z) + tall * Z)
+        head = middle + their_space.metre * (BEHIND * way + tall * Z)
         place = middle + MEETING_HEIGHT * (our_space.metre + their_space.metre) / 2 * Z
         return space.from_world(place), space.from_world(head)
 

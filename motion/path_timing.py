@@ -41,7 +41,9 @@ def _gently(limits: Array, gain: float) -> Array:
 def _ramps(under_way: Array, pace: float, agility: float) -> Array:
     """The highest speed on each frame at which starts and stops take a performer's time, if there is time to spare."""
     changes = np.count_nonzero(np.diff(under_way))
-    frames = min(SETTING_OFF * FPS / agility, 2 * SPARE * under_way.sum() / max(changes, 1))
+    # A brisk walk that made up any more time would have to break into a run.
+    spare = SPARE * float(np.interp(pace, [1.55, 1.8, 2.2, 2.5], [1, 0.2, 0.2, 1]))
+    frames = min(SETTING_OFF * FPS / agility, 2 * spare * under_way.sum() / max(changes, 1))
     return _gently(under_way * 1e3, max(pace / max(frames, 1), ACCELERATION[0] / FPS))
 
 

@@ -16,6 +16,7 @@ ROOMY = 0.25  # metres beyond a body's radius, from which more room is no better
 UNDERFOOT, STEP, LEDGE = 0.06, 0.36, 0.55  # metres: what is walked over, stepped onto, and is a wall or a drop
 LEVELS = 0.1  # metres between the heights that have a plan each
 MOST_CELLS = 250_000  # that a search visits
+_AROUND = 0.28 * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
 _MOVES = [(i, j, float(np.hypot(i, j)) * CELL) for i in (-2, 0, 2) for j in (-2, 0, 2) if i or j]
 
 
@@ -47,14 +48,12 @@ class FloorPlan:
     ) -> "FloorPlan":
         spare = np.array([margin, margin, 0 if ground is None else margin])
         low, high, height = places.min(0) - spare, places.max(0) + spare, height_of(body)
-        near = [
-            each for each in obstacles if each.touches(low + (UNDERFOOT - 2 * each.is_ground) * Z, high + height * Z)
-        ]
+        near = [each for each in obstacles if each.touches(low + UNDERFOOT * Z, high + height * Z)]
         return cls(near, ground, radius_of(body), height, low, high)
 
     def _surface(self, of_ground: bool) -> Array:
         if of_ground not in self._points:
-            low, high = self.low + (UNDERFOOT - 2 * of_ground) * Z, self.high + self.height * Z
+            low, high = self.low + UNDERFOOT * Z, self.high + self.height * Z
             found = [each.coarse_points(low, high) for each in self.obstacles if each.is_ground == of_ground]
             self._points[of_ground] = np.concatenate([np.zeros((0, 3)), *found])
         return self._points[of_ground]
@@ -63,12 +62,12 @@ class FloorPlan:
         return 0 if self.ground is None else round((height - self.low[2]) / LEVELS)
 
     def _room(self, level: int) -> Array:
-        """The distance from each cell to the nearest thing that a body on this level would walk into, or off."""
+        """The distance from each cell to the nearest thing that a body on this level would walk into."""
         if level not in self._rooms:
             floor, (things, steep) = self.low[2] + level * LEVELS, (self._surface(each) for each in (False, True))
             over = things[:, 2] - floor
             things = things[(over > UNDERFOOT + LEVELS * (self.ground is not None)) & (over < self.height)]
-            steep = steep[np.abs(np.abs(steep[:, 2] - floor) - LEDGE - 0.3) < 0.3]
+            steep = steep[np.abs(steep[:, 2] - floor - LEDGE - 0.3) < 0.3]
             cells, reach = self._cells(np.concatenate([things, steep])), int((self.radius + ROOMY) / CELL) + 1
             squared = np.full(self._cells(self.high[None])[0] + 1, reach**2, np.int16)
             squared[cells[:, 0], cells[:, 1]] = 0
@@ -124,6 +123,14 @@ class FloorPlan:
         steps = np.abs(np.diff(way[:, 2], append=ends[1, 2]))
         return (self.room(way) >= self.needed(way, ends)) & (steps < STEP)
 
+    def _is_brink(self, x: float, y: float, z: float) -> bool:
+        """Whether the ground drops away, or ends, within a foot's width or so."""
+        if self.ground is None:
+            return False
+        asked = z + 1e-4  # the ground gives back the height that it was asked about where there is none
+        heights = self.ground(np.array([x, y, asked]) + _AROUND)
+        return bool(((heights < z - LEDGE) | (heights == asked)).any())
+
     def search(self, ends: Array) -> Array | None:
         """The smooth way from one place on the floor to another that is shortest with room to spare, by A*."""
         (i, j), (goal_i, goal_j) = self._cells(ends).tolist()
@@ -143,6 +150,7 @@ class FloorPlan:
                 while (trail := trail[3]) and trail[3]:
                     points.append(trail[:3])
                 return self._tightened(np.array([*points, ends[0]])[::-1], ends)
+            cost += 10 * CELL * self._is_brink(*trail[:3])
             for step_i, step_j, length in _MOVES:
                 next_i, next_j = i + step_i, j + step_j
                 if not (0 <= next_i < wide and 0 <= next_j < deep) or (next_i, next_j, here[2]) in came:

@@ -19,6 +19,7 @@ from .expected import spot_of
 HANDS = ("HAND_L", "HAND_R")
 SIDES = {"LEFT": [0], "RIGHT": [1], "BOTH": [spots.BOTH], "AUTO": [0, 1]}
 GLANCE, GLANCE_SHARE = 22, 0.75  # frames before a hand arrives from which the head turns, and how far
+ASIDE = 0.1  # metres to its own left of where the hands meet, at which a partner stands
 DOOR_OPEN, DOOR_FRAMES = 1.62, 50  # radians, and the frames that it takes to swing there
 PUSH = 0.42  # radians for which the hand goes with the door
 PUMP, PUMP_FRAMES = 0.035, 13  # a handshake's height in metres, and its period
@@ -31,7 +32,8 @@ def planned(figure: Figure, request: Request) -> Request:
             beat
         )
         if beat.partner is not None:
-            plan.add(gazes=Gaze.at(beat.partner, beat.row - 2 * GLANCE, beat.row + beat.hold + 12))
+            face = beat.partner + ASIDE * np.cross(unit((beat.partner - beat.place) * (1 - Z)), Z)
+            plan.add(gazes=Gaze.at(face, beat.row - 2 * GLANCE, beat.row + beat.hold + 12))
     return plan.request
 
 

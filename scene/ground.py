@@ -64,7 +64,7 @@ class Terrain:
 
 
 def _steep_faces(name: str, vertices: Array, triangles: Array) -> Obstacle | None:
-    """The ground's own walls and ledges, which a route keeps away from."""
+    """The ground's own walls, which a route keeps away from."""
     corners = vertices[triangles]
     normals = unit(cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     steep = triangles[(np.abs(normals[:, 2]) < 0.5) & normals.any(1)]

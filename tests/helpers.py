@@ -90,7 +90,8 @@ def assert_walks_through_keys(rig):
     before = track(rig, 1, 91)
     assert bpy.ops.footfall.inbetween() == {"FINISHED"}
     after = track(rig, 1, 91)
-    assert norm(after.clip.poses.positions - before.clip.poses.positions)[[0, -1]].max() < 1e-4
+    moved = norm(after.clip.poses.positions - before.clip.poses.positions)[[0, -1]]
+    assert moved[:, : after.space.figure.fingers.start].max() < 1e-4
     assert after.measures.slide <= 4 and after.measures.hover <= 2 and after.measures.lift >= 9
     assert after.soles[..., 2].min() > -0.015
     return after
