@@ -37,7 +37,8 @@ class Hands:
         if loop:
             angles[:] += np.linspace(0, 1, len(angles))[:, None] * (angles[0] - angles[-1])
         rotations = np.repeat(first.rotations, len(angles), 0)
-        rotations[:, start:] = fingers.curled(body, rest := self._at_rest()[start:], angles)
+        rest = self._at_rest()[start:]
+        rotations[:, start:] = fingers.curled(body, fingers.with_thumbs_in(body, rest), angles)
         wide, gripping = fingers.curled(body, rest, np.full(len(rest), grips.WIDE)), dict[int, Array]()
         for grip in result.request.grips:
             busy, shut = grips.shares(grip, model_times)

@@ -21,6 +21,7 @@ from .styles.to_keys import styled
 
 JOIN = 24  # frames on either side of a key pose that DIRECT makes, for an engine that cannot meet keys
 JOIN_CONTEXT = 6
+FRAME_BY_FRAME_LIFE = 0.5  # such an engine averages less than DIRECT, which the life model learned to make up for
 
 
 def table(body: Body) -> dict[str, Engine]:
@@ -96,7 +97,9 @@ def generate(
         clip = make(level, source, progress)
     clip = clip if "keys" in engine.honours else _joined(clip, level)
     if engine not in FOR_ANIMALS.values():
-        clip = performance.performed(clip, asked, sampler.sample(clip, level, life_pack) if life_pack else None)
+        life = sampler.sample(clip, level, life_pack) if life_pack else None
+        share = 1.0 if "keys" in engine.honours else FRAME_BY_FRAME_LIFE
+        clip = performance.performed(clip, asked, None if life is None else share * life)
     return slope.raised(clip, rise)
 
 

@@ -10,7 +10,7 @@ from .skeleton import FPS, Poses
 from .volume import DIRECTIONS
 
 RELAXED = (0.33, 0.5, 0.28)  # radians at each joint of a middle finger, from the knuckle outwards
-THUMB = (0.42, 0.2, 0.15)
+THUMB, TUCKED = (0.0, 0.1, 0.1), 0.45  # the same, and the share of the way that a thumb lies in towards the fingers
 SHARES = {"index": 0.75, "middle": 1.0, "ring": 1.17, "little": 1.33}
 WRIST_PULL = 0.55  # of the relaxed curl for each radian that the wrist bends back, which draws on the tendons
 DRAG = 0.22  # of the relaxed curl for each m/s of the hand's speed towards its palm
@@ -45,6 +45,16 @@ def curled(body: Body, rest: Array, angles: Array) -> Array:
     # A thumb's place at rest is its modeller's, and no straight line stands for it.
     already = dot(quat.to_rotvec(rest), hinges) * [not name.startswith("thumb") for name in names]
     return quat.mul(rest, quat.from_axis_angle(hinges, angles - already))
+
+
+def with_thumbs_in(body: Body, rest: Array) -> Array:
+    """The fingers' local rotations at `rest`, with each thumb drawn in. Modellers spread them wide."""
+    rest = rest.copy()
+    for number, name in enumerate(body.skeleton.names[body.fingers.start :]):
+        if name.startswith("thumb.0"):
+            turn = quat.between(quat.rotate(rest[number], direction(name)), direction(f"index.0{name[-2:]}"))
+            rest[number] = quat.mul(quat.slerp(quat.IDENTITY, turn, TUCKED), rest[number])
+    return rest
 
 
 def following(body: Body, poses: Poses, life: Array, ground: Ground) -> Array:

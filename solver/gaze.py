@@ -1,5 +1,7 @@
 """Turn the chest and head to what the character looks at, before the solve that keeps the arms and feet right."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..motion import quat
@@ -8,7 +10,7 @@ from ..motion.body import Body
 from ..motion.path import heading_of
 from ..motion.request import Request
 from ..motion.skeleton import FPS, Clip, Poses
-from .terms.pose import fixed
+from .terms.pose import fixed, meet
 
 TURNING_IN, TURNING_OUT = 13, 17  # frames before and after a gaze
 EYES_LEAD = 5  # frames by which the eyes get there first
@@ -34,13 +36,21 @@ def _angles(direction: Array) -> Array:
     return np.column_stack([heading_of(direction), np.arctan2(-direction[:, 2], norm(direction[:, :2]))])
 
 
-def looking(clip: Clip, body: Body, request: Request) -> Clip:
+def followed(clip: Clip, body: Body, request: Request) -> tuple[Clip, Request]:
+    """The clip with its head turned, and the request with the same turn in its guide poses, which would undo it."""
+    if body.is_animal or body.joint("HEAD") == 0 or not (request.gazes or _anticipation(request).any()):
+        return clip, request
+    clip, keys = _looking(meet(clip, request.keys), body, request), request.keys
+    if keys is not None:
+        rotations = np.where(keys.is_soft[:, None, None], clip.rotations[keys.frames], keys.poses.rotations)
+        keys = replace(keys, poses=replace(keys.poses, rotations=rotations))
+    return clip, replace(request, keys=keys)
+
+
+def _looking(clip: Clip, body: Body, request: Request) -> Clip:
     """With no gaze, the head only leads the turns of the body's way."""
-    if body.is_animal or (head := body.joint("HEAD")) == 0:
-        return clip
+    head = body.joint("HEAD")
     poses, turn = clip.poses, np.column_stack([_anticipation(request), np.zeros(len(clip))])
-    if not (request.gazes or turn.any()):
-        return clip
     # The quick movements of the head stay, and only its slow course is changed.
     hips = smooth(np.unwrap(body.heading(poses)), 6.0)
     now = smooth(quat.wrap(_angles(quat.rotate(poses.rotations[:, head], -Y)) - hips[:, None] * [1, 0]), 3.0)
