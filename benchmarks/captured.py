@@ -45,7 +45,9 @@ class Trial:
 
 def held_out(data: Path, split: str, most: int) -> dict[str, list[corpus.Sample]]:
     """Up to `most` takes of each kind, spread evenly over the performers' takes."""
-    entries = [entry for entry in manifests.entries(data) if entry.split == split]
+    entries = manifests.entries(data)
+    # A folder with no such split is not the public sets, so no shipped model has seen any of it.
+    entries = [entry for entry in entries if entry.split == split] or entries
     kinds = defaultdict(list)
     for sample in corpus.prepare(entries):
         kind = next((kind for kind, tags in KINDS.items() if tags & set(sample.tags)), "other")

@@ -64,8 +64,6 @@ def _told_apart(labelled: list[tuple[Array, bool, str]]) -> float:
 
 def report(data: Path, split: str, most: int, library: str) -> None:
     entries, rig = manifests.entries(data), mannequin.add(bpy.context)
-    if not any(entry.split == split for entry in entries):
-        split = "train"  # not the public sets, so no shipped model has seen any of it
     performers = {entry.name: entry.performer for entry in entries}
     kinds = {
         kind: [trial(rig, sample, performers[sample.name], seed, library) for seed, sample in enumerate(samples)]

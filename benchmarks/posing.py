@@ -17,6 +17,7 @@ from ..motion.stances import pose, stand
 from ..motion.targets import Target, joint_of
 from ..planning.posing import Posing
 from ..retarget.transfer import MODEL_FIGURE
+from ..samples.demo_scene import key_poses
 from ..solver import projection, single_pose
 from . import captured
 from .animals import rigify
@@ -82,7 +83,8 @@ def report(data: Path | None, split: str, most: int) -> None:
         for kind, rows in (kinds | {"all": np.concatenate(list(kinds.values()))}).items():
             ours, plain, _ = 100 * rows.mean(0)
             print(f"| {kind} | {len(rows)} | {ours:.1f} | {plain:.1f} | {(rows[:, 2] < 0.001).mean():.0%} |")
-    edit = PoseEdit(rigify("basic_human"), bpy.context.scene)
+    key_poses(rig := rigify("basic_human"), bpy.context.scene, [1], pose([stand()]))
+    edit = PoseEdit(rig, bpy.context.scene)
     moves, times = jumps(edit.posing, DRAGS), []
     for share in np.linspace(0, 1, 60):
         began = time.perf_counter()
