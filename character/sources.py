@@ -1,8 +1,10 @@
 """Takes to retarget from: another armature in the scene, or a BVH, FBX or glTF file."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 
 from ..keyframes import fcurves
 from ..keyframes.bake import refuse_if_too_long
+from ..keyframes.records import PROPERTY
 from ..motion import quat
 from ..motion.arrays import Array, Z
 from ..motion.errors import FootfallError
@@ -25,6 +28,7 @@ from .evaluator import stand_in
 IMPORTERS = {".fbx": ("io_scene_fbx", "fbx"), **dict.fromkeys((".glb", ".gltf", ".vrm"), ("io_scene_gltf2", "gltf"))}
 SUFFIXES = (".bvh", *IMPORTERS)
 BINARY_FBX = b"Kaydara FBX Binary  \0\x1a\0"  # how such a file starts; its version follows
+SMALLEST_LIBRARY = 3  # actions for one armature, besides its active one
 MAX_BYTES = 1_000_000_000  # of an FBX or glTF file, which may hold textures too
 
 
@@ -65,18 +69,55 @@ def from_armature(
     return Recording(rest, poses, scene.render.fps / scene.render.fps_base, "Z", mapped, obj.footfall.is_animal), frames
 
 
-def from_file(path: Path) -> Recording:
-    """An FBX or glTF file. Whatever the importer makes is removed again."""
+def from_file(path: Path, pattern: str = "*") -> dict[str, Recording]:
+    """The takes of an FBX or glTF file whose names match. Whatever the importer makes is removed again.
+
+    A file's only take has the file's name.
+    """
     if not path.is_file():
         raise FootfallError(f"{path} does not exist. Check the path.")
+    known = set(bpy.data.actions)
     with _scratch_scene() as scene:
         with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], collection=scene.collection):
             import_file(path)
         rigs = [each for each in scene.objects if each.type == "ARMATURE" and animated_range(each)]
         if not rigs:
             raise FootfallError(f"{path.name} holds no animated armature. Export it with its skeleton and animation.")
+        rig = max(rigs, key=lambda each: len(each.data.bones))
+        actions = [each for each in bpy.data.actions if each not in known and channels_for(rig, each)]
+        if len(actions) < 2:
+            scene.view_layers[0].update()
+            return {path.stem: from_armature(rig, scene)[0]}
+        # With no action, a bone that a take leaves unkeyed keeps the file's own pose.
+        rig.animation_data.action, rig.animation_data.use_nla = None, False
         scene.view_layers[0].update()
-        return from_armature(max(rigs, key=lambda each: len(each.data.bones)), scene)[0]
+        names = [_take_name(each.name) for each in actions]
+        named = {name if names.count(name) == 1 else each.name: each for name, each in zip(names, actions)}
+        return {name: take for name, (take, _) in of_actions(rig, scene, named, pattern, path.name).items()}
+
+
+def _take_name(action: str) -> str:
+    """Importers name an action "Armature|Walk|Base Layer", and number it if the name is taken."""
+    parts = re.sub(r"\.\d{3}$", "", action).split("|")
+    return parts[-2] if len(parts) > 2 and "layer" in parts[-1].lower() else parts[-1]
+
+
+def of_actions(
+    obj: bpy.types.Object, scene: bpy.types.Scene, actions: dict[str, bpy.types.Action], pattern: str, owner: str
+) -> dict[str, tuple[Recording, Array]]:
+    """What `from_armature` gives for each of the actions whose name is `pattern`, or matches it."""
+    if not (chosen := {name: each for name, each in actions.items() if name == pattern or fnmatchcase(name, pattern)}):
+        raise FootfallError(f'{owner} has no take that matches "{pattern}". Some are {", ".join(list(actions)[:5])}.')
+    return {name: from_armature(obj, scene, (each, channels_for(obj, each).slot)) for name, each in chosen.items()}
+
+
+def is_authored(obj: bpy.types.Object) -> bool:
+    """Whether an armature's active action was keyed by hand, or is one of a library. Capture keys every frame."""
+    curves = [each for each in fcurves.fcurves(obj).values() if len(each.keyframe_points) > 1]
+    is_sparse = bool(curves) and all(len(each.keyframe_points) < 0.5 * np.ptp(each.range()) for each in curves)
+    active = {each.animation_data.action for each in bpy.data.objects if each.animation_data}
+    spare = (each for each in bpy.data.actions if each not in active and PROPERTY not in each)
+    return is_sparse or sum(bool(channels_for(obj, each)) for each in spare) >= SMALLEST_LIBRARY
 
 
 @contextmanager

@@ -56,7 +56,7 @@ class BakeTransaction:
         self.start, self.end = (stretch.start, stretch.end) if stretch else recipe.span
         self.is_fresh, delivery = kind == "retarget" and stretch is None, recipe.delivery
         migrate.upgrade_strips(obj)
-        self.strips = [] if self.is_fresh else self._replaced_strips()
+        self.strips = [] if self.is_fresh or delivery.output == "ACTION" else self._replaced_strips()
         # A modifier of what strips play can only be another strip.
         self.is_over_strips = kind in MODIFIERS and len(nla.own_strips(obj)) > len(self.strips)
         is_blank = self.is_fresh or self.is_over_strips
@@ -148,7 +148,7 @@ class BakeTransaction:
             entry.footprints = [
                 one for each in self.replaced for one in each.footprints if entry.start <= one["start"] <= entry.end
             ]
-        is_apart = self.is_fresh or self.recipe.delivery.output == "NLA"
+        is_apart = self.is_fresh or self.recipe.delivery.output != "KEYS"
         view, record = (ActionView(obj, blank=True), Record()) if is_apart else (self.view, self.record)
         if view.is_borrowed:
             self.notes.append(f'The action "{view.action.name}" is linked or shared, so "{obj.name}" has a copy of it')
@@ -171,10 +171,15 @@ class BakeTransaction:
 
     def _write(self, view: ActionView, record: Record, entry: Bake, name: str, bones: list[str]) -> str:
         obj, label, tweaking, before = self.obj, LABELS[self.kind], nla.tweaked(self.obj), records.shown(self.obj)
-        name = name or (f"{obj.name} {ACTION_NAMES[self.kind]}" if view.is_blank else "")
+        name = (
+            name
+            or self.recipe.name * view.is_blank
+            or (f"{obj.name} {ACTION_NAMES[self.kind]}" if view.is_blank else "")
+        )
         self.notes += commit.write_keys(view, record, label, name)
         kept = self._mend(entry) if self.stretch else entry
-        if self.kind not in ("retarget", "ragdoll"):
+        is_new = self.recipe.delivery.output == "ACTION"  # the keys that it was made from stay behind
+        if self.kind not in ("retarget", "ragdoll") and not is_new:
             source = record if view is self.view else edits.review(self.view, handles=False)
             kept.inputs = snapshot.read(self.view, source, self.scene, kept, bones)
         influence = nla.influence_keys(self.strips[0]) if self.strips else fcurves.NO_KEYS
@@ -187,7 +192,7 @@ class BakeTransaction:
         footprints.follow(obj, self.scene, kept, entry.start, entry.end)
         records.save(view.action, view.handle, record)
         bone_map.store(obj, self.mapped)
-        if not self.is_fresh and any("run" in each.arguments for each in (entry, *self.replaced)):
+        if not self.is_fresh and any("run" in each.arguments for each in (entry, *self.replaced)) and not is_new:
             self.notes += thrown_objects.give_back(obj, before, label)
         return str(view.action.name)
 

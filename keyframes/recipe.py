@@ -54,6 +54,7 @@ class Recipe:
     avoid: bool = True  # keep the skin out of itself, the ground and the set
     obstacles: str = ""  # a collection; with none, the set is every visible mesh that keeps still
     actions: str | None = None  # for MATCHING: use the file's actions whose names contain this
+    name: str = ""  # of the new action, if the output is one
     second_style: str = "NEUTRAL"
     dials: dict[str, float] = field(default_factory=dict)  # by name in DIALS
     keyed_dials: tuple[str, ...] = ()  # those for which the scene's keys, if it has any, win over `dials`

@@ -26,6 +26,7 @@ class RangeArguments:
 
 class BakeArguments(RangeArguments, OutputProperties):
     ground: StringProperty(name="Ground", description="The name of a mesh or a collection", options=OPTIONAL)
+    name: StringProperty(name="Name", description="Of the new action, if Output is one", options=OPTIONAL)
 
 
 class GeneratorArguments(BakeArguments, DialProperties):
@@ -68,7 +69,14 @@ def delivery(operator: RigOperator, context: bpy.types.Context) -> OutputSetting
 def bake_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
     """For an operator with BakeArguments."""
     start, end = (None if math.isinf(each) else each for each in frame_range(operator, context))
-    recipe = Recipe(start, end, delivery(operator, context), operator.ground, avoid=operator.setting(context, "avoid"))
+    recipe = Recipe(
+        start,
+        end,
+        delivery(operator, context),
+        operator.ground,
+        avoid=operator.setting(context, "avoid"),
+        name=operator.properties.name,
+    )
     settings = context.scene.footfall
     if not operator.properties.is_property_set("ground") and (floor := settings.ground or settings.ground_collection):
         return replace(recipe, ground=reference(floor), ground_is_collection=settings.ground is None)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, StringProperty
+from bpy.props import CollectionProperty, EnumProperty, StringProperty
 
 from ..jobs.job import Job
 from ..keyframes.recipe import Recipe
@@ -24,6 +24,18 @@ class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
     filepath: StringProperty(name="File", subtype="FILE_PATH", options=PATH)
     directory: StringProperty(subtype="DIR_PATH", options=PATH)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
+    takes: StringProperty(
+        name="Takes", description="A pattern, such as Walk*, for the takes or actions", options=OPTIONAL
+    )
+    origin: EnumProperty(
+        name="Origin",
+        items=[
+            ("AUTO", "Automatic", "Source for authored clips, and Start for capture"),
+            ("SOURCE", "Source", "Keep the clip's place about its origin, and its height"),
+            ("START", "Start", "Start where the rig stands, on the floor"),
+        ],
+        options=OPTIONAL,
+    )
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         from ..jobs import retarget
@@ -41,6 +53,8 @@ class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
             context.scene,
             origins or [self._armature(context)],
             Recipe(delivery=delivery(self, context), avoid=self.setting(context, "avoid")),
+            self.takes,
+            self.origin,
         )
 
     def _armature(self, context: bpy.types.Context) -> bpy.types.Object:

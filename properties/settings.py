@@ -94,6 +94,7 @@ HAND_ITEMS = [
 OUTPUT_ITEMS = [
     ("KEYS", "Keys", "Into the active action", 0),
     ("NLA", "NLA Strip", "Push the active action down unchanged, and add a strip with an influence slider", 1),
+    ("ACTION", "New Action", "Into a new action. The active one is kept as it is", 2),
 ]
 PARTS_ITEMS = [
     ("LEGS", "Legs", "And the hips", 1),

@@ -21,6 +21,7 @@ from .mapping.calibration import AXES, calibrate, limb_points, resolve
 Key = TypeVar("Key")
 
 STANDING_TRUNK = Z + 0.07 * Y  # a standing person's shoulders are a little behind the hip joints
+OFF_THE_FLOOR = 0.1  # standard metres, from which a still foot of an authored clip is in the air
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +45,21 @@ class Performer:
     def up(self) -> Array:
         return quat.rotate(quat.inv(self.upright), Z)
 
-    def clip(self, take: Recording) -> Clip:
-        """The take on the figure, at 30 frames a second, with contacts, over a floor at zero."""
+    def clip(self, take: Recording, finds_floor: bool = True) -> Clip:
+        """The take on the figure, at 30 frames a second, with contacts, over a floor at zero.
+
+        Unless it `finds_floor`, that is the floor of the rest pose, and a body that never touches it stays in the air.
+        """
         knots = np.arange(len(take.poses)) * FPS / take.fps
         clip = self.figure.read(take.poses.turned(self.upright)).resampled(
             knots, np.arange(np.ceil(knots[-1] - 1e-6) + 1)
         )
         planted = contacts.detect(self.figure.body, clip.poses)
-        floor = contacts.floor(self.figure.body, clip.poses, planted)
+        if finds_floor:
+            floor = contacts.floor(self.figure.body, clip.poses, planted)
+        else:
+            floor = np.full(len(clip), quat.rotate(self.upright, self.figure.ground)[2] / self.figure.scale)
+            planted &= self.figure.body.soles(clip.poses)[..., 2] < floor[0] + OFF_THE_FLOOR
         return replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted.astype(float))
 
 

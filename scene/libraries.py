@@ -78,7 +78,8 @@ def from_folder(path: Path, notes: list[str]) -> Loader:
     if imported and not library.is_cached(cache_folder(), identity):
         for file in imported:
             try:
-                takes[str(file.relative_to(path))] = sources.from_file(file)
+                found, name = sources.from_file(file), str(file.relative_to(path))
+                takes |= {f"{name}: {take}" if len(found) > 1 else name: each for take, each in found.items()}
             except FootfallError as error:
                 skipped.append(str(error).partition(". ")[0])
     return _loader(
