@@ -8,7 +8,7 @@ from .path import heading_of, smooth_track
 from .skeleton import FPS
 
 SETTING_OFF = 1.1  # seconds that a performer takes from rest to a walk's speed, or back
-SPARE = 0.12  # of the time on the move, which is the most that unhurried starts and stops may cost
+SPARE = 0.1  # of the time on the move, which is the most that unhurried starts and stops may cost
 EAGERNESS = 1.6  # m/s² with which a walk of 1 m/s changes speed when it must; a quicker one is more eager
 ACCELERATION = (0.7, 4.2)  # m/s², the least and the most
 CORNERING = 6.5  # m/s², sideways

@@ -15,6 +15,7 @@ from ..motion.errors import FootfallError
 from ..motion.request import Progress
 from ..motion.skeleton import Clip
 from ..retarget import source
+from ..retarget.source import Recording
 
 Loader = Callable[[Progress], Database]  # touches no Blender data
 NAMED = 5  # skipped clips that a message lists
@@ -73,7 +74,7 @@ def from_folder(path: Path, notes: list[str]) -> Loader:
     identity = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     if not library.cache_file(cache_folder(), identity).exists():
         library.refuse_if_too_long(files)
-    takes, skipped = {}, []
+    takes, skipped = dict[str, Recording](), []
     imported = [file for file in files if file.suffix.lower() != ".bvh"]  # only the main thread can read these
     if imported and not library.is_cached(cache_folder(), identity):
         for file in imported:

@@ -23,7 +23,7 @@ from . import ground, proxy_objects, throws
 
 RAY_WIDTH = 0.8  # standard metres on either side of the path
 RAY_HEIGHTS = (0.2, 0.9, 1.6)
-SETTLING, SITTING = 2.0, 2.6  # seconds that halting, reaching or sitting down, and setting off again cost
+SETTLING, SITTING = 2.3, 2.9  # seconds that halting, reaching or sitting down, and setting off again cost
 SETTING_OFF = 0.3  # seconds that a start or a stop costs
 TALLEST_STEP, DEEPEST_STEP = 0.55, 0.5
 

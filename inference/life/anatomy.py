@@ -11,6 +11,7 @@ from . import residual
 
 LONGEST_STRIDE_FLIGHT = 6  # frames; longer in the air is a jump
 ON_FLOOR_SHARE = 0.25  # of the residual, for a body that rests on more than its feet
+RISE_SHARE = 0.5  # of the hips' rise and fall, of which an engine's steps already have most
 RESTING_SHARE = 0.1  # of an arm's residual, while its hand rests on the body
 TOUCHING = 0.22  # metres from a wrist to the bone inside what it rests on
 HANGING_ELBOW, TIGHTEST_ELBOW = 0.6, 2.6  # radians of bend
@@ -28,6 +29,7 @@ def leeway(clip: Clip, key_frames: Array) -> Array:
         jumping[start:stop] = stop - start > LONGEST_STRIDE_FLIGHT
     shares = np.tile(share[:, None], residual.CHANNELS)
     shares[:, -3:] *= 1 - smooth(widen(jumping, 4), 2.0)[:, None]
+    shares[:, -1] *= RISE_SHARE
     for arm, resting in zip(HUMAN.arms, _resting_hands(clip, key_frames).T):
         joints = np.isin([*residual.JOINTS, -1], [HUMAN.skeleton.parents[arm.joints[0]], *arm.joints])
         shares[:, np.repeat(joints, 3)] *= 1 - (1 - RESTING_SHARE) * smooth(widen(resting, 3), 1.5)[:, None]

@@ -16,7 +16,7 @@ from ...motion.path import traced
 from ...motion.skeleton import Clip
 from . import features
 
-VERSION = 1
+VERSION = 2
 SHORTEST = 24
 MAX_FRAMES = 650_000  # six hours, before mirroring
 

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import accumulate, islice
 from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...motion import bvh
-from ...motion.arrays import Array, smooth
+from ...motion import bvh, quat
+from ...motion.arrays import Array, smooth, unit
 from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
 from ...motion.path import Path, turned
@@ -29,6 +30,7 @@ MAX_BYTES = 2_000_000_000  # of all of the clips
 # The default library: for each take, its speed in m/s and how far it faces from its direction of travel.
 DRILLS = [(speed, 0.0) for speed in (0.35, 0.55, 0.8, 1.1, 1.3, 1.55, 1.8, 2.05, 2.6, 3.2, 3.9, 4.6, 0.0)]
 DRILLS += [(speed, facing) for facing in (np.pi, np.pi / 2) for speed in (0.5, 1.1)]
+LIFE, BLUR = 0.5, 0.7  # of the default clips. Jumping from one to another adds a roughness of its own
 DRILL_FRAMES = 480
 CORNER_SPEEDS = (0.6, 1.3, 1.8, 2.1)  # of further takes that turn right angles
 
@@ -118,7 +120,7 @@ def default_clips(progress: Progress) -> Iterator[Clip]:
         path = Path(
             np.cumsum(turned(np.array([0.0, -1.0]), course) * pace[:, None], 0) / FPS, course + facing, 0.0 * time
         )
-        request = Request(len(path), None, seed=number, path=path, dials={"life": 1.0})
+        request = Request(len(path), None, seed=number, path=path, dials={"life": LIFE})
         clip = direct.generate(request, packs.SHIPPED / "direct", no_progress)
         clip = performance.performed(clip, request, sampler.sample(clip, request, packs.SHIPPED / sampler.PACK))
-        yield plant_feet(clip, HUMAN)
+        yield plant_feet(replace(clip, rotations=unit(smooth(quat.unroll(clip.rotations), BLUR))), HUMAN)

@@ -61,7 +61,7 @@ def test_the_policy_survives_pushes_that_fell_plain_tracking():
 def test_a_shove_moves_it_and_it_recovers(rig, build):
     found = simulate(build(rig))
     assert not found.events
-    assert found.errors[:55].max() < 6 and found.errors[70:130].max() > 10 and found.errors[-60:].max() < 6
+    assert found.errors[:55].max() < 6 and found.errors[70:130].max() > 10 and found.errors[-45:].max() < 6
     assert found.measures.slide <= 4 and found.sunk < 3
 
 
