@@ -9,6 +9,7 @@ from ..keyframes import fcurves
 from ..motion import quat
 from ..motion.arrays import Array, norm, smooth, smoothstep, widen
 from ..motion.body import Body
+from ..motion.footprints import Footprint
 from ..motion.path import smooth_track
 from ..motion.skeleton import Clip
 from ..pipeline import Result
@@ -31,9 +32,11 @@ def _course(clip: Clip, body: Body) -> Array:
     return np.column_stack([clip.root[:, :2], np.unwrap(body.heading(clip.poses))])
 
 
-def _with_the_steps(course: Array, exact: Array, clip: Clip) -> Array:
+def _with_the_steps(course: Array, exact: Array, footprints: list[Footprint]) -> Array:
     """The smoothed course, kept still while both feet are, and ending where a body that stands there really is."""
-    planted = np.asarray(clip.contacts).max(-1) > 0.5
+    planted = np.zeros((len(course), max([2, *(each.foot + 1 for each in footprints)])), bool)
+    for each in footprints:
+        planted[each.start : each.stop, each.foot] = True
     stepping = ~planted.all(1)
     if not stepping.any():
         return np.tile(exact[0], (len(course), 1))
@@ -55,7 +58,7 @@ def track(result: Result, body: Body, facing: float, loop: bool) -> Array:
     if loop:
         course = smooth(_course(loops.tiled(clip, loops.cycle_of(clip, body)), body), SWAY)[loops.PAD : -loops.PAD]
     else:
-        course = _with_the_steps(smooth_track(_course(clip, body), SWAY), _course(clip, body), clip)
+        course = _with_the_steps(smooth_track(_course(clip, body), SWAY), _course(clip, body), result.footprints)
     turns = course[:, 2] - course[0, 2]
     if not loop and abs(turns[-1]) > 1 and abs(off := turns[-1] - np.round(turns[-1] / QUARTER) * QUARTER) < SNAPPED:
         turns *= 1 - off / turns[-1]

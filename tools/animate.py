@@ -50,10 +50,10 @@ def rendered(frames: Iterable[int], label: str, colour: tuple[float, ...]) -> li
     return found
 
 
-def save(images: list[Image.Image], name: str) -> None:
+def save(images: list[Image.Image], name: str, milliseconds: int) -> None:
     palette = images[len(images) // 2].quantize(96)
     first, *others = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in images)
-    first.save(DOCS / name, save_all=True, append_images=others, duration=70, loop=0)
+    first.save(DOCS / name, save_all=True, append_images=others, duration=milliseconds, loop=0)
 
 
 def key_poses() -> None:
@@ -66,14 +66,14 @@ def key_poses() -> None:
     for pair, left, right in zip(pairs, before, rendered(frames, "With Footfall", BLUE)):
         pair.paste(left)
         pair.paste(right, (440, 0))
-    save(pairs, "demo.gif")
+    save(pairs, "demo.gif", 70)
 
 
 def the_room() -> None:
     set_up((720, 380), (7.4, -3.3, 3.1), (1.27, 0, 1.47), 42, 7.0)
     room.demo(bpy.context)
     session.call(bpy.ops.footfall.inbetween)
-    save(rendered(range(1, bpy.context.scene.frame_end + 1, 2), "One pose and four beats", ORANGE), "room.gif")
+    save(rendered(range(1, bpy.context.scene.frame_end + 1, 3), "One pose and four beats", ORANGE), "room.gif", 100)
 
 
 if __name__ == "__main__":
