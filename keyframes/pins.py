@@ -12,6 +12,7 @@ from ..motion.arrays import Array
 from . import fcurves, stamps
 from .action import ActionView, read_key
 from .bulk import gather
+from .fcurves import Address
 from .frames import among
 
 TRIPWIRE, TRIPWIRE_BITS = 0b100101, np.uint32(0b111111)
@@ -57,15 +58,23 @@ def keyed_again(view: ActionView) -> dict[str, Array]:
     if not any(each.any() for each in selected):
         return {}
     frames = [view.outline(address)["co"][rows, 0] for address, rows in generated.items()]
-    keyed: dict[str, Array] = {}
+    candidates: dict[Address, tuple[Array, Array]] = {}  # the selected keys' frames, and flags for the sure ones
     for (address, rows), own_frames, alone in zip(generated.items(), frames, stamps.isolated(frames, selected)):
-        alone &= wires[address] is not False
         keys = fcurves.fresh(int(alone.sum()))
         for key, row in zip(keys, rows[alone].tolist()):
             read_key(view.curves[address].keyframe_points[row], key, list(fcurves.FIELDS))
         # A key that is selected because its handles were edited is no pin.
-        if len(pinned := own_frames[alone][~stamps.has_new_shape(keys, 1 / view.scale)]):
-            keyed[address[0]] = np.union1d(keyed.get(address[0], []), pinned)
+        candidates[address] = (
+            own_frames[alone],
+            ~stamps.has_new_shape(keys, 1 / view.scale) & (wires[address] is not False),
+        )
+    # But a new key beside one shortens its handle too. What was keyed on most of the selected curves was keyed on all.
+    seen, is_sure = (np.concatenate(each) for each in zip(*candidates.values()))
+    posed = np.array([frame for frame in np.unique(seen) if is_sure[seen == frame].mean() > 0.5])
+    keyed: dict[str, Array] = {}
+    for (path, _), (found, sure) in candidates.items():
+        if len(pinned := found[sure | np.isin(found, posed)]):
+            keyed[path] = np.union1d(keyed.get(path, []), pinned)
     return keyed
 
 
