@@ -47,6 +47,7 @@ class Grip:
     closed: int  # the model frame on which the fingers are round it
     lifted: int
     reach: float = 0.0  # metres that the prop extends from the wrists towards the body
+    size: float = 0.0  # the radius of a ball round it and the hand
     arrives: int | None = None  # where it is put down, unless it is kept
     left: int | None = None
     put: tuple[Array, Array] | None = None  # the rotation and then the shift that take it there

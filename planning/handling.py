@@ -132,7 +132,9 @@ class _Plan:
         for grasp in held:
             self.hold(beat, grasp.side, spot, rows, grasp.place, grasp.rotation)
         towards_body = float(turned((prop.vertices - wrists)[:, :2], -heading)[:, 1].max())
-        self.add(grips=Grip(prop.name, held, heading, beat.row + 2, int(rows[-1]), towards_body))
+        self.add(
+            grips=Grip(prop.name, held, heading, beat.row + 2, int(rows[-1]), towards_body, max(wide, tall) / 2 + 0.06)
+        )
         self.moved[prop.name] = prop
         self.glance(beat, middle)
 

@@ -23,7 +23,7 @@ def plan(figure: Figure, request: Request, poser: Poser, notes: list[str], may_p
     """
     body, keys, path = figure.body, request.keys, request.path
     if keys is not None and keys.is_soft.any():
-        keys = soft_keys.softened(figure, keys, path)
+        keys = soft_keys.softened(figure, keys, path, poser)
     keys = spins.with_guides(body, request, keys)
     if path is None and keys is not None:
         path_fitting.refuse_too_fast(body, keys)

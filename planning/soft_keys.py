@@ -7,14 +7,17 @@ import numpy as np
 from ..motion import quat
 from ..motion.path import Path
 from ..motion.request import Keys
+from ..motion.targets import Target
 from ..retarget.figure import Figure
 from .expected import expected_poses, rest_pose
+from .posing import Poser, Posing
 
 PULL = 0.7  # of the way from the motion without it to a soft key
+NEAR = 0.03  # metres
 RAISED = 0.15  # metres over the other feet, from which a leg's pose is meant and is not just a step
 
 
-def softened(figure: Figure, keys: Keys, path: Path | None) -> Keys:
+def softened(figure: Figure, keys: Keys, path: Path | None, poser: Poser) -> Keys:
     """The keys, with each soft one drawn part of the way towards where the body would be without it."""
     soft, body = keys.is_soft, figure.body
     rotations, root, known = keys.poses.rotations.copy(), keys.poses.root.copy(), keys.known.copy()
@@ -25,4 +28,12 @@ def softened(figure: Figure, keys: Keys, path: Path | None) -> Keys:
     own = expected_poses(body, rest_pose(figure, keys.hard), keys.hard, path, keys.frames[soft])
     rotations[soft] = quat.slerp(own.rotations, rotations[soft], PULL)
     root[soft] = own.root + (root[soft] - own.root) * PULL
+    # A blend of angles has no stance of its own, so the poser fits the body to the blend of places.
+    for row, usual in zip(np.flatnonzero(soft), own.poses.positions) if body.arms else ():
+        if keys.whole[row]:
+            blend = replace(keys.poses, rotations=rotations, root=root)[row : row + 1]
+            places = usual + (keys.poses.poses.positions[row] - usual) * PULL
+            targets = [Target(part, places[body.joint(part)], tolerance=NEAR) for part in ("HIPS", "HAND_L", "HAND_R")]
+            posed = Posing(figure, blend, poser).posed(targets, balanced=False)
+            rotations[row], root[row] = posed.rotations[0], posed.root[0]
     return replace(keys, poses=replace(keys.poses, rotations=rotations, root=root), known=known)

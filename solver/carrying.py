@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, Z, runs, smooth, smoothstep, widen
+from ..motion.arrays import Array, Y, Z, runs, smooth, smoothstep, widen
 from ..motion.beats import Grip
 from ..motion.body import Body
 from ..motion.constraints import Proxy
@@ -16,6 +16,7 @@ from .terms.pose import fixed
 LIFTING = 26  # frames from where a prop stands to where it is carried, or back
 CLEARING = 0.07  # metres that it rises on the way, to clear what it stood on
 KEYED = 18  # frames on either side of a key on the arm, in which that key takes over
+MOST_SHIFT = 0.25  # metres that a prop is moved to clear the set
 STEADIED = 2.5  # frames over which the hand evens out the body's sway
 REACHING, ARC = 9, np.array([0, 0.14, 0.07])  # frames before it takes hold, a hand is this far back and up from there
 HANDS = ("HAND_L", "HAND_R")
@@ -63,6 +64,23 @@ def _arcs(grip: Grip, body: Body, request: Request) -> list[Proxy]:
     return found
 
 
+def _clear_of_set(centres: Array, radius: float, request: Request) -> Array:
+    """The smooth shift that keeps a ball round a carried prop out of the set."""
+    shift = np.zeros_like(centres)
+    for obstacle in request.obstacles:
+        near = np.flatnonzero(
+            ((centres > obstacle.bounds[0] - radius) & (centres < obstacle.bounds[1] + radius)).all(1)
+        )
+        if obstacle.cut is not None and len(near):
+            solids = obstacle.cut(centres[near][::10])
+            for planes in solids.planes:
+                gaps = (centres + shift)[near] @ solids.normals.T - planes - radius
+                chosen = (gaps - 9 * (solids.normals[:, 2] < -0.1)).argmax(1)  # never out through the underside
+                depths = np.clip(-gaps[np.arange(len(near)), chosen], 0, MOST_SHIFT) * (gaps.max(1) < 0)
+                shift[near] += depths[:, None] * solids.normals[chosen]
+    return smooth(widen(shift.clip(min=0), 6) - widen((-shift).clip(min=0), 6), 3.0)
+
+
 def _carried(grip: Grip, clip: Clip, body: Body, request: Request) -> list[Proxy]:
     last = request.length - 1 if grip.arrives is None else grip.arrives
     if not grip.prop or last - grip.lifted < 2:
@@ -89,6 +107,8 @@ def _carried(grip: Grip, clip: Clip, body: Body, request: Request) -> list[Proxy
     ahead = min(max(0.95 * lower, belly + 0.06 + max(grip.reach, 0)), 0.85 * (upper + lower))
     down = min(upper + 0.15 * lower, np.sqrt((0.92 * (upper + lower)) ** 2 - ahead**2))
     places = smooth(shoulders, STEADIED)[rows] + quat.rotate(quat.yaw(headings), np.array([0, -ahead, -down]))
+
+    places = places + _clear_of_set(places + quat.rotate(quat.yaw(headings), -0.6 * grip.size * Y), grip.size, request)
 
     frames = LIFTING if grip.arrives is None else min(LIFTING, (last - grip.lifted) / 2)
     ends = [(wrists, grip.heading, (rows - grip.lifted) / frames)]

@@ -203,3 +203,16 @@ def test_a_deleted_partner_is_named(pair):
     bpy.data.objects.remove(pair[1])
     with pytest.raises(RuntimeError, match="Shake Hands Other.*lost its partner"):
         ops.inbetween()
+
+
+def test_a_carried_prop_is_lifted_over_a_counter(rig):
+    mug = prop("mug", y=-0.8)
+    ops.add_smart_object(kind="PICK_UP", prop="mug", frame=50)
+    ops.add_proxy(part="HIPS", frame=170, location=(2, 0, 0.92), tolerance=0.05)
+    ops.inbetween()
+    end = placed(mug, [200])[0, :3, 3]
+    ops.clear()
+    counter = boxes("Counter", ((-0.07, -0.07, -0.05), (0.07, 0.07, 0.04)), place=end)
+    ops.inbetween()
+    moved = placed(mug, [200])[0, :3, 3] - counter.location
+    assert moved[2] > 0.04 or np.abs(moved[:2]).max() > 0.11
