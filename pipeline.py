@@ -58,7 +58,7 @@ def _generated(figure: Figure, request: Request, progress: Progress, notes: list
     clip = engines.generate(replace(request, keys=keys and keys_on_model(figure, keys)), model.body, progress, notes)
     clip = path_fitting.over_ground(transfer(clip, model, figure), figure.body, request)
     clip = within_range(clip, figure.body, request.keys)
-    clip, request = gaze.followed(clip, figure.body, request)
+    clip, request = gaze.with_head_turned(clip, figure.body, request)
     return replace(_solved(clip, figure, carrying.with_targets(clip, figure.body, request)), notes=notes)
 
 

@@ -29,6 +29,13 @@ class MotionSpace:
         """World units to a standard metre."""
         return self.object_scale * self.figure.scale
 
+    @property
+    def world_matrix(self) -> Array:
+        """`to_world` as a 4 by 4 matrix."""
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = np.diag(self.mirror * self.metre), self.to_world(np.zeros(3))
+        return matrix
+
     def placed(self, world: Array) -> Place:
         """The armature's place in the motion space, before scaling to the standard size."""
         world = self.mirror[:, None] * world[..., :3, :]

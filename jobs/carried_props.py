@@ -7,14 +7,13 @@ import bpy
 import numpy as np
 
 from ..character.space import MotionSpace
-from ..keyframes import bake, commit, fcurves
+from ..keyframes import bake, commit
 from ..keyframes.action import ActionView
 from ..keyframes.records import Bake, Record
-from ..motion import quat
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..scene import throws
-from .thrown_objects import parent_space
+from .thrown_objects import keying
 
 
 @dataclass(eq=False)
@@ -36,8 +35,7 @@ class CarriedProp:
         changes = np.flatnonzero(np.abs(np.diff(moves, axis=0)).max((1, 2)) > 1e-9)
         if not len(changes):
             return
-        rows, to_world = slice(changes[0], changes[-1] + 2), np.eye(4)
-        to_world[:3, :3], to_world[:3, 3] = np.diag(space.mirror * space.metre), space.to_world(np.zeros(3))
+        rows, to_world = slice(changes[0], changes[-1] + 2), space.world_matrix
         frames, taken = frames[rows], space.parked(self.matrix_on(frames[rows][0]), frames[rows][:1])
         matrices = to_world @ moves[rows] @ np.linalg.inv(to_world) @ taken
         if space.vehicle is not None:
@@ -51,23 +49,17 @@ class CarriedProp:
         return self.obj.name, b"" if self.matrices is None else self.matrices.round(4).tobytes()
 
     def prepare(self, scene: bpy.types.Scene, run: str) -> Callable[[], list[str]]:
-        obj, frames, matrices = self.obj, self.frames, self.matrices
-        assert frames is not None and matrices is not None
-        if obj.parent:
-            matrices = np.linalg.inv(parent_space(obj, scene, frames)) @ matrices
-        turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
-        entry = Bake(throws.CARRY, float(frames[0]), float(frames[-1]), {"run": run, "rigid_body": False}, [])
-        written = [(obj, "location", matrices[:, :3, 3]), (obj, fcurves.rotation_property(obj), turns)]
-        warnings: list[str] = []
-        bake.add(self.view, self.record, bake.Keying(frames, written), entry, warnings)
+        assert self.frames is not None and self.matrices is not None
+        first, last = self.frames[[0, -1]].tolist()
+        entry, warnings = Bake(throws.CARRY, first, last, {"run": run, "rigid_body": False}, []), list[str]()
+        bake.add(self.view, self.record, keying(self.obj, scene, self.frames, self.matrices), entry, warnings)
         return lambda: [*warnings, *commit.commit(self.view, self.record, "Carry")]
 
 
 def read(obj: bpy.types.Object, scene: bpy.types.Scene, frame: float, span: Array) -> CarriedProp:
     bake.refuse_if_uneditable(obj)
-    deltas = (*obj.delta_location, *obj.delta_rotation_euler, *obj.delta_rotation_quaternion[1:])
     is_simulated = obj.rigid_body and obj.rigid_body.type == "ACTIVE" and not obj.rigid_body.kinematic
-    if any(deltas) or is_simulated or any(each.enabled and each.influence for each in obj.constraints):
+    if is_simulated or throws.is_moved_beyond_keys(obj):
         raise FootfallError(
             f'The prop "{obj.name}" has a constraint, a delta transform or a rigid body, so keys could not move it. '
             "Apply or remove that."

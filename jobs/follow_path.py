@@ -89,15 +89,14 @@ def follow_path(
             lead="AUTO" if stretch and start > stretch.bake.start else recipe.lead,
         )
         request = gather.constraints(request, transaction, shot, markers, reading.path.points, rows + FPS)
-        request = stage.dressed(request, obj, recipe, shot, markers)
-        if (reading.keys or any(each.kind != "GAZE" for each in markers) or has_style) and "keys" not in dispatch.table(
-            body
-        )[engine].honours:
+        request = stage.with_beats_and_set(request, obj, recipe, shot, markers)
+        has_poses = reading.keys or any(each.kind != "GAZE" for each in markers) or has_style
+        if has_poses and "keys" not in dispatch.table(body)[engine].honours:
             transaction.notes.append(
                 f"{engine} cannot aim at a pose, so DIRECT made the frames round any key poses, proxies and styles"
             )
         made, marks = yield partial(_generate, shot, request, loader)
-        stage.note(obj, shot, made)
+        stage.add_motion(obj, shot, made)
         spans, metre = [list(each.span) for each in markers], shot.character.space.metre
         arguments = {"path": marks, "engine": engine, "met": met, "spans": spans, "metre": metre}
         pending.append((transaction, markers, met, partial(transaction.prepare, shot, made, **arguments)))

@@ -44,7 +44,7 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
             raise TooFast(first, last, error.metres, error.needed / scene_rate(scene)) from None
         except NoWay as error:
             raise staging.in_scene_frames(error, shot, markers) from None
-        stage.note(each, shot, made)
+        stage.add_motion(each, shot, made)
         pending.append((transaction, markers, shot, made))
     writes = [transaction.prepare(shot, made, **stage.arguments()) for transaction, _, shot, made in pending]
     notes = stage.prepare()()
@@ -86,7 +86,7 @@ def _gathered(transaction: BakeTransaction, markers: list[proxies.Marker], stage
     whole, terrain = keys[keys.whole], floor and ground.read(floor, obj, shot.character.space)
     request = replace(request, styles=np.full(request.length, recipe.style), ground=terrain)
     request = gather.constraints(request, transaction, shot, markers, whole.poses.root, whole.frames)
-    return shot, stage.dressed(request, obj, recipe, shot, markers)
+    return shot, stage.with_beats_and_set(request, obj, recipe, shot, markers)
 
 
 def _refuse_if_keyed_over_strip(transaction: BakeTransaction) -> None:

@@ -63,10 +63,8 @@ def retarget(
             found = _read(each, scene, pattern)
             takes += (yield partial(_measured_together, found)) if len(found) > 1 else found
     for number, take in enumerate(takes):
-        take, said = (
-            replace(take, is_authored={"SOURCE": True, "START": False}.get(origin, take.is_authored)),
-            len(warnings),
-        )
+        take = take if origin == "AUTO" else replace(take, is_authored=origin == "SOURCE")
+        said = len(warnings)
         label = take.recording.name if isinstance(take.recording, Path) else take.name
         with _skipping(label, max(len(origins), len(takes)), warnings):
             blank = Shot(character, np.array([take.first]), np.zeros(1), base, no_pins(base), recipe.delivery)
@@ -83,9 +81,9 @@ def retarget(
     names = [write() for write in ready]
     for name in names if names[1:] else ():
         bpy.data.actions[name].use_fake_user = True
-    listed = ", ".join(f'"{name}"' for name in names[:LISTED]) + f" and {len(names) - LISTED} more" * (
-        len(names) > LISTED
-    )
+    listed = ", ".join(f'"{name}"' for name in names[:LISTED])
+    if len(names) > LISTED:
+        listed += f" and {len(names) - LISTED} more"
     return Outcome(f"Retargeted to the action{'s' * (len(names) > 1)} {listed}", warnings)
 
 

@@ -9,13 +9,13 @@ import bpy
 import numpy as np
 
 from ..character import bone_map
-from ..character.evaluator import stand_in, world_matrices
+from ..character.evaluator import world_matrices
 from ..character.shot import Shot, SolvedChannels
 from ..character.space import MotionSpace
 from ..keyframes import stamps
 from ..keyframes.recipe import Recipe
 from ..motion.arrays import Array, Z, interpolate, unit
-from ..motion.beats import Gaze, Handling
+from ..motion.beats import EYE_HEIGHT, Gaze, Handling
 from ..motion.errors import FootfallError, NoWay
 from ..motion.obstacles import Passer, Surface
 from ..motion.request import Request
@@ -62,9 +62,9 @@ class Stage:
     cast: list[bpy.types.Object]
     props: dict[str, CarriedProp] = field(default_factory=dict)
     walked: dict[str, tuple[Array, Array]] = field(default_factory=dict)  # scene frames, and the hips in the world
-    is_shared: bool = False  # the bake depends on all of its beats at once, so it cannot be made again in part
+    has_handling: bool = False  # then props and partners depend on the whole shot, and Update remakes all of it
 
-    def dressed(
+    def with_beats_and_set(
         self, request: Request, rig: bpy.types.Object, recipe: Recipe, shot: Shot, markers: list[Marker]
     ) -> Request:
         """The request, which has its keys, path and proxies, with the other beats and the set."""
@@ -77,7 +77,7 @@ class Stage:
                 request = replace(request, gazes=[*request.gazes, self._gaze(marker, shot)])
             elif marker.kind:
                 request = replace(request, handlings=[*request.handlings, self._handling(marker, rig, shot, request)])
-                self.is_shared = True
+                self.has_handling = True
         return self._with_set(request, rig, recipe, shot) if recipe.avoid else request
 
     def _with_set(self, request: Request, rig: bpy.types.Object, recipe: Recipe, shot: Shot) -> Request:
@@ -117,15 +117,14 @@ class Stage:
             )
         frames = np.unique(np.append(np.arange(*marker.span, GAZE_EVERY), marker.span[1]))
         if own.target.type == "ARMATURE":
-            with stand_in(own.target, self.scene) as evaluator:
-                sampled = evaluator.sample(frames)
-            figure, world = bone_map.analyse(own.target).figure, space.parked(sampled.world, frames)
-            head = sampled.rig.poses.positions[:, figure.bones[figure.neck[-1][0]]] + 0.08 * figure.scale * figure.up
-            places = np.einsum("fij,fj->fi", world[:, :3, :3], head) + world[:, :3, 3]
+            figure = bone_map.analyse(own.target).figure
+            head, to_eyes = int(figure.bones[figure.neck[-1][0]]), EYE_HEIGHT * figure.scale * figure.up
+            places = sets.bone_places(own.target, self.scene, space, frames, head, to_eyes)
         else:
             middle = np.append(np.mean(own.target.bound_box, 0) if own.target.type == "MESH" else np.zeros(3), 1)
-            places = (space.parked(world_matrices(own.target, self.scene, frames), frames) @ middle)[:, :3]
-        return Gaze(np.interp(frames, shot.times, shot.model_times), space.from_world(places))
+            matrices = space.parked(world_matrices(own.target, self.scene, frames), frames)
+            places = space.from_world((matrices @ middle)[:, :3])
+        return Gaze(np.interp(frames, shot.times, shot.model_times), places)
 
     def _handling(self, marker: Marker, rig: bpy.types.Object, shot: Shot, request: Request) -> Handling:
         obj, own, space, frame = marker.obj, marker.obj.footfall.proxy, shot.character.space, marker.span[0]
@@ -181,7 +180,7 @@ class Stage:
         (ours, our_space), (theirs, their_space) = self._whereabouts(rig, frame), self._whereabouts(other, frame)
         way = unit((theirs - ours) * (1 - Z) + [1e-6 * (1 if own.rig == rig else -1), 0, 0])
         middle, body = (ours + theirs) / 2, their_space.figure.body
-        tall = body.skeleton.rest[body.joint("HEAD"), 2] - body.soles(body.rest_pose)[..., 2].min() + 0.08
+        tall = body.skeleton.rest[body.joint("HEAD"), 2] - body.soles(body.rest_pose)[..., 2].min() + EYE_HEIGHT
         head = middle + their_space.metre * (BEHIND * way + tall * Z)
         place = middle + MEETING_HEIGHT * (our_space.metre + their_space.metre) / 2 * Z
         return space.from_world(place), space.from_world(head)
@@ -200,7 +199,7 @@ class Stage:
                 place = space.from_world(throws.uncarried(each, self.scene, own.frame)[:3, 3])
         return space.to_world(place * (1 - Z)), space
 
-    def note(self, rig: bpy.types.Object, shot: Shot, made: SolvedChannels) -> None:
+    def add_motion(self, rig: bpy.types.Object, shot: Shot, made: SolvedChannels) -> None:
         """Take in what one character does, for those after it."""
         space = shot.character.space
         hips = interpolate(np.arange(len(made.result.clip)), made.result.clip.root, shot.model_times)
@@ -211,7 +210,7 @@ class Stage:
     def arguments(self) -> dict[str, Any]:
         """For the record of each character's bake."""
         moved = [each.digest() for each in self.props.values()]
-        return {"run": f"carry {zlib.crc32(repr(moved).encode()):08x}"} if self.is_shared else {}
+        return {"run": f"carry {zlib.crc32(repr(moved).encode()):08x}"} if self.has_handling else {}
 
     def prepare(self) -> Callable[[], list[str]]:
         """The step that keys the props, and gives warnings."""

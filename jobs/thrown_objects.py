@@ -16,12 +16,6 @@ from ..ragdoll.colliders import Collider
 from ..scene.throws import Throw, unthrown
 
 
-def _rigid(places: Array, turns: Array) -> Array:
-    matrices = np.tile(np.eye(4), (len(places), 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = quat.to_matrix(turns), places
-    return matrices
-
-
 def prepare(
     collider: Collider, throw: Throw, poses: Array, scene: bpy.types.Scene, space: MotionSpace, steps: Array, run: str
 ) -> Callable[[], list[str]]:
@@ -30,19 +24,12 @@ def prepare(
     assert collider.places is not None and collider.turns is not None
     times = np.arange(min(np.floor(max(throw.release, steps[0])), steps[-1] - 1), steps[-1] + 0.5)
     poses = spline(steps, np.hstack([poses[:, :3], quat.unroll(poses[:, 3:])]), times)
-    to_world = np.eye(4)
-    to_world[:3, :3], to_world[:3, 3] = np.diag(space.mirror * space.metre), space.to_world(np.zeros(3))
     # The object keeps whatever scale and mirroring it had on its first frame.
-    own = np.linalg.inv(to_world @ _rigid(collider.places[:1], collider.turns[:1])) @ unthrown(
-        obj, scene, steps[:1], throw
-    )
-    matrices = to_world @ _rigid(poses[:, :3], unit(poses[:, 3:])) @ own
-    if obj.parent:
-        matrices = np.linalg.inv(parent_space(obj, scene, times)) @ matrices
-    turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
+    first = space.world_matrix @ quat.to_transforms(collider.turns[:1], collider.places[:1])
+    own = np.linalg.inv(first) @ unthrown(obj, scene, steps[:1], throw)
+    matrices = space.world_matrix @ quat.to_transforms(unit(poses[:, 3:]), poses[:, :3]) @ own
     entry = Bake("ragdoll", times[0], times[-1], {"run": run, "rigid_body": throw.rigid_body}, [])
-    written = [(obj, "location", matrices[:, :3, 3]), (obj, fcurves.rotation_property(obj), turns)]
-    bake.add(throw.view, throw.record, bake.Keying(times, written), entry, [])
+    bake.add(throw.view, throw.record, keying(obj, scene, times, matrices), entry, [])
 
     def write() -> list[str]:
         if throw.rigid_body:
@@ -50,6 +37,14 @@ def prepare(
         return commit.commit(throw.view, throw.record, "Ragdoll")
 
     return write
+
+
+def keying(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array, matrices: Array) -> bake.Keying:
+    """The location and rotation keys that give an object these matrices in the world."""
+    if obj.parent:
+        matrices = np.linalg.inv(_parent_space(obj, scene, frames)) @ matrices
+    turns = quat.from_matrix(matrices[:, :3, :3] * np.sign(obj.scale))
+    return bake.Keying(frames, [(obj, "location", matrices[:, :3, 3]), (obj, fcurves.rotation_property(obj), turns)])
 
 
 def give_back(rig: bpy.types.Object, before: list[Bake], label: str) -> list[str]:
@@ -84,7 +79,7 @@ def _runs(bakes: list[Bake]) -> set[str]:
     return {each.arguments["run"] for each in bakes if "run" in each.arguments}
 
 
-def parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:
+def _parent_space(obj: bpy.types.Object, scene: bpy.types.Scene, times: Array) -> Array:
     """What its own location and rotation are measured in, whether its parent is an object or a bone."""
     probe = bpy.data.objects.new(".Footfall", None)
     try:

@@ -8,6 +8,8 @@ from .arrays import Array
 from .errors import FootfallError
 from .obstacles import Surface
 
+EYE_HEIGHT = 0.08  # metres over the head's joint
+
 
 @dataclass(frozen=True, eq=False)
 class Handling:

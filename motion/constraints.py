@@ -11,7 +11,8 @@ from .footprints import Footprint
 from .path import Path
 from .skeleton import Clip
 
-LIMBS = ("HAND_L", "HAND_R", "FOOT_L", "FOOT_R")
+HANDS = ("HAND_L", "HAND_R")
+LIMBS = (*HANDS, "FOOT_L", "FOOT_R")
 MARGIN = 0.9  # of a tolerance, which is all that is used
 
 

@@ -83,17 +83,11 @@ def shares(grip: Grip, times: Array) -> tuple[Array, Array]:
     return busy, smoothstep((times - grip.closed + OPEN_AT) / OPEN_AT) * smoothstep((left - times) / CLOSES + 1)
 
 
-def _rigid(turns: Array, shifts: Array) -> Array:
-    matrices = np.tile(np.eye(4), (len(turns), 1, 1))
-    matrices[:, :3, :3], matrices[:, :3, 3] = quat.to_matrix(turns), shifts
-    return matrices
-
-
 def carried(grip: Grip, body: Body, poses: Poses, times: Array) -> Array:
     """(times, 4, 4): the prop's move from where it was taken. `poses` are the body's on those model frames."""
     hands = [body.arms[each.side].end for each in grip.grasps]
     turns = quat.mul(poses.rotations[:, hands[0]], quat.inv(grip.grasps[0].rotation))
-    moves = _rigid(
+    moves = quat.to_transforms(
         turns, poses.positions[:, hands].mean(1) - quat.rotate(turns, np.mean([each.place for each in grip.grasps], 0))
     )
     first = min(int(np.searchsorted(times, grip.lifted - 1e-6)), len(times) - 1)
@@ -104,4 +98,4 @@ def carried(grip: Grip, body: Body, poses: Poses, times: Array) -> Array:
 
 def swung(swing: Swing, times: Array) -> Array:
     turns = quat.from_axis_angle(Z, interpolate(swing.times, swing.angles, times))
-    return _rigid(turns, swing.hinge - quat.rotate(turns, swing.hinge))
+    return quat.to_transforms(turns, swing.hinge - quat.rotate(turns, swing.hinge))

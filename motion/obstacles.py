@@ -54,7 +54,7 @@ class Solids:
     bounds: Array  # (pieces, 2, 3)
 
     @classmethod
-    def round(cls, pieces: list[Array], turn: Array) -> "Solids":
+    def around(cls, pieces: list[Array], turn: Array) -> "Solids":
         """From each piece's corners. `turn` is the object's rotation, so that a box stays a box."""
         normals = quat.rotate(turn, DIRECTIONS)
         planes = np.array([(each @ normals.T).max(0) for each in pieces]).reshape(-1, len(normals))

@@ -55,6 +55,11 @@ class Path:
     def speeds(self) -> Array:
         return norm(np.gradient(self.points, axis=0)) * FPS
 
+    @property
+    def places(self) -> Array:
+        """(frames, 3): its points on the ground."""
+        return np.column_stack([self.points, self.heights])
+
     def gaits(self, of_animal: bool) -> Array:
         """(frames,): 0 for standing, and up to 3 for a run or a gallop."""
         return np.searchsorted(ANIMAL_GAIT_SPEEDS if of_animal else GAIT_SPEEDS, self.speeds)

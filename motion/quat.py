@@ -203,3 +203,10 @@ def to_euler_curves(q: Array, order: str) -> Array:
         [np.zeros_like(stay, bool, shape=(1, *stay.shape[1:])), np.cumsum(swap < stay, 0) % 2 == 1]
     )
     return np.unwrap(np.where(swapped[..., None], other, angles), axis=0)
+
+
+def to_transforms(turns: Array, shifts: Array) -> Array:
+    """(n, 4, 4) matrices that turn, and then shift."""
+    matrices = np.tile(np.eye(4), (len(turns), 1, 1))
+    matrices[:, :3, :3], matrices[:, :3, 3] = to_matrix(turns), shifts
+    return matrices

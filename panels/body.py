@@ -10,12 +10,11 @@ from ..motion import quat
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
-from .drawing import draw_lines, hull_edges, redraw
+from .drawing import cancel, draw_lines, hull_edges, redraw
 from .sidebar import Folded
 
 SOLID, LOOSE = (0.2, 0.9, 0.9, 0.6), (1.0, 0.8, 0.3, 0.6)
 
-_handlers: list[Any] = []
 _cache: dict[str, Any] = {}
 
 
@@ -86,21 +85,12 @@ def outlines(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]
     return []
 
 
-def _draw() -> None:
+def draw_volume() -> None:
     if bpy.context.space_data.overlay.show_overlays and (found := outlines(bpy.context)):
         colours = np.repeat([colour for _, colour in found], [len(ends) for ends, _ in found], 0)
         draw_lines(np.concatenate([ends for ends, _ in found]), colours, 1.2)
 
 
-def register() -> None:
-    bpy.utils.register_class(FOOTFALL_PT_body)
-    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
-
-
-def unregister() -> None:
-    while _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
-    if bpy.app.timers.is_registered(refresh):
-        bpy.app.timers.unregister(refresh)
+def forget() -> None:
+    cancel(refresh)
     _cache.clear()
-    bpy.utils.unregister_class(FOOTFALL_PT_body)

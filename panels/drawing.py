@@ -1,5 +1,7 @@
 """What the overlays share."""
 
+from collections.abc import Callable
+
 import bpy
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,3 +54,8 @@ def hull_edges(corners: Array) -> Array:
 def redraw() -> None:
     for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
         area.tag_redraw()
+
+
+def cancel(timer: Callable[[], float | None]) -> None:
+    if bpy.app.timers.is_registered(timer):
+        bpy.app.timers.unregister(timer)

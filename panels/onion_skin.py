@@ -10,7 +10,7 @@ from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from ..operators.live import is_busy
-from .drawing import redraw
+from .drawing import cancel, redraw
 
 REACH = 60  # frames on either side that are sampled
 GHOSTS, GHOST_EVERY = 3, 6  # on either side, and the frames between them
@@ -65,8 +65,7 @@ def refresh() -> float | None:
 
 
 def forget() -> None:
-    if bpy.app.timers.is_registered(refresh):
-        bpy.app.timers.unregister(refresh)
+    cancel(refresh)
     _kept.clear()
 
 

@@ -1,7 +1,6 @@
 """Draw the selected characters' baked paths, coloured by gait and marked with frames, and their footprints."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
@@ -15,7 +14,6 @@ from .drawing import draw_dots, draw_lines
 GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
 MOST_LABELS = 60
 
-_handlers: list[Any] = []
 _cache: dict[tuple, "Drawing"] = {}
 
 
@@ -75,7 +73,7 @@ def _shown(context: bpy.types.Context) -> list[Drawing]:
     return [each for each in placed if len(each.lines)]
 
 
-def _draw_lines() -> None:
+def draw_paths() -> None:
     for each in _shown(bpy.context):
         draw_lines(each.lines, each.colours, 2.5)
     for lines, colours in onion_skin.lines(bpy.context):
@@ -84,7 +82,7 @@ def _draw_lines() -> None:
         draw_dots(places, colour, 5)
 
 
-def _draw_labels() -> None:
+def draw_labels() -> None:
     import blf
     from bpy_extras.view3d_utils import location_3d_to_region_2d
 
@@ -97,13 +95,6 @@ def _draw_labels() -> None:
             blf.draw(0, f"• {text}")
 
 
-def register() -> None:
-    for draw, space in ((_draw_lines, "POST_VIEW"), (_draw_labels, "POST_PIXEL")):
-        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", space))
-
-
-def unregister() -> None:
-    while _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
+def forget() -> None:
     _cache.clear()
     onion_skin.forget()

@@ -8,12 +8,11 @@ import bpy
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
-from .drawing import draw_lines, redraw
+from .drawing import cancel, draw_lines, redraw
 from .sidebar import Folded
 
 BODY_COLOUR, COLLIDER_COLOUR = (0.2, 0.9, 0.9, 0.8), (1.0, 0.6, 0.1, 0.8)
 
-_handlers: list[Any] = []
 _cache: dict[str, Any] = {}
 
 
@@ -73,20 +72,11 @@ def shapes(context: bpy.types.Context) -> list[tuple[Array, tuple[float, ...]]]:
     return []
 
 
-def _draw() -> None:
+def draw_shapes() -> None:
     for lines, colour in shapes(bpy.context) if bpy.context.space_data.overlay.show_overlays else ():
         draw_lines(lines, colour, 1.2)
 
 
-def register() -> None:
-    bpy.utils.register_class(FOOTFALL_PT_ragdoll)
-    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
-
-
-def unregister() -> None:
-    while _handlers:
-        bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
-    if bpy.app.timers.is_registered(refresh):
-        bpy.app.timers.unregister(refresh)
+def forget() -> None:
+    cancel(refresh)
     _cache.clear()
-    bpy.utils.unregister_class(FOOTFALL_PT_ragdoll)

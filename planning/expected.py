@@ -18,7 +18,7 @@ WALKS = 1.2  # metres between two keys, from which the body turns to face its wa
 def expected_poses(body: Body, rest: Clip, keys: Keys | None, path: Path | None, rows: Array) -> Clip:
     """On a path, the body at `rest` stands on it. Between keys, it is a blend of those on either side."""
     if path is not None:
-        return rest[0 * rows].moved(quat.yaw(path.headings[rows]), np.column_stack([path.points, path.heights])[rows])
+        return rest[0 * rows].moved(quat.yaw(path.headings[rows]), path.places[rows])
     assert keys is not None
     whole = keys[keys.whole]
     before, after, share = bracket(whole.frames, rows)

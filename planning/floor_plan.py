@@ -43,7 +43,7 @@ class FloorPlan:
     _points: dict[bool, Array] = field(default_factory=dict)
 
     @classmethod
-    def round(
+    def around(
         cls, places: Array, margin: float, obstacles: list[Obstacle], ground: Ground | None, body: Body
     ) -> "FloorPlan":
         spare = np.array([margin, margin, 0 if ground is None else margin])
@@ -98,7 +98,7 @@ class FloorPlan:
         )
         return np.isin(asked, taken).any(1)
 
-    def blamed(self, place: Array) -> Obstacle | None:
+    def nearest_obstacle(self, place: Array) -> Obstacle | None:
         """The obstacle that is nearest to a body standing there, if any is near."""
         spare = np.array([self.radius + ROOMY] * 2 + [0])
         low, high = place - spare + UNDERFOOT * Z, place + spare + self.height * Z

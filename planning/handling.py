@@ -8,7 +8,7 @@ import numpy as np
 from ..motion import quat
 from ..motion.arrays import Array, Z, norm, smoothstep, unit
 from ..motion.beats import Gaze, Grasp, Grip, Handling, Swing
-from ..motion.constraints import Proxy
+from ..motion.constraints import HANDS, Proxy
 from ..motion.obstacles import Obstacle, Solids, Surface
 from ..motion.path import heading_of, turned
 from ..motion.request import Request
@@ -16,7 +16,6 @@ from ..retarget.figure import Figure
 from . import grasps, spots
 from .expected import spot_of
 
-HANDS = ("HAND_L", "HAND_R")
 SIDES = {"LEFT": [0], "RIGHT": [1], "BOTH": [spots.BOTH], "AUTO": [0, 1]}
 GLANCE, GLANCE_SHARE = 22, 0.75  # frames before a hand arrives from which the head turns, and how far
 ASIDE = 0.1  # metres to its own left of where the hands meet, at which a partner stands
@@ -27,10 +26,9 @@ PUMP, PUMP_FRAMES = 0.035, 13  # a handshake's height in metres, and its period
 
 def planned(figure: Figure, request: Request) -> Request:
     plan = _Plan(figure, request)
+    planners = {"PICK_UP": plan.pick_up, "PUT_DOWN": plan.put_down, "OPEN": plan.open, "SHAKE_HANDS": plan.shake}
     for beat in sorted(request.handlings, key=lambda each: each.row):
-        {"PICK_UP": plan.pick_up, "PUT_DOWN": plan.put_down, "OPEN": plan.open, "SHAKE_HANDS": plan.shake}[beat.kind](
-            beat
-        )
+        planners[beat.kind](beat)
         if beat.partner is not None:
             face = beat.partner + ASIDE * np.cross(unit((beat.partner - beat.place) * (1 - Z)), Z)
             plan.add(gazes=Gaze.at(face, beat.row - 2 * GLANCE, beat.row + beat.hold + 12))
@@ -41,7 +39,7 @@ def planned(figure: Figure, request: Request) -> Request:
 class _Plan:
     figure: Figure
     request: Request
-    moved: dict[str, Surface] = field(default_factory=dict)  # the props that have been put down
+    moved: dict[str, Surface] = field(default_factory=dict)  # the props that have been handled, where they last stood
 
     def add(self, **items: Any) -> None:
         """Append one item to each of the request's lists that is named."""
@@ -209,7 +207,7 @@ class _Plan:
         )
         self.add(swings=Swing(door.name, hinge, times * 1.0, angles))
         opened = hinge + quat.rotate(quat.yaw(angles[-1]), door.vertices - hinge)
-        solids = Solids.round([opened], quat.yaw(heading + angles[-1]))
+        solids = Solids.around([opened], quat.yaw(heading + angles[-1]))
         self.add(obstacles=Obstacle(door.name, opened, door.triangles, lambda _: solids))
         self.glance(beat, wrist)
 

@@ -75,7 +75,7 @@ def choose(
             request.path.headings[::2][apart.argmin(1)],
         )
     costs += 0.7 * quat.wrap(facing - coming) ** 2 / (1 + 2 * (request.path is None))
-    plan, is_blocked = FloorPlan.round(spots, 1.6, request.obstacles, request.ground, body), np.zeros(len(spots), bool)
+    plan, is_blocked = FloorPlan.around(spots, 1.6, request.obstacles, request.ground, body), np.zeros(len(spots), bool)
     if plan.obstacles:
         room, shoulders = plan.room(spots), spots + shoulder[2] * Z
         arms = shoulders[:, None] + np.linspace(0, 0.8, 16)[:, None] * (place - shoulders)[:, None]
@@ -86,6 +86,6 @@ def choose(
             ahead = ik.at_most(np.append(end[:2], floor) - spots, 1.0)[:, None] * np.linspace(0.3, 1, 5)[:, None]
             costs += 0.5 * (plan.room((spots[:, None] + ahead).reshape(-1, 3)).reshape(-1, 5) < plan.radius).sum(1)
     best = int(costs.argmin())
-    blocking = plan.blamed(spots[best]) if is_blocked[best] else None
+    blocking = plan.nearest_obstacle(spots[best]) if is_blocked[best] else None
     spot = np.array([*points[best], origin[2] + quat.wrap(facing[best] - origin[2]), spots[best, 2]])
     return Reach(spot, int(side[best]), blocking.name if blocking else "")

@@ -111,7 +111,3 @@ def _trodden(flight: Flight, along: Array, speeds: Array) -> list[tuple[float, F
         return []
     is_running = np.median(np.interp(treads, along, speeds)) / np.median(np.diff(treads)) > RUNNING
     return [(each, flight) for each in np.union1d(treads[:: 1 + int(is_running)], treads[-1:]).tolist()]
-
-
-def on_ground(path: Path) -> Array:
-    return np.column_stack([path.points, path.heights])

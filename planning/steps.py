@@ -44,7 +44,7 @@ def of_stride(path: Path, on_path: Array, stride: Array, keys: Keys, support: in
                 first_foot = _first_support(path[frames][: int(np.searchsorted(phase, 1)) + 2], support)
                 steps[frames] = schedule(phase * max(round(phase[-1]), 1) / phase[-1], own, first_foot)
     posed = keys[keys.known[:, [leg.end for leg in HUMAN.legs]].any(1)]
-    return open_round(steps, posed.frames[~HUMAN.stands(posed.poses.poses)])
+    return left_open_near(steps, posed.frames[~HUMAN.stands(posed.poses.poses)])
 
 
 def _first_support(step: Path, otherwise: int) -> int:
@@ -53,7 +53,8 @@ def _first_support(step: Path, otherwise: int) -> int:
     return int(left > 0) if abs(left) > 0.25 else otherwise
 
 
-def open_round(steps: Array, frames: Array) -> Array:
+def left_open_near(steps: Array, frames: Array) -> Array:
+    """The schedule, with the steps near these frames left to the engine."""
     for frame in frames:
         steps[max(frame - CLEAR, 0) : frame + CLEAR + 1] = OPEN
     return steps

@@ -76,7 +76,7 @@ def _with_walk(request: Request, body: Body, poses: Clip, ends: Array, first: in
             break
         flights = stairs.find(way, request.ground) if request.ground else []
         walk = _timed(request, body, poses, way, flights, first, last)
-        if (in_the_way := _met(walk, request.passers, ends)) is None:
+        if (in_the_way := _fence_round_others(walk, request.passers, ends)) is None:
             break
         obstacles.append(in_the_way)
     backing = _backing_off(request, body, walk, ends) if walk else np.zeros(0)
@@ -90,18 +90,18 @@ def _with_walk(request: Request, body: Body, poses: Clip, ends: Array, first: in
         return request
     request = stairs.with_steps(request, walk.path, walk.start, flights)
     striding = np.array([first, last])[~body.stands(poses.poses)]
-    return replace(request, steps=steps.open_round(np.asarray(request.steps), striding))
+    return replace(request, steps=steps.left_open_near(np.asarray(request.steps), striding))
 
 
 def _way(request: Request, body: Body, obstacles: list[Obstacle], ends: Array, first: int, last: int) -> Array | None:
     """(n, 3) points on the floor. None where the ground itself cannot be walked, as at a drop that is keyed."""
-    plan = FloorPlan.round(ends, 1.0, obstacles, request.ground, body)
+    plan = FloorPlan.around(ends, 1.0, obstacles, request.ground, body)
     straight = plan.laid(np.linspace(ends[0], ends[1], int(norm(ends[1] - ends[0]) / (2 * CELL)) + 2), ends[0, 2])
     if not plan.obstacles and request.ground is None or (is_open := plan.is_open(straight, ends)).all():
         return straight
-    blocking = plan.blamed(straight[is_open.argmin()])
+    blocking = plan.nearest_obstacle(straight[is_open.argmin()])
     for margin in MARGINS if request.avoid else ():
-        way = FloorPlan.round(ends, margin, obstacles, request.ground, body).search(ends)
+        way = FloorPlan.around(ends, margin, obstacles, request.ground, body).search(ends)
         if way is not None and (length := lengths_along(way[:, :2])[-1]) < FASTEST * (last - first) / FPS:
             return way
         if way is not None and blocking in request.obstacles:
@@ -134,7 +134,7 @@ def _backing_off(request: Request, body: Body, walk: Walk, ends: Array) -> Array
         near = norm(walk.path.points[order] - end[:2])
         if turned_by[near < 0.5].max(initial=0) > 0.7:
             tries = end + TURNING_ROOM * np.array([[0], [1], [-1]]) * quat.rotate(quat.yaw(headings[order][0]), -Y)
-            room = FloorPlan.round(tries, 0.6, request.obstacles, request.ground, body).room(tries)
+            room = FloorPlan.around(tries, 0.6, request.obstacles, request.ground, body).room(tries)
             if room[0] < 0.35 and room.max() > room[0] + CELL:
                 share = smoothstep(np.arange(len(near)) / 16) * (1 - smoothstep((near - 0.15) / 0.6))
                 shift[order] += (tries[room.argmax()] - end)[:2] * (
@@ -143,7 +143,7 @@ def _backing_off(request: Request, body: Body, walk: Walk, ends: Array) -> Array
     return shift
 
 
-def _met(walk: Walk, passers: list[Passer], ends: Array) -> Obstacle | None:
+def _fence_round_others(walk: Walk, passers: list[Passer], ends: Array) -> Obstacle | None:
     """A fence along the places where another character is, while the walk comes too near to it."""
     for passer in passers:
         places = passer.places[walk.start : walk.end + 1]
@@ -163,17 +163,17 @@ def _met(walk: Walk, passers: list[Passer], ends: Array) -> Obstacle | None:
 
 
 def _no_solids(_places: Array) -> Solids:
-    return Solids.round([], quat.IDENTITY)
+    return Solids.around([], quat.IDENTITY)
 
 
 def along_path(body: Body, request: Request, notes: list[str]) -> Request:
     """A drawn path is obeyed. Its stairs get their steps, and `notes` names what it crosses."""
     path, keys = request.path, request.keys
     assert path is not None
-    if request.ground is not None and (flights := stairs.find(stairs.on_ground(path), request.ground)):
+    if request.ground is not None and (flights := stairs.find(path.places, request.ground)):
         if not request.is_timed:
             path = stairs.slowed(path, flights, np.unique([0, *(keys.frames if keys else ()), len(path) - 1]))
-            path = replace(path, heights=request.ground(stairs.on_ground(path)))
+            path = replace(path, heights=request.ground(path.places))
         if not request.has_style:
             request = stairs.with_steps(request, path, 0, flights)
             posed = keys[keys.whole] if keys else None
@@ -181,21 +181,23 @@ def along_path(body: Body, request: Request, notes: list[str]) -> Request:
                 posed.frames[~body.stands(posed.poses.poses)] if posed and len(posed.frames) else np.zeros(0, int)
             )
             moving_ends = np.array([0, len(path) - 1])[path.speeds[[0, -1]] > 0.3]
-            request = replace(request, steps=steps.open_round(np.asarray(request.steps), np.r_[striding, moving_ends]))
+            request = replace(
+                request, steps=steps.left_open_near(np.asarray(request.steps), np.r_[striding, moving_ends])
+            )
         request = replace(request, path=path)
     notes += _crossed(body, request, path)
     return request
 
 
 def _crossed(body: Body, request: Request, path: Path) -> list[str]:
-    found, things, way = {}, [each for each in request.obstacles if not each.is_ground], stairs.on_ground(path)
+    found, things, way = {}, [each for each in request.obstacles if not each.is_ground], path.places
     used = np.concatenate(
         [np.zeros((0, 3)), *(each.places[:1] for each in request.proxies if each.part.startswith(("FOOT", "HIPS")))]
     )
     for first in range(0, len(way) * bool(things), 150):
-        plan = FloorPlan.round(own := way[first : first + 150], 0.5, things, request.ground, body)
+        plan = FloorPlan.around(own := way[first : first + 150], 0.5, things, request.ground, body)
         for place in own[plan.room(own) < 0.12][::10] if plan.obstacles else ():
-            if norm((used - place)[:, :2]).min(initial=9) > 0.7 and (crossed := plan.blamed(place)):
+            if norm((used - place)[:, :2]).min(initial=9) > 0.7 and (crossed := plan.nearest_obstacle(place)):
                 found[crossed.name] = f'The path goes through "{crossed.name}". Move the path, or that'
     for passer in request.passers:
         if (norm(passer.places[: len(way)] - way - 0.9 * Z) < PERSONAL_SPACE / 2).any():

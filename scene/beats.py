@@ -9,6 +9,7 @@ from ..character import sources
 from ..keyframes.frames import scene_rate
 from ..motion.arrays import Array, Z
 from ..motion.errors import FootfallError
+from ..motion.skeleton import FPS
 from ..planning.smart_objects import HANDLINGS
 from . import ground, proxies, proxy_objects
 
@@ -95,7 +96,11 @@ def add_handling(
         rig, scene, kind, label, (prop or partner or rig).name, frame, space.to_world(place), 0.15 * space.metre
     )
     own = obj.footfall.proxy
-    own.hold, own.hand, own.partner = round(seconds * 30 / scene_rate(scene)), hand, partner if kind in SHARED else None
+    own.hold, own.hand, own.partner = (
+        round(seconds * FPS / scene_rate(scene)),
+        hand,
+        partner if kind in SHARED else None,
+    )
     if prop is not None:
         proxy_objects.hang(obj, prop)
     return obj

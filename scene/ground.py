@@ -15,7 +15,7 @@ from . import lookup
 MAX_TRIANGLES = 10_000_000
 STEP_UP = 0.7  # standard metres over the expected level from which a ray is cast
 HEADROOM = 1.7
-DOWN, UP = (0.0, 0.0, -1.0), (0.0, 0.0, 1.0)
+DOWN = (0.0, 0.0, -1.0)
 
 
 class Terrain:

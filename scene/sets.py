@@ -112,7 +112,7 @@ def _solids(own: Surface, turn: Array, way: Array) -> Solids:
     mesh = convex.Mesh(own.vertices, own.triangles)
     if len(mesh.triangles) > MOST_DETAIL:
         mesh = convex.coarser(mesh, max(0.02, float(np.sqrt(2 * norm(mesh.areas).sum() / MOST_DETAIL))))
-    return Solids.round(convex.solids(mesh, way, SOLID_WITHIN)[0] if len(mesh.triangles) else [], turn)
+    return Solids.around(convex.solids(mesh, way, SOLID_WITHIN)[0] if len(mesh.triangles) else [], turn)
 
 
 def passer(obj: bpy.types.Object, scene: bpy.types.Scene, space: MotionSpace, frames: Array) -> Passer | None:
@@ -122,8 +122,19 @@ def passer(obj: bpy.types.Object, scene: bpy.types.Scene, space: MotionSpace, fr
     except FootfallError:
         return None
     seen = np.unique(np.append(frames[::PASSER_EVERY], frames[-1]))
+    return Passer(obj.name, interpolate(seen, bone_places(obj, scene, space, seen, hips), frames))
+
+
+def bone_places(
+    obj: bpy.types.Object,
+    scene: bpy.types.Scene,
+    space: MotionSpace,
+    frames: Array,
+    bone: int,
+    offset: Array | float = 0.0,
+) -> Array:
+    """Where another armature's bone is in this motion space. `offset` is in that armature's own space."""
     with stand_in(obj, scene) as evaluator:
-        sampled = evaluator.sample(seen)
-    world = space.parked(sampled.world, seen)
-    places = np.einsum("fij,fj->fi", world[:, :3, :3], sampled.rig.poses.positions[:, hips]) + world[:, :3, 3]
-    return Passer(obj.name, interpolate(seen, space.from_world(places), frames))
+        sampled = evaluator.sample(frames)
+    world, own = space.parked(sampled.world, frames), sampled.rig.poses.positions[:, bone] + offset
+    return space.from_world(np.einsum("fij,fj->fi", world[:, :3, :3], own) + world[:, :3, 3])

@@ -235,7 +235,7 @@ def _met_on(
         vertices = vertices + place - now
     tree = BVHTree.FromPolygons(vertices.tolist(), triangles.tolist(), all_triangles=True)
     away = norm(path.points - place[:2])
-    near = np.column_stack([path.points, path.heights])[away < RAY_WIDTH + 0.7]
+    near = path.places[away < RAY_WIDTH + 0.7]
     if not any(tree.find_nearest(Vector(point + height * Z), RAY_WIDTH)[0] for point in near for height in RAY_HEIGHTS):
         return None
     return int(away.argmin()) if feet or own.socket == "RIDGE" else stop_on(path, place)

@@ -30,6 +30,12 @@ def _may_move(obj: bpy.types.Object | None) -> bool:
     return obj is not None and bool(obj.animation_data or obj.constraints or _may_move(obj.parent))
 
 
+def is_moved_beyond_keys(obj: bpy.types.Object) -> bool:
+    """Whether a constraint or a delta transform would add to its keyed location and rotation."""
+    deltas = (*obj.delta_location, *obj.delta_rotation_euler, *obj.delta_rotation_quaternion[1:])
+    return any(deltas) or any(each.enabled and each.influence for each in obj.constraints)
+
+
 def read(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | None:
     """None unless physics is to move it. One that another character's ragdoll has moved counts as animated."""
     own, body = obj.footfall_ragdoll, obj.rigid_body
@@ -48,8 +54,7 @@ def read(obj: bpy.types.Object, rig: bpy.types.Object, steps: Array) -> Throw | 
     else:
         return None
     bake.refuse_if_uneditable(obj)
-    deltas = (*obj.delta_location, *obj.delta_rotation_euler, *obj.delta_rotation_quaternion[1:])
-    if any(deltas) or any(each.enabled and each.influence for each in obj.constraints):
+    if is_moved_beyond_keys(obj):
         raise FootfallError(
             f'The thrown object "{obj.name}" has a constraint or a delta transform, which would spoil the bake. '
             "Apply or remove that."

@@ -8,7 +8,7 @@ from ..motion import quat
 from ..motion.arrays import Array, Y, Z, runs, smooth, smoothstep, widen
 from ..motion.beats import Grip
 from ..motion.body import Body
-from ..motion.constraints import Proxy
+from ..motion.constraints import HANDS, Proxy
 from ..motion.request import Request
 from ..motion.skeleton import Clip
 from .terms.pose import fixed
@@ -19,7 +19,6 @@ KEYED = 18  # frames on either side of a key on the arm, in which that key takes
 MOST_SHIFT = 0.25  # metres that a prop is moved to clear the set
 STEADIED = 2.5  # frames over which the hand evens out the body's sway
 REACHING, ARC = 9, np.array([0, 0.14, 0.07])  # frames before it takes hold, a hand is this far back and up from there
-HANDS = ("HAND_L", "HAND_R")
 
 
 def with_targets(clip: Clip, body: Body, request: Request) -> Request:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import Array, X, Y, Z, freedom, interpolate, norm, smooth, smoothstep
+from ..motion.beats import EYE_HEIGHT
 from ..motion.body import Body
 from ..motion.path import heading_of
 from ..motion.request import Request
@@ -36,26 +37,27 @@ def _angles(direction: Array) -> Array:
     return np.column_stack([heading_of(direction), np.arctan2(-direction[:, 2], norm(direction[:, :2]))])
 
 
-def followed(clip: Clip, body: Body, request: Request) -> tuple[Clip, Request]:
+def with_head_turned(clip: Clip, body: Body, request: Request) -> tuple[Clip, Request]:
     """The clip with its head turned, and the request with the same turn in its guide poses, which would undo it."""
-    if body.is_animal or body.joint("HEAD") == 0 or not (request.gazes or _anticipation(request).any()):
+    leading = _anticipation(request)
+    if body.is_animal or body.joint("HEAD") == 0 or not (request.gazes or leading.any()):
         return clip, request
-    clip, keys = _looking(meet(clip, request.keys), body, request), request.keys
+    clip, keys = _looking(meet(clip, request.keys), body, request, leading), request.keys
     if keys is not None:
         rotations = np.where(keys.is_soft[:, None, None], clip.rotations[keys.frames], keys.poses.rotations)
         keys = replace(keys, poses=replace(keys.poses, rotations=rotations))
     return clip, replace(request, keys=keys)
 
 
-def _looking(clip: Clip, body: Body, request: Request) -> Clip:
-    """With no gaze, the head only leads the turns of the body's way."""
+def _looking(clip: Clip, body: Body, request: Request, leading: Array) -> Clip:
+    """`leading` is the head's turn where it has no gaze."""
     head = body.joint("HEAD")
-    poses, turn = clip.poses, np.column_stack([_anticipation(request), np.zeros(len(clip))])
+    poses, turn = clip.poses, np.column_stack([leading, np.zeros(len(clip))])
     # The quick movements of the head stay, and only its slow course is changed.
     hips = smooth(np.unwrap(body.heading(poses)), 6.0)
     now = smooth(quat.wrap(_angles(quat.rotate(poses.rotations[:, head], -Y)) - hips[:, None] * [1, 0]), 3.0)
     for weight, places in _weights(request):
-        wanted = quat.wrap(_angles(places - poses.positions[:, head] - 0.08 * Z) - hips[:, None] * [1, 0])
+        wanted = quat.wrap(_angles(places - poses.positions[:, head] - EYE_HEIGHT * Z) - hips[:, None] * [1, 0])
         weight = weight * smooth(smoothstep((BEHIND + 0.4 - np.abs(wanted[:, 0])) / 0.4), 3.0)
         wanted = (wanted - LEFT_TO_EYES * np.tanh(wanted / 0.8)).clip([-NECK - CHEST, -UP], [NECK + CHEST, DOWN])
         turn += (wanted - now - turn) * weight[:, None]
@@ -77,6 +79,7 @@ def _looking(clip: Clip, body: Body, request: Request) -> Clip:
 
 
 def _anticipation(request: Request) -> Array:
+    """Radians by which the head turns ahead of the body, on each frame of a path or a planned walk."""
     found = np.zeros(request.length)
     for start, path in [(0, request.path)] if request.path else [(each.start, each.path) for each in request.walks]:
         coming = np.interp(np.arange(len(path)) + AHEAD, np.arange(len(path)), path.headings) - path.headings
@@ -88,7 +91,7 @@ def eyes(poses: Poses, body: Body, request: Request) -> Array:
     """(frames, 4): the turn of the eyes in the head's frame, which makes up what the head lacks."""
     head, angles = body.joint("HEAD"), np.zeros((len(poses), 2))
     for weight, places in _weights(request, EYES_LEAD):
-        seen = quat.rotate(quat.inv(poses.rotations[:, head]), places - poses.positions[:, head]) - 0.08 * Z
+        seen = quat.rotate(quat.inv(poses.rotations[:, head]), places - poses.positions[:, head]) - EYE_HEIGHT * Z
         weight = np.minimum(weight / 0.7, 1) * smoothstep((2.2 - np.abs(heading_of(seen))) / 0.6)
         angles += (_angles(seen).clip([-EYES, -0.3], [EYES, 0.4]) - angles) * weight[:, None]
     return quat.mul(quat.yaw(angles[:, 0]), quat.from_axis_angle(X, angles[:, 1]))

@@ -14,7 +14,7 @@ from footfall.motion.arrays import norm
 from footfall.motion.body import HUMAN
 from footfall.motion.skeleton import joined
 from footfall.motion.stances import pose, stand
-from footfall.samples import demo_scene
+from footfall.samples import demo_scene, room
 from footfall.solver import projection
 
 WALK = {1: stand(), 91: stand(y=-3)}
@@ -115,11 +115,6 @@ def key_clips(rig, shot):
 
 def boxes(name, *corners, place=(0, 0, 0)):
     """One mesh of boxes, each given by its low and its high corner."""
-    sides = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
-    vertices = [(box[i][0], box[j][1], box[k][2]) for box in corners for i, j, k in np.ndindex(2, 2, 2)]
-    obj = bpy.data.objects.new(name, bpy.data.meshes.new(name))
-    obj.data.from_pydata(vertices, [], np.concatenate([sides + 8 * n for n in range(len(corners))]).tolist())
-    obj.location = place
-    bpy.context.scene.collection.objects.link(obj)
+    obj = room.boxes(name, place, list(corners), 1.0, room.WOOD)
     bpy.context.view_layer.update()
     return obj

@@ -39,6 +39,11 @@ def performed(clip: Clip, request: Request, life: Array | None) -> Clip:
     return anatomy.on_feet_of(clip, residual.added(clip, anatomy.with_hinged_elbows(clip, total + directed)), placed)
 
 
+def _moves(keys: Keys) -> Array:
+    """The furthest that any joint goes from each key pose to the next."""
+    return norm(np.diff(keys.poses.poses.positions, axis=0)).max(1)
+
+
 def _channels(name: str) -> slice:
     first = 3 * residual.JOINTS.index(HUMAN.skeleton.index(name))
     return slice(first, first + 3)
@@ -75,7 +80,7 @@ def _overlap(clip: Clip, request: Request) -> Array:
     change, time = np.zeros((len(clip), residual.CHANNELS)), np.arange(len(clip))
     if request.keys is None or (whole := request.keys[request.keys.whole]).frames.size < 3:
         return change
-    is_held = np.pad(norm(np.diff(whole.poses.poses.positions, axis=0)).max(1) < HELD_WITHIN, 1)
+    is_held = np.pad(_moves(whole) < HELD_WITHIN, 1)
     stays, lengths = norm(np.diff(whole.poses.root[:, :2], axis=0)) < ON_THE_SPOT, np.diff(whole.frames)
     is_soft = ~np.isin(whole.frames, request.impacts)
     is_move = ~is_held[1:-1] & (is_held[:-2] | is_held[2:]) & stays & is_soft[:-1] & is_soft[1:] & (lengths <= 2 * FPS)
@@ -102,9 +107,8 @@ def _drifts(clip: Clip, request: Request) -> Array:
     if request.keys is None or not len(request.drifts):
         return change
     whole = request.keys[request.keys.whole]
-    moves = norm(np.diff(whole.poses.poses.positions, axis=0)).max(1)
     marked = np.isin(whole.frames, request.drifts)
-    for gap in np.flatnonzero((moves < NEARLY_HELD) & (marked[:-1] | marked[1:])):
+    for gap in np.flatnonzero((_moves(whole) < NEARLY_HELD) & (marked[:-1] | marked[1:])):
         start, end = whole.frames[gap : gap + 2]
         share = np.linspace(0, 1, end - start + 1)
         shape = np.sin(np.pi * share**0.7) ** 2 * min((end - start) / FPS, 1) ** 0.5

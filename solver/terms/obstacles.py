@@ -43,15 +43,19 @@ class Piece:
     frames: Array  # on which the body is near it
 
 
+def _to_box(points: Array, bounds: Array) -> Array:
+    """The distance from each point to a box, which is zero inside it."""
+    return norm(points - points.clip(*bounds))
+
+
 def _pieces(name: str, solids: Solids, hips: Array, floors: Array) -> Iterator[Piece]:
     for planes, bounds in zip(solids.planes, solids.bounds):
-        outside = np.maximum(np.maximum(bounds[0] - hips, hips - bounds[1]), 0)
-        is_near = (norm(outside) < SOLID_WITHIN) & (bounds[1, 2] > floors + UNDERFOOT)
+        is_near = (_to_box(hips, bounds) < SOLID_WITHIN) & (bounds[1, 2] > floors + UNDERFOOT)
         # Limbs cannot keep out of what the animator sends the whole body through, and would only flail.
         column = hips[is_near, None] - np.array([0, 0.2, 0.4])[:, None] * Z
-        if is_near.any() and ((column @ solids.normals.T - planes).max(-1) < THROUGH).any(1).sum() < 2:
-            yield Piece(name, solids.normals, planes, bounds, np.flatnonzero(is_near))
-        elif is_near.any() and (hips[is_near, 2] - floors[is_near] < 0.8).any():  # it is sat on
+        is_walked_through = ((column @ solids.normals.T - planes).max(-1) < THROUGH).any(1).sum() >= 2
+        is_sat_on = (hips[is_near, 2] - floors[is_near] < 0.8).any()
+        if is_near.any() and (is_sat_on or not is_walked_through):
             yield Piece(name, solids.normals, planes, bounds, np.flatnonzero(is_near))
 
 
@@ -64,8 +68,7 @@ class Obstacles(Term):
         self.pieces = [
             piece
             for each in request.obstacles
-            if each.cut
-            and norm(np.maximum(np.maximum(each.bounds[0] - hips, hips - each.bounds[1]), 0)).min() < SOLID_WITHIN
+            if each.cut and _to_box(hips, each.bounds).min() < SOLID_WITHIN
             for piece in _pieces(each.name, each.cut(hips[::10]), hips, floors)
         ]
         self.spheres: dict[str, Spheres] = {}
@@ -95,8 +98,7 @@ class Obstacles(Term):
         centres, at_keys = spheres.placed(pose.poses), spheres.placed(self.reference[self.posed])
         for piece in self.pieces:
             own = centres[piece.frames]
-            outside = np.maximum(np.maximum(piece.bounds[0] - own, own - piece.bounds[1]), 0)
-            rows, which = np.nonzero(norm(outside) < spheres.radii + NEAR)
+            rows, which = np.nonzero(_to_box(own, piece.bounds) < spheres.radii + NEAR)
             if not len(rows):
                 continue
             frames, points = piece.frames[rows], own[rows, which]
@@ -120,11 +122,12 @@ class Obstacles(Term):
             )
 
     def _allowed(self, piece: Piece, spheres: Spheres, at_keys: Array, frames: Array, which: Array) -> Array:
+        """How deep a sphere may be: as deep as on both of the keys round it, or near one key, as deep as on that."""
         if not len(self.posed):
             return np.zeros(len(frames))
-        depths = []
+        depths, fading = [], []
         for key in bracket(self.posed, frames)[:2]:
             depth = spheres.radii[which] + GAP - (at_keys[key, which] @ piece.normals.T - piece.planes).max(1)
             depths.append(np.maximum(depth, 0))
-            depths.append(depths[-1] * (1 - smoothstep(np.abs(frames - self.posed[key]) / KEY_FADE)))
-        return np.max([np.minimum(depths[0], depths[2]), depths[1], depths[3]], 0)
+            fading.append(depths[-1] * (1 - smoothstep(np.abs(frames - self.posed[key]) / KEY_FADE)))
+        return np.max([np.min(depths, 0), *fading], 0)
