@@ -15,9 +15,9 @@ import bpy
 import numpy as np
 
 from ..motion.arrays import Array
-from . import displaced, migrate, pins, records, soft, stamps
+from . import displaced, fcurves, migrate, pins, records, soft, stamps
 from .action import ActionView
-from .fcurves import CUT, GENERATED, SAME_FRAME, Address
+from .fcurves import GENERATED, SAME_FRAME, Address
 from .frames import among
 from .originals import Clock, Cover
 from .records import Record, bone_places
@@ -40,7 +40,7 @@ def review(view: ActionView, span: tuple[float, float] | None = None, handles: b
     known = np.isin(np.arange(stamps.RUNS), record.runs)
     _forget_deleted(view, record, generated, known)
     keyed = pins.keyed_again(view)
-    is_edited = bool(keyed) or any(
+    is_edited = bool(keyed.pinned or keyed.doubtful) or any(
         (stamps.has_new_value(keys) | stamps.has_new_frame(keys) | ~known[stamps.runs(keys)]).any()
         for keys in generated.values()
     )
@@ -146,24 +146,27 @@ def _only_shortened(keys: Array, record: Record, address: Address) -> Array:
     """Which generated keys differ from their stamps only as Blender makes them when a key is put beside them."""
     frames, changes = keys["co"][:, 0], record.notes[address].displaced if address in record.notes else []
     is_new = ~stamps.is_stamped(keys) & ~among(frames, np.sort([each["co"][0] for each in changes]))
-    # A fitted handle reached a third of the way to the next key.
-    former, old = keys.copy(), np.flatnonzero(~is_new)
-    for name, rows, beyond in (("handle_left", old[1:], old[:-1]), ("handle_right", old[:-1], old[1:])):
-        offsets = keys[name][rows] - keys["co"][rows]
-        scales = (frames[beyond] - frames[rows]) / 3 / np.where(offsets[:, 0], offsets[:, 0], 1)
-        former[name][rows] = keys["co"][rows] + offsets * np.where(np.abs(beyond - rows) > 1, scales, 1)[:, None]
-    ends = np.array([[each.start, each.end] for each in record.bakes]).ravel()
-    is_end = np.abs(keys["period"][:, None] - ends).min(1, initial=np.inf) < 2 * CUT
-    return _beside(is_new) & (~stamps.has_new_shape(former) | (is_end & ~stamps.had_automatic_handles(keys)))
+    gaps = np.cumsum(~is_new)[
+        :-1
+    ]  # for each piece between two keys, the number of the gap between old keys that it is in
+    # Blender divides the curve at a new key, whose two handles are then as long as the shares of the pieces beside it.
+    left, right = (np.abs(keys[name][:, 0] - frames).clip(1e-6).astype(float) for name in displaced.HANDLES)
+    growth = np.cumsum(is_new * np.log(right / left))[:-1]
+    shares, unchanged = np.exp((growth - growth[np.searchsorted(gaps, gaps)]).clip(-20, 20)), np.zeros(len(keys), bool)
+    for pieces in (shares, np.diff(frames).clip(1e-6)):  # the second suits even handles, whatever the new key's now are
+        scales, former = np.bincount(gaps, pieces)[gaps] / pieces, keys.copy()
+        scales[(gaps == 0) | (gaps == (~is_new).sum())] = 1
+        for name, rows in (("handle_left", slice(1, None)), ("handle_right", slice(-1))):
+            former[name][rows] = keys["co"][rows] + (keys[name][rows] - keys["co"][rows]) * scales[:, None]
+        unchanged |= ~stamps.has_new_shape(former)
+    return _beside(is_new) & unchanged
 
 
 def _beside(flags: Array) -> Array:
     return np.append(flags[1:], False) | np.append(False, flags[:-1])
 
 
-def _review_keys(
-    view: ActionView, record: Record, addresses: list[Address], keyed: dict[str, Array], known: Array
-) -> None:
+def _review_keys(view: ActionView, record: Record, addresses: list[Address], keyed: pins.Keyed, known: Array) -> None:
     """Sort the generated keys that have other values or frames than their stamps into pins, rework and retiming."""
     tables = [_stamped(view.read(address)) for address in addresses]
     frames = [keys["co"][:, 0] for keys in tables]
@@ -171,9 +174,12 @@ def _review_keys(
     changed = [stamps.has_new_value(keys) | others for keys, others in zip(tables, foreign)]
     pasted = [_out_of_order(keys, ~others) for keys, others in zip(tables, foreign)]
     moved = [stamps.has_new_frame(keys) & ~one & ~other for keys, one, other in zip(tables, foreign, pasted)]
-    pinned, pairs = dict(keyed), {}
+    pinned, pairs, retimed = dict(keyed.pinned), {}, _wholly_moved(tables, moved)
+    shifted = [
+        each & ~np.isin(stamps.runs(keys), retimed) for keys, each in zip(tables, stamps.isolated(frames, moved))
+    ]
     for address, keys, others, strays, *alone in zip(
-        addresses, tables, foreign, pasted, stamps.isolated(frames, changed), stamps.isolated(frames, moved)
+        addresses, tables, foreign, pasted, stamps.isolated(frames, changed), shifted
     ):
         # With no record of what they hide, another action's ragdoll or clip can only be the animator's.
         own = strays | alone[0] | alone[1] | (others & ~stamps.made_by(keys, (*records.GENERATORS, "filler")))
@@ -184,10 +190,20 @@ def _review_keys(
         keys = view.read(address).copy()
         # One channel makes the whole rotation or location on that frame the animator's.
         stamps.adopt(keys, among(keys["co"][:, 0], pinned[address[0]]))
-        stamps.mark_reworked(keys, stamps.has_new_value(keys) | ~known[stamps.runs(keys)])
+        doubtful = among(keys["co"][:, 0], keyed.doubtful.get(address[0], np.zeros(0)))
+        stamps.mark_reworked(keys, doubtful | stamps.has_new_value(keys) | ~known[stamps.runs(keys)])
         view.revise(address, keys)
     if any(np.abs(np.diff(each)).max(initial=0) > SAME_FRAME / 2 for each in pairs.values()):
         _retime(record, pairs)
+
+
+def _wholly_moved(tables: list[Array], moved: list[Array]) -> list[int]:
+    """The runs that have moved from end to end, which is retiming however few keys they have."""
+    keys, flags = fcurves.joined(*tables), np.concatenate(moved)
+    runs = stamps.runs(keys)
+    return [
+        run for run in np.unique(runs).tolist() if flags[runs == run].all() and np.ptp(keys["period"][runs == run]) >= 1
+    ]
 
 
 def _out_of_order(keys: Array, candidates: Array) -> Array:

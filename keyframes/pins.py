@@ -5,6 +5,8 @@ handles again, which merely selecting a key does not. Generated keys are written
 gets a pattern in the last bits of its handles, as a tripwire.
 """
 
+from dataclasses import dataclass, field
+
 import bpy
 import numpy as np
 
@@ -45,18 +47,27 @@ def arm(view: ActionView) -> None:
                 key.handle_left.y, key.handle_right.y = (bits & ~TRIPWIRE_BITS | np.uint32(TRIPWIRE)).view(np.float32)
 
 
-def keyed_again(view: ActionView) -> dict[str, Array]:
-    """By data path, the frames on which generated keys have been keyed again since the tripwires were set."""
+@dataclass(frozen=True)
+class Keyed:
+    """Frames, by data path."""
+
+    pinned: dict[str, Array] = field(default_factory=dict)
+    # Keying from a script deselects nothing, so these may just have been selected when another frame was keyed.
+    doubtful: dict[str, Array] = field(default_factory=dict)
+
+
+def keyed_again(view: ActionView) -> Keyed:
+    """The generated keys that have been keyed again since the tripwires were set."""
     generated = {address: rows for address, curve in view.curves.items() if len(rows := _stamped_rows(curve))}
     wires = {address: _is_tripped(view.curves[address], rows) for address, rows in generated.items()}
     if False in wires.values() and True not in wires.values():
-        return {}
-    selected = [
-        gather(view.curves[address].keyframe_points, "select_control_point", dtype=bool)[rows]
-        for address, rows in generated.items()
-    ]
+        return Keyed()
+    selection = {
+        each: gather(view.curves[each].keyframe_points, "select_control_point", dtype=bool) for each in generated
+    }
+    selected = [selection[address][rows] for address, rows in generated.items()]
     if not any(each.any() for each in selected):
-        return {}
+        return Keyed()
     frames = [view.outline(address)["co"][rows, 0] for address, rows in generated.items()]
     candidates: dict[Address, tuple[Array, Array]] = {}  # the selected keys' frames, and flags for the sure ones
     for (address, rows), own_frames, alone in zip(generated.items(), frames, stamps.isolated(frames, selected)):
@@ -71,21 +82,36 @@ def keyed_again(view: ActionView) -> dict[str, Array]:
     # But a new key beside one shortens its handle too. What was keyed on most of the selected curves was keyed on all.
     seen, is_sure = (np.concatenate(each) for each in zip(*candidates.values()))
     posed = np.array([frame for frame in np.unique(seen) if is_sure[seen == frame].mean() > 0.5])
-    keyed: dict[str, Array] = {}
-    for (path, _), (found, sure) in candidates.items():
-        if len(pinned := found[sure | np.isin(found, posed)]):
-            keyed[path] = np.union1d(keyed.get(path, []), pinned)
+    keyed = Keyed()
+    for address, (found, sure) in candidates.items():
+        found, every = found[sure | np.isin(found, posed)], view.outline(address)["co"][:, 0]
+        boxed = among(found, every[_is_boxed(selection[address], among(every, found))])
+        for table, chosen in ((keyed.pinned, found[~boxed]), (keyed.doubtful, found[boxed])):
+            if len(chosen):
+                table[address[0]] = np.union1d(table.get(address[0], []), chosen)
     return keyed
+
+
+def _is_boxed(selected: Array, found: Array) -> Array:
+    """Which of the `found` keys are a pair in a longer row of selected keys, the rest of which are the animator's."""
+    pairs = found[1:] & found[:-1]
+    return (np.append(pairs, False) | np.append(False, pairs)) & ~stamps.in_short_rows(selected)
 
 
 def notice(view: ActionView) -> None:
     """Make the keys that have been keyed again the animator's, at once: the next keying would deselect them."""
     keyed = keyed_again(view)
-    for address, curve in view.curves.items():
-        if address[0] in keyed:
-            keys = view.outline(address)
-            for row in np.flatnonzero(stamps.is_stamped(keys) & among(keys["co"][:, 0], keyed[address[0]])).tolist():
-                key = curve.keyframe_points[row]
+    for (path, index), curve in view.curves.items():
+        if path in keyed.pinned or path in keyed.doubtful:
+            keys, points = view.outline((path, index)).copy(), curve.keyframe_points
+            pinned, doubtful = (
+                stamps.is_stamped(keys) & among(keys["co"][:, 0], each.get(path, np.zeros(0)))
+                for each in (keyed.pinned, keyed.doubtful)
+            )
+            stamps.mark_reworked(keys, doubtful)
+            for row in np.flatnonzero(doubtful).tolist():
+                points[row].amplitude = keys["amplitude"][row]
+            for key in (points[row] for row in np.flatnonzero(pinned).tolist()):
                 key.type = "KEYFRAME" if key.type == "GENERATED" else key.type
                 key.back, key.period, key.amplitude = stamps.BLENDER_DEFAULTS
     arm(view)

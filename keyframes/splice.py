@@ -9,6 +9,7 @@ from ..motion import hermite
 from ..motion.arrays import Array, norm
 from ..motion.rotation_modes import spellings
 from . import displaced, fcurves, records, stamps
+from .action import UNCHANGED
 from .fcurves import ALIGNED, AUTO, AUTO_CLAMPED, BEZIER, CONSTANT, CUT, FREE, LINEAR, SAME_FRAME, VECTOR
 from .frames import among
 from .stamps import Stamp
@@ -224,6 +225,10 @@ def _merge(
     plain &= (keys["handle_left_type"] == AUTO_CLAMPED) & (keys["handle_right_type"] == AUTO_CLAMPED)
     joins = plain & stamps.made_by(keys, records.family(like.kind))  # more of the same needs no fixed handle
     before, after = np.searchsorted(keys["co"][:, 0], [start - SAME_FRAME, end + SAME_FRAME])
+    # Automatic handles follow the new keys, which would show on any frame outside that has no key of its own.
+    for edge, outside in ((before, slice(max(before - 2, 0), before + 1)), (after - 1, slice(after - 1, after + 2))):
+        if 0 <= edge < len(keys) and (np.diff(keys["co"][outside, 0]) > 1 + SAME_FRAME).any():
+            joins[edge] = False
     simple = slopes is None and plain.all() and not cuts and not flipped[rows].any() and after - before == len(rows)
     if simple and (len(rows) == len(keys) or joins.all()):
         fresh[rows] = keys[places]
@@ -298,6 +303,9 @@ def _replaced(keys: Array, start: float, end: float) -> Array:
 def _cover(
     original: Array, resting: float, times: Array, values: Array, like: Stamp, beyond: tuple[bool, bool]
 ) -> Array:
+    places, rows = _rows_with_keys(original, times)
+    values, was = values.copy(), original["co"][places, 1]
+    values[rows] = np.where(np.abs(values[rows] - was) < UNCHANGED, was, values[rows])  # rounding is no change of pose
     keys, fresh, guards = original, stamps.new_keys(times, values, like), []
     for row, outward, inner in compress(((0, -1, "handle_right"), (-1, 1, "handle_left")), beyond):
         split, edge = _key_on(keys, times[row], resting)

@@ -70,13 +70,6 @@ def has_new_shape(keys: Array, stretched: float = 1.0) -> Array:
     return (_shapes(keys, stretched) - _bits(keys).astype(int) + 1) % SHAPES > 2
 
 
-def had_automatic_handles(keys: Array) -> Array:
-    plain = fcurves.fresh(4)
-    plain["handle_left_type"][:2] = plain["handle_right_type"][:2] = fcurves.AUTO
-    plain["interpolation"][::2] = fcurves.CONSTANT
-    return np.isin(_bits(keys) % SHAPES, _shapes(plain))
-
-
 def _shapes(keys: Array, stretched: float = 1.0) -> Array:
     """Checksums that rounding error changes by one at most. Where Blender places a handle, only its type counts."""
     sums = 211 * keys["interpolation"] + 401 * keys["handle_left_type"] + 809 * keys["handle_right_type"]
@@ -131,11 +124,11 @@ def isolated(frames: list[Array], touched: list[Array]) -> list[Array]:
     if not any(each.any() for each in touched):
         return touched
     every, places = np.unique(np.concatenate(frames).round(1), return_inverse=True)
-    alone = _in_short_rows(np.bincount(places, np.concatenate(touched), len(every)) > 0)[places]
+    alone = in_short_rows(np.bincount(places, np.concatenate(touched), len(every)) > 0)[places]
     by_curve = np.split(alone, np.cumsum([len(each) for each in frames])[:-1])
-    return [_in_short_rows(own) & among_all for own, among_all in zip(touched, by_curve)]
+    return [in_short_rows(own) & among_all for own, among_all in zip(touched, by_curve)]
 
 
-def _in_short_rows(flags: Array) -> Array:
+def in_short_rows(flags: Array) -> Array:
     rows = np.cumsum(~flags)
     return flags & (np.bincount(rows, flags)[rows] <= LONGEST_PIN)

@@ -125,14 +125,31 @@ def _take_out(
     covers = [each for each in record.covers if each.kind in kinds and each.layer == layer]
     covers = [each for each in covers if each.start < high and each.end > low]
     hidden, cuts = dict.fromkeys(each for cover in covers for each in cover.curves), list[displaced.Change]()
+    (first, last), like = window.bounds(window.goes_on), Stamp(kinds[0], bakes[0].run if bakes else 0, layer=layer)
+
+    def is_due(path: str, change: displaced.Change) -> bool:
+        is_inside = first < change["at"] < last and (paths is None or path in paths)
+        return is_inside and change["kind"] in kinds and change["layer"] == layer
+
+    reshaped = {
+        address: due
+        for address, note in (record.notes.items() if window.cuts and bakes else ())
+        if (due := [each["co"][0] for each in note.displaced if is_due(address[0], each)])
+    }
     with record.backing_up(view):
-        for address in [*hidden, *(each for each in view.addresses if each not in hidden and _has_stamps(view, each))]:
+        for address in hidden | dict.fromkeys(
+            each for each in view.addresses if each in reshaped or _has_stamps(view, each)
+        ):
             if paths is not None and address[0] not in paths:
                 continue
             keys = was = view.read(address)
             gone = _with_fillers(keys, stamps.made_by(keys, kinds) & _between(keys, low, high), low, high)
-            for frame in window.cuts if address in record.notes and gone.any() else ():
-                keys, gone, changes = _cut(keys, gone, frame, Stamp(kinds[0], layer=layer))
+            for frame in window.cuts if address in record.notes else ():
+                coming = [each.hidden(address, low, high)["co"][:, 0] for each in covers]
+                changing = (
+                    np.concatenate([reshaped.get(address, []), *coming]) if _goes_on(bakes, frame) else np.zeros(0)
+                )
+                keys, gone, changes = _cut(keys, gone, changing, frame, like)
                 record.notes[address].displaced += changes
                 cuts += changes
             touched = stamps.is_reworked(keys)
@@ -147,13 +164,8 @@ def _take_out(
             if keys is not was:
                 view.revise(address, keys)
     uncover(record, covers, low, high, paths)
-    (first, last), staying = window.bounds(window.goes_on), set(map(id, cuts))
-
-    def is_due(path: str, change: displaced.Change) -> bool:
-        is_inside = first < change["at"] < last and (paths is None or path in paths)
-        return is_inside and change["kind"] in kinds and change["layer"] == layer and id(change) not in staying
-
-    displaced.undo(view, record, is_due)
+    staying = set(map(id, cuts))
+    displaced.undo(view, record, lambda path, change: is_due(path, change) and id(change) not in staying)
     record.bakes = [
         piece
         for bake in record.bakes
@@ -165,14 +177,26 @@ def _has_stamps(view: ActionView, address: Address) -> bool:
     return bool(stamps.is_stamped(view.outline(address)).any())
 
 
-def _cut(keys: Array, gone: Array, frame: float, like: Stamp) -> tuple[Array, Array, list[displaced.Change]]:
-    """Add a generated key on a frame beside one that is to go, so that the curve beyond it keeps its shape."""
+def _goes_on(bakes: list[Bake], frame: float) -> bool:
+    return any(each.start < frame < each.end for each in bakes)
+
+
+def _cut(
+    keys: Array, gone: Array, changing: Array, frame: float, like: Stamp
+) -> tuple[Array, Array, list[displaced.Change]]:
+    """Add a generated key on a frame, so that the curve beyond it keeps its shape.
+
+    That is needed beside a key that is to go, or beside the frames `changing`, on which one returns or is reshaped.
+    """
     after = int(np.searchsorted(keys["co"][:, 0], frame))
-    going = [row for row in (after - 1, after) if 0 <= row < len(keys) and gone[row]]
-    split, place = fcurves.split(keys, frame) if going else (keys, None)
+    if after in (0, len(keys)):
+        return keys, gone, []
+    going, (low, high) = [row for row in (after - 1, after) if gone[row]], keys["co"][after - 1 : after + 1, 0]
+    is_needed = going or ((changing > low - SAME_FRAME) & (changing < high + SAME_FRAME)).any()
+    split, place = fcurves.split(keys, frame) if is_needed else (keys, None)
     if place is None:
         return keys, gone, []
-    stamps.stamp(split, replace(like, run=int(stamps.runs(keys)[going[0]])), slice(place, place + 1))
+    stamps.stamp(split, replace(like, run=int(stamps.runs(keys)[going[0]])) if going else like, slice(place, place + 1))
     others = ~stamps.made_by(keys, family(like.kind))
     changes = displaced.changes(keys[others], np.delete(split, place)[others], frame, frame, like)
     return split, np.insert(gone, place, False), changes

@@ -263,3 +263,57 @@ def test_a_running_job_notices_an_undo_or_an_edit_from_another_window(scene, rig
         bpy.ops.ed.undo_push()
     bpy.ops.ed.undo()
     assert guard.has_reloaded()
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_key_beside_a_bakes_end_is_no_edit_of_it_and_hides_none(rig, is_edited):
+    curve = fcurves.fcurves(rig)[ARM]
+    first = curve.keyframe_points[0]
+    first.handle_left_type = first.handle_right_type = "FREE"
+    first.handle_right = first.co.x + 12, first.co.y + 0.1
+    ops.inbetween(frame_start=12, frame_end=41)
+    curve.keyframe_points[1].handle_right.y += 0.05 * is_edited
+    for frame in (9, 5):
+        curve.keyframe_points.insert(frame, curve.evaluate(frame))
+    ops.clear()
+    assert [each.name for each in bpy.data.actions if each.use_fake_user] == ["MannequinAction edited"] * is_edited
+
+
+@pytest.mark.parametrize("earlier", ["stretched", "inbetween", "fix_feet"])
+def test_frames_outside_the_range_stay_where_an_earlier_bake_has_no_key_on_them(rig, earlier):
+    if earlier == "stretched":
+        ops.inbetween()
+        change(rig, lambda keys: fcurves.retimed(keys, lambda frames: frames * 1.5 - 0.5))
+    else:
+        getattr(ops, earlier)(key_tolerance=0.03)
+    outside = [*range(1, 19), *range(26, 42)]
+    poses = heads(rig, outside)
+    ops.inbetween(frame_start=19, frame_end=25, seed=1)
+    assert norm(heads(rig, outside) - poses).max() < 1e-4
+
+
+def test_a_bake_of_very_few_keys_is_retimed_and_not_pinned(rig):
+    ops.ragdoll(frame_start=5, frame_end=12, strength=0, parts={"HEAD"}, key_tolerance=0.05)
+    change(rig, lambda keys: fcurves.retimed(keys, lambda frames: frames + 6))
+    ops.clear()
+    assert own_frames(rig) == {7, 27, 47}
+
+
+@pytest.mark.parametrize("is_noticed", [False, True])
+def test_keys_that_were_only_selected_when_a_script_keyed_another_frame_are_not_pinned(rig, is_noticed):
+    ops.inbetween(frame_start=1, frame_end=21)
+    for curve in fcurves.fcurves(rig).values():
+        for point in curve.keyframe_points:
+            point.select_control_point = 19 <= point.co.x <= 21
+    for path in {path for path, _ in fcurves.fcurves(rig)}:
+        rig.keyframe_insert(path, frame=50)
+    if is_noticed:
+        bpy.context.view_layer.update()
+    ops.clear()
+    assert own_frames(rig) == {1, 21, 41, 50} and "MannequinAction edited" in bpy.data.actions
+
+
+def test_a_modifier_that_starts_on_a_key_pose_repeats_it_to_the_last_bit(rig):
+    before = all_keys(rig)
+    ops.ragdoll(frame_start=1, frame_end=14, strength=0)
+    assert all(keys["co"][0, 1] == before[each]["co"][0, 1] for each, keys in all_keys(rig).items() if "arm" in each[0])

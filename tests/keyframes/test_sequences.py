@@ -13,6 +13,8 @@ from footfall.motion import bvh
 
 FIRST, COUNT = int(os.environ.get("FOOTFALL_FIRST_SEQUENCE", 0)), int(os.environ.get("FOOTFALL_SEQUENCES", 80))
 
+ONCE_FAILED = [] if "FOOTFALL_SEQUENCES" in os.environ else [308, 317, 394, 416, 551, 689, 700, 953]
+
 
 @pytest.fixture(scope="module")
 def files(_registered, walk_file, tmp_path_factory):
@@ -22,7 +24,7 @@ def files(_registered, walk_file, tmp_path_factory):
     return folder / "template.blend", folder / "clip.bvh"
 
 
-@pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
+@pytest.mark.parametrize("seed", [*range(FIRST, FIRST + COUNT), *ONCE_FAILED])
 def test_the_promises_hold(files, seed):
     sequence = Sequence(seed, *files)
     try:
