@@ -24,13 +24,14 @@ def solve_pentadiagonal(bands: Array, right: Array) -> Array:
     diagonal[:, first, second], diagonal[:, second, first] = even[1], even[1].swapaxes(1, 2)
     upper[:, first, first], upper[:, second, first], upper[:, second, second] = even[2], odd[1], odd[2]
     upper[-1] = 0
-    return _cyclic_reduction(diagonal, upper, right.reshape(-1, 2 * size, 1)).reshape(-1, size)[:count]
+    return solve_tridiagonal(diagonal, upper, right.reshape(-1, 2 * size, 1)).reshape(-1, size)[:count]
 
 
-def _cyclic_reduction(diagonal: Array, upper: Array, right: Array) -> Array:
-    """Eliminate all odd rows at once, solve for the even ones in the same way, and substitute back.
+def solve_tridiagonal(diagonal: Array, upper: Array, right: Array) -> Array:
+    """The same for (n, d, d) blocks on the diagonal and above it, of which the last is zero. `right` is (n, d, 1).
 
-    This takes a few array operations for each halving, where a sweep would take a few for each row.
+    It eliminates all odd rows at once, solves for the even ones in the same way, and substitutes back. That takes a few
+    array operations for each halving, where a sweep would take a few for each row.
     """
     count, size = right.shape[:2]
     if count == 1 or count * size <= DENSE:
@@ -49,7 +50,7 @@ def _cyclic_reduction(diagonal: Array, upper: Array, right: Array) -> Array:
     wanted[:odd] -= to_previous[..., -1:]
     wanted[1:] -= to_next[..., -1:]
     result = np.empty_like(right)
-    result[::2] = kept = _cyclic_reduction(reduced, coupling, wanted)
+    result[::2] = kept = solve_tridiagonal(reduced, coupling, wanted)
     result[1::2] = solved[..., -1:] - solved[..., :size] @ kept[:odd]
     result[1::2][:inner] -= solved[:inner, :, size:-1] @ kept[1:]
     return result

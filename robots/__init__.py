@@ -1,0 +1,1 @@
+"""Robots: their files, their anatomy, and the hinge angles that follow a figure's motion."""
