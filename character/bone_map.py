@@ -20,7 +20,7 @@ from ..retarget.figure import Figure
 from ..retarget.mapping import humanoid, quadruped_calibration
 from ..retarget.mapping.calibration import AXES, calibrate, resolve
 from ..retarget.mapping.humanoid import ANIMAL_ROLES, ROLES, Mapping
-from . import armature
+from . import armature, robot
 from .evaluator import stand_in
 
 CACHED_RIGS = 16
@@ -98,6 +98,8 @@ def analyse(
 
 def _analyse(obj: bpy.types.Object, chosen: dict[str, str], is_animal: bool | None, mark: str) -> MappedRig:
     """`is_animal` is None unless `chosen` is the whole map."""
+    if robot.is_robot(obj):
+        return MappedRig(*robot.mapped(obj, chosen), mark, False)
     bones, body, numbers = read_body(obj, list(chosen.values()))
     from_world = quat.inv(quat.from_matrix(np.array(obj.matrix_world)))
     up, found, problem = quat.rotate(from_world, Z), Mapping({}, is_animal=bool(is_animal)), None

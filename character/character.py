@@ -14,8 +14,10 @@ from ..retarget.controls import writer
 from ..retarget.controls.discover import Controls
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels, KeyedChannels
+from ..robots import writer as hinge_writer
+from ..robots.figure import Hinges
 from ..solver import projection
-from . import armature, skin
+from . import armature, robot, skin
 from .bone_map import MappedRig
 from .evaluator import Frames, RigEvaluator
 from .space import MotionSpace, motion_space
@@ -49,8 +51,15 @@ class Character:
         pins: KeyedChannels,
         skipped: Iterable[int] = (),
         held: dict[int, Array] | None = None,
+        frames: Array | None = None,
     ) -> tuple[Channels, Poses]:
-        """The controls' values on each frame, and the joints' poses that they are meant to give."""
+        """The controls' values on each frame, and the joints' poses that they are meant to give.
+
+        A robot's speed limits need the scene `frames`, unless the clip is at 30 a second.
+        """
+        if isinstance(self.controls, Hinges):
+            rig, placed = (self.rig, self.space.figure, self.controls), self.space.placed(base.world)
+            return hinge_writer.write(*rig, clip.poses, placed, base.rig, pins, set(skipped), held or {}, frames)
         goal = self.space.goal(clip, base.world)
         return writer.write(
             self.rig, self.space.figure, self.controls, base.rig, pins, goal, set(skipped), held or {}
@@ -85,7 +94,8 @@ def read_character(
     first = evaluator.sample(np.array([frame]))
     rig = armature.read_rig(evaluator.current(), mapped.bones)
     space = motion_space(mapped.figure if fingers else mapped.figure.without_fingers(), first, evaluator.name)
-    controls = control_finder.find(rig, space.figure, first.rig)
+    is_robot = robot.is_robot(evaluator.original)
+    controls = robot.hinges(evaluator, rig.bones) if is_robot else control_finder.find(rig, space.figure, first.rig)
     # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
     figure, skeleton = space.figure, space.figure.skeleton
     plain = [

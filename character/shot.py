@@ -70,7 +70,8 @@ class Shot:
         if left:
             clip = self._keeping(clip, sorted(left), notes)
         held, left = projection.holds(figure.body, result.proxies, self.model_times), left | set(skipped)
-        channels, goal = character.channels(clip, self.base, self.pins, left, held)
+        channels, goal = character.channels(clip, self.base, self.pins, left, held, self.times)
+        notes += [self._worded(replace(each, frame=self.model_times[each.frame])) for each in channels.misses]
         delivered, carriage, shown = channels, None, goal
         if delivery.root_motion != "HIPS":
             course = root_motion.track(result, figure.body, character.space.facing, delivery.loop)

@@ -15,6 +15,7 @@ from ..benchmarks import (
     proxies,
     ragdoll,
     rigs,
+    robots,
     rooms,
     scale,
     speed,
@@ -48,6 +49,7 @@ def run(options: Namespace) -> None:
         "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
         "ragdoll": (lambda: ragdoll.report(options.data), []),
+        "robots": (lambda: robots.report(options.robot, options.walk), ["robot"]),
         "scale": (lambda: scale.report(options.data), []),
         # These take a quarter of an hour each, so they must be asked for.
         "training": (lambda: training.report(options.data, options.plot), ["data", "only"]),

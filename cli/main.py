@@ -18,7 +18,7 @@ from .errors import describe
 LARGEST_INTEGER, LAST_FRAME = 2**31 - 1, 1_048_574  # in Blender
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
-    "captured life posing rooms handmade rigs paths styles proxies animals gaits ragdoll "
+    "captured life posing rooms handmade rigs paths styles proxies animals gaits ragdoll robots "
     "workflow floor networks speed scale training corpus"
 ).split()
 
@@ -100,10 +100,10 @@ def _parser() -> argparse.ArgumentParser:
 
     retarget = commands.add_parser("retarget", help="put a clip, or every clip in a folder, on a rig")
     retarget.add_argument("clips", type=Path, help="a BVH, FBX or glTF file, or a folder of them")
-    retarget.add_argument("target", type=Path, help="a .blend, FBX, glTF or BVH file that holds the rig")
+    retarget.add_argument("target", type=Path, help="a .blend, FBX, glTF or BVH file with the rig, or a URDF or MJCF")
     retarget.add_argument("--out", "-o", type=Path, required=True, metavar="DIR", help="gets one file for each clip")
     retarget.add_argument("--rig", help="the armature's name, if the target has several")
-    retarget.add_argument("--format", choices=["blend", "bvh"], default="blend")
+    retarget.add_argument("--format", choices=["blend", "bvh", "csv"], help="(default: blend, or csv for a robot)")
 
     for batch in (inbetween, retarget):
         batch.add_argument(
@@ -121,6 +121,7 @@ def _parser() -> argparse.ArgumentParser:
         "--character", type=_file, metavar="FILE", help="a skinned FBX or glTF rig to time the operators on"
     )
     bench.add_argument("--rigs", type=_folder, metavar="DIR", help="FBX and glTF characters to retarget onto")
+    bench.add_argument("--robot", type=_file, metavar="FILE", help="a URDF or MJCF file to animate")
     bench.add_argument("--walk", type=_file, metavar="BVH", help="the captured walk to put on them")
     bench.add_argument(
         "--plot", type=Path, metavar="PNG", help="where to draw an animal's footfalls, or trained packs' walks"

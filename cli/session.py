@@ -16,6 +16,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS
 from ..retarget import source
+from ..robots import files as robot_files
 from . import bvh_export
 from .files import replacing, require_suffix
 
@@ -51,7 +52,7 @@ def active() -> bpy.types.Object:
 
 def open_rig(path: Path, name: str | None) -> OpenRig:
     """Open or import a file, and make its armature active."""
-    suffix = require_suffix(path, ".blend", *sources.SUFFIXES)
+    suffix = require_suffix(path, ".blend", *sources.SUFFIXES, *robot_files.SUFFIXES)
     if not path.is_file():
         raise FootfallError(f"{path} does not exist. Check the path.")
     start()
@@ -61,6 +62,8 @@ def open_rig(path: Path, name: str | None) -> OpenRig:
     elif suffix == ".bvh":
         imported = import_bvh(bvh.read(path))
         axes, encoding = imported.axes, imported.encoding
+    elif suffix in robot_files.SUFFIXES:
+        call(bpy.ops.footfall.import_robot, filepath=str(path.resolve()))
     else:
         sources.import_file(path)
         axes = bvh_export.axes_of(path)
@@ -94,10 +97,13 @@ def frame_range(rig: bpy.types.Object) -> tuple[int, int]:
 
 
 def save(opened: OpenRig, path: Path) -> None:
-    """Save the whole file as a .blend, or the rig's animation as a BVH."""
+    """Save the whole file as a .blend, or the rig's animation as a BVH or a robot's CSV."""
     with replacing(path) as draft:
         if path.suffix.lower() == ".blend":
             call(bpy.ops.wm.save_as_mainfile, filepath=str(draft), copy=True)
+        elif path.suffix.lower() == ".csv":
+            bpy.context.scene.frame_start, bpy.context.scene.frame_end = frame_range(opened.rig)
+            call(bpy.ops.footfall.export_robot, filepath=str(draft))
         else:
             first, last = frame_range(opened.rig)
             call(bpy.ops.export_anim.bvh, filepath=str(draft), frame_start=first, frame_end=last)

@@ -5,7 +5,22 @@ Each imports its work when it runs, so that enabling the add-on stays quick.
 
 import bpy
 
-from . import demo, drive, generate, live, mapping, paths, posing, proxies, ragdoll, refine, retarget, training, watch
+from . import (
+    demo,
+    drive,
+    generate,
+    live,
+    mapping,
+    paths,
+    posing,
+    proxies,
+    ragdoll,
+    refine,
+    retarget,
+    robots,
+    training,
+    watch,
+)
 
 CLASSES = (
     *generate.CLASSES,
@@ -16,6 +31,7 @@ CLASSES = (
     *drive.CLASSES,
     *retarget.CLASSES,
     *ragdoll.CLASSES,
+    *robots.CLASSES,
     *mapping.CLASSES,
     *training.CLASSES,
     *demo.CLASSES,
@@ -27,10 +43,12 @@ def register() -> None:
         bpy.utils.register_class(each)
     watch.register()
     live.register()
+    robots.register()
 
 
 def unregister() -> None:
     training.stop()
+    robots.unregister()
     live.unregister()
     watch.unregister()
     for each in reversed(CLASSES):

@@ -27,11 +27,11 @@ ASSIST_DAMPING = np.array([450.0, 450.0, 600.0, 130.0, 130.0, 50.0])
 ASSIST_LIMITS = np.array([0.5 * anatomy.WEIGHT, 0.5 * anatomy.WEIGHT, 1.5 * anatomy.WEIGHT, 300.0, 300.0, 120.0])
 
 
-def library() -> Any:
-    """The mujoco module. It is imported on first use, so that only the ragdoll pays for it."""
+def library(user: str = "The ragdoll") -> Any:
+    """The mujoco module. It is imported on first use, so that only its `user` pays for it."""
     if sysconfig.get_platform() == "win-arm64" and not find_spec("mujoco"):
         raise FootfallError(
-            "The ragdoll needs MuJoCo, which is not made for Windows on ARM. Use Blender for x64, which Windows can "
+            f"{user} needs MuJoCo, which is not made for Windows on ARM. Use Blender for x64, which Windows can "
             "emulate, with Footfall's x64 zip."
         )
     mujoco = native.load("mujoco", "MuJoCo")

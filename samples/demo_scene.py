@@ -33,7 +33,7 @@ def key_poses(obj: bpy.types.Object, scene: bpy.types.Scene, frames: list[float]
     clip = transfer(poses, model_for(character.space.figure), character.space.figure).moved(
         quat.yaw(character.space.facing), np.zeros(3)
     )
-    channels, _ = character.channels(clip, base, no_pins(base))
+    channels, _ = character.channels(clip, base, no_pins(base), frames=np.array(frames, float))
     for bone, attribute, values in bake.properties(obj, character.rig, channels):
         if attribute != "location":
             values = quat.unroll(values)

@@ -21,6 +21,7 @@ ORDER = [
     "keyframes",
     "properties",
     "pipeline",
+    "robots",
     "ragdoll",
     "inference",
     "planning",

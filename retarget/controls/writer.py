@@ -1,6 +1,7 @@
 """Turn a figure's motion into values for the rig's controls, from the hips outwards."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class KeyedChannels:
 class Channels:
     rotations: dict[int, Array] = field(default_factory=dict)  # bone to (frames, 4)
     locations: dict[int, Array] = field(default_factory=dict)  # bone to (frames, 3)
+    misses: tuple[Any, ...] = field(default=(), kw_only=True)  # a Miss, by row, for all that the controls cannot do
 
 
 class _Writer:
