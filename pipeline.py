@@ -10,7 +10,7 @@ import numpy as np
 from .inference import generate as engines
 from .inference.poser.predict import predict
 from .motion import contacts
-from .motion.arrays import Z
+from .motion.arrays import Array, Z
 from .motion.constraints import Proxy
 from .motion.errors import FootfallError
 from .motion.footprints import Footprint
@@ -37,6 +37,7 @@ class Result:
     proxies: list[Proxy] = field(default_factory=list)  # those that it meets
     misses: list[Miss] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the animator
+    course: Array | None = None  # (frames, 4): the root's place and turn, where they need not be found from the clip
 
 
 def generate(figure: Figure, request: Request, progress: Progress = no_progress) -> Result:

@@ -42,6 +42,7 @@ class SolvedChannels:
     kept: dict[Property, Array] | None  # the frames to key, unless that is all
     notes: list[str] = field(default_factory=list)  # for the animator
     props: dict[str, Array] = field(default_factory=dict)  # (times, 4, 4): how each is moved, in the motion space
+    scales: dict[int, Array] = field(default_factory=dict)  # (times, 3) by bone, which only a new action keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Shot:
         notes += [self._worded(replace(each, frame=self.model_times[each.frame])) for each in channels.misses]
         delivered, carriage, shown = channels, None, goal
         if delivery.root_motion != "HIPS":
-            course = root_motion.track(result, figure.body, character.space.facing, delivery.loop)
+            course = root_motion.track(result, figure.body, character.space.facing, delivery)
             course = spline(np.arange(len(course)), course, self.model_times)
             delivered, carriage = root_motion.separate(character, self.base, channels, course, delivery.root_motion)
             if carriage is not None or delivery.root_motion == "IN_PLACE":

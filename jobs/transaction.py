@@ -24,6 +24,7 @@ from ..motion.errors import FootfallError
 from ..retarget.controls import parts
 from ..scene import footprints, vehicles
 from . import lookup, thrown_objects, verify
+from .new_action import NewAction
 from .update import snapshot
 
 ACTION_NAMES = {"inbetween": "In-between", "follow_path": "Path", "ragdoll": "Ragdoll", "fix_feet": "Fixed Feet"}
@@ -69,6 +70,15 @@ class BakeTransaction:
             self.view.refuse_if_blended()
         self.vehicle = vehicles.find(obj, self.mapped.figure, scene, recipe.span, lookup.surroundings(recipe))
         self._undo(join=True)
+        self.new_action = NewAction(obj) if self._starts_action() else None
+
+    def _starts_action(self) -> bool:
+        """Whether the bake will be all that its action holds."""
+        delivery = self.recipe.delivery
+        if self.stretch or self.is_over_strips or delivery.output == "NLA":
+            return False
+        is_empty = self.kind in GENERATORS and not any(len(self.view.outline(each)) for each in self.view.addresses)
+        return delivery.is_whole if self.is_fresh else delivery.output == "ACTION" or (delivery.is_whole and is_empty)
 
     def _replaced_strips(self) -> list[bpy.types.NlaStrip]:
         """Those of its own kind in the range, and those above them that were made from them."""
@@ -113,6 +123,8 @@ class BakeTransaction:
         """The rig without the bake that is being replaced."""
         with stand_in(self.obj, self.scene) as evaluator:
             evaluator.vehicle = self.vehicle
+            if self.new_action:
+                self.new_action.reset(evaluator)
             if not self.is_fresh:
                 evaluator.take(self.view, self.record, self.strips)
             elif self.recipe.delivery.is_whole or self.recipe.delivery.output == "KEYS":
@@ -152,7 +164,11 @@ class BakeTransaction:
         view, record = (ActionView(obj, blank=True), Record()) if is_apart else (self.view, self.record)
         if view.is_borrowed:
             self.notes.append(f'The action "{view.action.name}" is linked or shared, so "{obj.name}" has a copy of it')
+        if self.new_action:
+            keying = self.new_action.completed(keying, record, shot.character, self.evaluator, made.scales)
         bake.add(view, record, keying, entry, self.notes)
+        if self.new_action:
+            self.new_action.hold(view, record, keying, entry)
         self.notes += self._side_effects(entry, is_apart)
         return lambda: self._write(view, record, entry, name, snapshot.watched(shot.character))
 

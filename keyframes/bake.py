@@ -96,7 +96,7 @@ def add(view: ActionView, record: Record, keying: Keying, entry: Bake, warnings:
         motion = Motion(
             times,
             np.broadcast_to(values, (len(times), values.shape[-1])),
-            "" if attribute == "location" else owner.rotation_mode,
+            owner.rotation_mode if attribute.startswith("rotation") else "",
             keying.shapes[number] if keying.shapes else None,
             soft,
         )

@@ -19,6 +19,8 @@ class OutputSettings:
     step: int = 1  # frames that each pose is held for
     root_motion: str = "HIPS"
     loop: bool = False
+    root_turn: bool = True  # root motion takes the body's turns
+    root_height: bool = True  # and its climb
 
     @property
     def is_whole(self) -> bool:

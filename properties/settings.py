@@ -141,6 +141,15 @@ class OutputProperties:
         options={"SKIP_SAVE"},
     )
     root_motion: EnumProperty(name="Root Motion", items=ROOT_ITEMS, options={"SKIP_SAVE"})
+    root_turn: BoolProperty(
+        name="Turning", description="Root motion takes the body's turns", default=True, options={"SKIP_SAVE"}
+    )
+    root_height: BoolProperty(
+        name="Height",
+        description="Root motion takes the climb of steps and slopes",
+        default=True,
+        options={"SKIP_SAVE"},
+    )
     avoid: BoolProperty(
         name="Avoid Collisions",
         description="Keep the character's skin out of itself, the ground and the set. Your key poses stay as they are",

@@ -22,9 +22,8 @@ def rebased(rig: Rig, base: Sampled, channels: Channels, move: Place, root: tupl
     wanted |= dict([root] if root else [])
     for bone in sorted(wanted, key=lambda each: len(rig.sources(each))):
         is_root = root is not None and bone == root[0]
-        if (is_root or bone in channels.rotations) and quat.angle(
-            now.place(bone).rotation, wanted[bone].rotation
-        ).max() > 1e-6:
+        is_off = bone in channels.rotations and quat.angle(now.place(bone).rotation, wanted[bone].rotation).max() > 1e-6
+        if is_root or is_off:
             now.set_rotation(bone, now.rotation_for(bone, wanted[bone].rotation))
         if is_root or bone in channels.locations:
             now.set_location(bone, now.location_for(bone, wanted[bone].position - now.place(bone).position))

@@ -113,7 +113,7 @@ def test_offsets_spread_the_arms_and_lower_the_hips_over_planted_feet(rig, walk_
 def test_props_get_no_curves(scene, walk_file):
     rig = rigs.build(rigs.vroid())
     bpy.ops.footfall.retarget(filepath=str(walk_file))
-    assert not any("Sec" in name or "Index" in name or name == "Root" for name in keyed_bones(rig))
+    assert not any("Sec" in name or "Index" in name for name in keyed_bones(rig))
 
 
 @pytest.mark.parametrize(
