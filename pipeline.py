@@ -3,13 +3,18 @@
 Clips here are on a rig's Figure: at the standard size, at 30 frames a second, over a floor at zero.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
 from .inference import generate as engines
+from .inference.locomotion import clips as set_clips
+from .inference.locomotion import transitions
+from .inference.locomotion.clips import SetRequest
 from .inference.poser.predict import predict
-from .motion import contacts
+from .motion import contacts, quat
 from .motion.arrays import Array, Z
 from .motion.constraints import Proxy
 from .motion.errors import FootfallError
@@ -61,6 +66,39 @@ def _generated(figure: Figure, request: Request, progress: Progress, notes: list
     clip = within_range(clip, figure.body, request.keys)
     clip, request = gaze.with_head_turned(clip, figure.body, request)
     return replace(_solved(clip, figure, carrying.with_targets(clip, figure.body, request)), notes=notes)
+
+
+def locomotion_set(figure: Figure, asked: SetRequest, progress: Progress) -> Iterator[tuple[str, Result]]:
+    """Each clip by name: the idle, the cycles, and then those that join them. Each has its root's course."""
+    body, turn, manner, notes = figure.body, quat.yaw(asked.facing), asked.manner, list[str]()
+    solved: dict[str, Clip] = {}
+    for name, clip, places in set_clips.loops(asked, lambda _: progress(0), notes):
+        progress(len(solved) / set_clips.COUNT)
+        clip = within_range(transfer(clip.moved(turn, np.zeros(3)), model_for(figure), figure), body, None)
+        result = _solved(clip, figure, Request(len(clip), None, loop=True, avoid=manner.avoid))
+        solved[name], course = result.clip, np.column_stack([quat.rotate(turn, places), np.zeros(len(clip))])
+        yield name, replace(result, course=course, notes=notes)
+    idle, joins = solved["Idle"], {}
+    for gait, end in product(("Walk", "Run"), ("Start", "Stop")):
+        cycle = solved[f"{gait}_F"]
+        joins[f"{gait}_{end}"] = transitions.start_or_stop(idle, cycle, manner, body, end == "Stop", gait == "Run")
+    for degrees, (side, sign) in product(transitions.TURN_STEPS, (("L", 1), ("R", -1))):
+        joins[f"Turn_{side}{degrees}"] = transitions.turn(idle, sign * degrees, asked.facing, asked.pivot, manner, body)
+    for number, (name, join) in enumerate(joins.items(), len(solved)):
+        progress(number / set_clips.COUNT)
+        yield name, replace(_cut(generate(figure, join.request), transitions.CONTEXT), course=join.course)
+
+
+def _cut(result: Result, frames: int) -> Result:
+    """Without so many frames at each end."""
+    clip = result.clip[frames:-frames]
+    plants = [
+        replace(each, start=max(each.start - frames, 0), stop=min(each.stop - frames, len(clip)))
+        for each in result.footprints
+        if each.stop > frames and each.start - frames < len(clip)
+    ]
+    misses = [replace(each, frame=each.frame - frames) for each in result.misses]
+    return replace(result, clip=clip, footprints=plants, misses=misses, raw=None)
 
 
 def retarget(clip: Clip, source: Figure, target: Figure, offsets: Offsets, request: Request) -> Result:

@@ -77,7 +77,7 @@ def from_file(path: Path, pattern: str = "*") -> dict[str, Recording]:
     if not path.is_file():
         raise FootfallError(f"{path} does not exist. Check the path.")
     known = set(bpy.data.actions)
-    with _scratch_scene() as scene:
+    with scratch_scene() as scene:
         with bpy.context.temp_override(scene=scene, view_layer=scene.view_layers[0], collection=scene.collection):
             import_file(path)
         rigs = [each for each in scene.objects if each.type == "ARMATURE" and animated_range(each)]
@@ -121,8 +121,8 @@ def is_authored(obj: bpy.types.Object) -> bool:
 
 
 @contextmanager
-def _scratch_scene() -> Iterator[bpy.types.Scene]:
-    """An empty scene for importers, which change the frame rate, the selection and the mode of the one they run in."""
+def scratch_scene() -> Iterator[bpy.types.Scene]:
+    """An empty scene for importers and exporters, which change the one they run in. All that is made meanwhile goes."""
     before, window = set(bpy.data.user_map()), bpy.context.window
     shown = window.scene if window else None
     scene = bpy.data.scenes.new(".Footfall import")
@@ -153,20 +153,24 @@ def import_file(path: Path) -> None:
         if path.suffix.lower() == ".fbx" and not is_recent_binary:
             bpy.ops.wm.fbx_import(filepath=str(path))  # only the built-in importer reads ASCII FBX, and FBX 6
         else:
-            _run_add_on_importer(path, *IMPORTERS[path.suffix.lower()])
+            module, operator = IMPORTERS[path.suffix.lower()]
+            with add_on(module):
+                getattr(bpy.ops.import_scene, operator)(filepath=str(path))
     except RuntimeError as error:
         reason = reported_reason(error).rstrip(".")
         raise FootfallError(f"Blender cannot import {path.name} ({reason}). Export it again.") from error
 
 
-def _run_add_on_importer(path: Path, module: str, operator: str) -> None:
+@contextmanager
+def add_on(module: str) -> Iterator[None]:
+    """One of Blender's importers and exporters, switched on for now, and quiet."""
     was_on = addon_utils.check(module)[1]
     if not was_on:
         addon_utils.enable(module, default_set=True)
     try:
         # Blender prints the traceback of an importer that fails on a damaged file. The error has its cause.
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            getattr(bpy.ops.import_scene, operator)(filepath=str(path))
+            yield
     finally:
         if not was_on:
             addon_utils.disable(module, default_set=True)

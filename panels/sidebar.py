@@ -182,15 +182,45 @@ class FOOTFALL_PT_output(Folded):
         layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
         layout.row(align=True).prop(settings, "parts")
         layout.use_property_split, layout.use_property_decorate = True, False
-        for name in ("output", "key_tolerance", "step", "root_motion", "loop"):
+        switches = ("root_turn", "root_height") * (settings.root_motion != "HIPS")
+        for name in ("output", "key_tolerance", "step", "root_motion", *switches, "loop"):
             layout.prop(settings, name)
         for strip in nla.own_strips(rig)[-1:] if rig else ():
             layout.prop(strip, "influence", slider=True)
+
+
+class FOOTFALL_PT_retargeting(Folded):
+    bl_label = "Retargeting"
+    bl_order = 3
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings, rig = self.layout, context.scene.footfall, active_rig(context)
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for name in ("takes", "origin", "source_root", "mirror", "trim", *("trim_start", "trim_end") * settings.trim):
+            layout.prop(settings, name)
         if rig is not None:
-            layout.label(text="Retargeting:")
             column = layout.column(align=True)
             column.prop(rig.footfall, "arm_spacing")
             column.prop(rig.footfall, "hip_height")
+
+
+class FOOTFALL_PT_games(Folded):
+    bl_label = "Games"
+    bl_order = 8
+
+    def draw(self, context: bpy.types.Context) -> None:
+        layout, settings = self.layout, context.scene.footfall
+        layout.operator("footfall.add_root_bone", icon="BONE_DATA")
+        column = layout.column()
+        column.use_property_split, column.use_property_decorate = True, False
+        speeds = ("walk_speed", "run_speed") * (not settings.usual_speeds)
+        action = ("style_action",) * (settings.style == "ACTION")
+        for name in ("usual_speeds", *speeds, "style", *action, "set_root_motion", "prefix"):
+            column.prop(settings, name)
+        big_button(layout, "footfall.locomotion_set", "ACTION")
+        row = layout.row(align=True)
+        row.operator("footfall.export_set", text="Export glTF", icon="EXPORT").suffix = ".glb"
+        row.operator("footfall.export_set", text="Export FBX", icon="EXPORT").suffix = ".fbx"
 
 
 class FOOTFALL_PT_path(Folded):
@@ -252,6 +282,8 @@ CLASSES = (
     FOOTFALL_PT_performance,
     FOOTFALL_PT_settings,
     FOOTFALL_PT_output,
+    FOOTFALL_PT_retargeting,
+    FOOTFALL_PT_games,
     FOOTFALL_PT_path,
     FOOTFALL_PT_mapping,
 )

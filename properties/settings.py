@@ -108,6 +108,11 @@ ROOT_ITEMS = [
     ("ROOT", "Root", "The root bone travels, or the object if there is none", 1),
     ("IN_PLACE", "In Place", "Nothing travels", 2),
 ]
+ORIGIN_ITEMS = [
+    ("AUTO", "Automatic", "Source for authored clips, and Start for capture", 0),
+    ("SOURCE", "Source", "Keep the clip's place about its origin, and its height", 1),
+    ("START", "Start", "Start where the rig stands, on the floor", 2),
+]
 LEAD_ITEMS = [("AUTO", "Either", "", 0), ("LEFT", "Left", "", 1), ("RIGHT", "Right", "", 2)]
 
 
@@ -183,6 +188,10 @@ def _is_other_armature(_self: bpy.types.PropertyGroup, obj: bpy.types.Object) ->
     return obj.type == "ARMATURE" and obj != bpy.context.object
 
 
+def _own_speeds(self: "FootfallSettings", _context: bpy.types.Context) -> None:
+    self.usual_speeds = False
+
+
 class FootfallSettings(bpy.types.PropertyGroup, OutputProperties, DialProperties):
     version: IntProperty(default=VERSION, options={"HIDDEN"})
     use_range: BoolProperty(name="Limit Range", description="Work on these frames only, and not on all of the keys")
@@ -251,6 +260,25 @@ class FootfallSettings(bpy.types.PropertyGroup, OutputProperties, DialProperties
     show_overlay: BoolProperty(
         name="Show Path and Footprints", description="Draw them for the selected characters", default=True
     )
+    usual_speeds: BoolProperty(
+        name="Usual Speeds", description="Walk and run as suits the character's size", default=True, options=set()
+    )
+    walk_speed: FloatProperty(name="Walk (m/s)", default=1.25, min=0, options=set(), update=_own_speeds)
+    run_speed: FloatProperty(name="Run (m/s)", default=3.2, min=0, options=set(), update=_own_speeds)
+    set_root_motion: EnumProperty(name="Root Motion", items=ROOT_ITEMS, default="ROOT", options=set())
+    prefix: StringProperty(name="Prefix", description="Text to start the name of each action of the set with")
+    takes: StringProperty(name="Takes", description="A pattern, such as Walk*, for the takes or actions to retarget")
+    origin: EnumProperty(name="Origin", items=ORIGIN_ITEMS, options=set())
+    mirror: BoolProperty(name="Mirror", description="Exchange the source's left and right", options=set())
+    source_root: BoolProperty(
+        name="Source's Root Motion",
+        description="Put it on the root bone, even if Root Motion is set to Hips",
+        default=True,
+        options=set(),
+    )
+    trim: BoolProperty(name="Trim", description="Retarget only these frames of the source", options=set())
+    trim_start: IntProperty(name="Start", default=1, min=-LAST_FRAME, max=LAST_FRAME, options=set())
+    trim_end: IntProperty(name="End", default=120, min=-LAST_FRAME, max=LAST_FRAME, options=set())
     source: PointerProperty(
         name="Source",
         description="The animated armature to take motion from",
