@@ -8,6 +8,7 @@ import bpy
 from . import (
     demo,
     drive,
+    games,
     generate,
     live,
     mapping,
@@ -30,6 +31,7 @@ CLASSES = (
     *proxies.CLASSES,
     *drive.CLASSES,
     *retarget.CLASSES,
+    *games.CLASSES,
     *ragdoll.CLASSES,
     *robots.CLASSES,
     *mapping.CLASSES,
