@@ -12,7 +12,7 @@ from ..robots.description import Joint, Surface
 from . import robot
 
 # Standard metres between a joint's centre and its link's pivot, within which the link's own bone stands for the joint.
-NEAR = {"hips": 0.2, "chest": 0.03, "head": 0.05, "hand": 0.08, "foot": 0.04}
+NEAR = {"hips": 0.2, "chest": 0.03, "head": 0.05, "forearm": 0.02, "hand": 0.08, "shin": 0.02, "foot": 0.04}
 NEAREST, SHORTEST = 0.005, 0.04
 
 

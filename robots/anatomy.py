@@ -90,9 +90,8 @@ def _limb(robot: Robot, chain: list[int]) -> Limb | None:
     for middle in range(1, len(chain)):
         top, bend = _centre(robot, chain[:middle][-3:]), links[middle]
         # Three hinges in one place are a shoulder, and those before them a collar bone.
-        is_ball = chain[middle + 3 :] and all(
-            norm(each.pivot - bend.pivot) < 0.05 * size for each in links[middle:][:3]
-        )
+        together = [place for place, each in enumerate(links) if norm(each.pivot - bend.pivot) < 0.05 * size]
+        is_ball = len(together) > 2 and together[-1] < len(chain) - 1
         if norm(reject(top - bend.pivot, bend.axis)) > 0.19 * size > 0 and not is_ball:
             break
     else:

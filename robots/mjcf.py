@@ -98,7 +98,7 @@ def _couplings(mujoco: Any, model: Any, bodies: Array, columns: dict[int, int]) 
     """By the joint that follows. Any other tie between two of the robot's bodies is a closed loop."""
     found, kinds = {}, mujoco.mjtEq
     for tie in np.flatnonzero(model.eq_active0):
-        kind, ends = model.eq_type[tie], np.array([model.eq_obj1id[tie], model.eq_obj2id[tie]])
+        kind, ends = kinds(model.eq_type[tie]), np.array([model.eq_obj1id[tie], model.eq_obj2id[tie]])
         if kind == kinds.mjEQ_JOINT and all(each in columns for each in ends):
             found[int(ends[0])] = Coupling(columns[ends[1]], *model.eq_data[tie, 1::-1].tolist())
         elif kind in (kinds.mjEQ_CONNECT, kinds.mjEQ_WELD):
