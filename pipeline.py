@@ -23,6 +23,7 @@ from .motion.request import Keys, Progress, Request, no_progress
 from .motion.skeleton import Clip
 from .planning import path_fitting
 from .planning.plan import plan
+from .retarget import touches
 from .retarget.figure import Figure
 from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transfer
 from .solver import carrying, gaze
@@ -75,7 +76,11 @@ def locomotion_set(figure: Figure, asked: SetRequest, progress: Progress) -> Ite
     for name, clip, places in set_clips.loops(asked, lambda _: progress(0), notes):
         progress(len(solved) / set_clips.COUNT)
         clip = within_range(transfer(clip.moved(turn, np.zeros(3)), model_for(figure), figure), body, None)
-        result = _solved(clip, figure, Request(len(clip), None, loop=True, avoid=manner.avoid))
+        result = _solved(
+            clip,
+            figure,
+            Request(len(clip), None, loop=True, is_closed=name != "Idle", lands_still=True, avoid=manner.avoid),
+        )
         solved[name], course = result.clip, np.column_stack([quat.rotate(turn, places), np.zeros(len(clip))])
         yield name, replace(result, course=course, notes=notes)
     idle, joins = solved["Idle"], {}
@@ -109,6 +114,7 @@ def retarget(clip: Clip, source: Figure, target: Figure, offsets: Offsets, reque
             f"The source has {legs[0]} legs, and the rig has {legs[1]}. Retarget from humanoid to humanoid, or "
             "from animal to animal."
         )
+    request = replace(request, touches=touches.find(clip.poses, source.body, target.body))
     return _solved(adjust(transfer(clip, source, target), target.body, offsets), target, request)
 
 

@@ -1,6 +1,5 @@
 """Pose the bones that serve the body in a game: twist bones take their share, and Unreal's ik_ bones follow limbs."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +10,10 @@ from ..motion.body import Limb
 from ..retarget.controls import parts
 from ..retarget.controls.evaluate import Posing
 from ..retarget.controls.writer import Channels
+from ..retarget.extras import MARKER_NAMES, TWIST_NAMES
 from .character import Character
 from .shot import Shot, SolvedChannels
 
-TWIST_NAMES = re.compile("twist|roll|捩", re.IGNORECASE)
-MARKER_NAMES = re.compile(r"(?:.*[:|])?ik_(foot|hand)_(l|r|gun)", re.IGNORECASE)
 OFF_AXIS = 0.25  # of a limb bone's length, within which a twist bone lies along it
 
 
@@ -28,9 +26,7 @@ def free_bones(character: Character) -> set[int]:
     return {bone for bone, own in enumerate(rig.constraints) if not own and bone not in taken}
 
 
-def with_channels(
-    shot: Shot, made: SolvedChannels, rotations: dict[int, Array], locations: dict[int, Array]
-) -> SolvedChannels:
+def with_channels(made: SolvedChannels, rotations: dict[int, Array], locations: dict[int, Array]) -> SolvedChannels:
     """`made`, with these bones' channels too. They are thinned out as the others are."""
     delivered = Channels(made.delivered.rotations | rotations, made.delivered.locations | locations)
     added = [*((bone, True) for bone in rotations), *((bone, False) for bone in locations)]
@@ -58,7 +54,7 @@ def following(shot: Shot, made: SolvedChannels) -> SolvedChannels:
         {bone: values for bone, values in now.items() if values is not before.get(bone)}
         for now, before in ((posing.rotations, made.delivered.rotations), (posing.locations, made.delivered.locations))
     )
-    return with_channels(shot, made, rotations, locations)
+    return with_channels(made, rotations, locations)
 
 
 def twist_bones(character: Character, limb: Limb, free: set[int]) -> list[tuple[int, int, float]]:
@@ -77,7 +73,7 @@ def twist_bones(character: Character, limb: Limb, free: set[int]) -> list[tuple[
 
 def markers(character: Character, free: set[int]) -> dict[int, Limb]:
     """The limb whose end each of Unreal's ik_ bones marks. Parents come first."""
-    figure, found = character.space.figure, {}
+    figure, found = character.space.figure, dict[int, Limb]()
     for bone in sorted(free):
         if named := MARKER_NAMES.fullmatch(character.rig.bones.names[bone]):
             limb = figure.body.limb(f"{named[1].upper()}_{'L' if named[2].upper() == 'L' else 'R'}")

@@ -47,6 +47,7 @@ def left_over(obj: bpy.types.Object) -> dict[str, Array]:
     """By data path: the resting values of the transforms that have their present ones from playback.
 
     Those are what the active action moves, and what root motion has left behind since its action was taken off.
+    Footfall's own actions have a note of where each channel rested.
     """
     known, playing, found = transforms(obj), _by_path(fcurves.channelbag(obj)), {}
     for path in playing.keys() & known.keys():
@@ -56,16 +57,20 @@ def left_over(obj: bpy.types.Object) -> dict[str, Array]:
             for curve in playing[path] if owner == obj else ():
                 found[path][curve.array_index] = _values(curve)[0]
     for bag, record in channelbags(obj):
-        if travel := {path for each in record.bakes for path in each.travel}:
-            curves = _by_path(bag)
-            for path in travel & curves.keys() & known.keys():
-                owner, attribute = known[path]
-                now = getattr(owner, attribute)
-                is_left = all(np.abs(_values(each) - now[each.array_index]).min() < SAME for each in curves[path])
-                if bag == fcurves.channelbag(obj) or (is_left and path not in playing):
-                    notes = (record.notes.get((path, index)) for index in range(len(now)))
-                    before = [note.resting if note else value for note, value in zip(notes, now)]
-                    found[path] = np.array(before if owner == obj else AT_REST[attribute], float)
+        is_playing, travel = bag == fcurves.channelbag(obj), {path for each in record.bakes for path in each.travel}
+        if not travel and not (is_playing and record.made_action):
+            continue
+        curves = _by_path(bag)
+        for path in (curves.keys() if is_playing and record.made_action else travel & curves.keys()) & known.keys():
+            owner, attribute = known[path]
+            now = getattr(owner, attribute)
+            is_left = path not in playing and all(
+                np.abs(_values(each) - now[each.array_index]).min() < SAME for each in curves[path]
+            )
+            notes = [record.notes.get((path, index)) for index in range(len(now))]
+            if (is_playing or is_left) and any(notes):
+                before = [note.resting if note else value for note, value in zip(notes, now)]
+                found[path] = np.array(before if owner == obj or record.made_action else AT_REST[attribute], float)
     return found
 
 

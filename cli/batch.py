@@ -33,16 +33,28 @@ def outputs(source: Path, suffixes: tuple[str, ...], folder: Path, suffix: str |
         files = [path for path in files if path.suffix.lower() in suffixes and not path.name.startswith(".")]
     if not files:
         raise FootfallError(f"{source} holds no {' or '.join(suffixes)} file.")
-    stems, taken, jobs = Counter(_folded(file.stem) for file in files), set(), {}
-    for file in files:
-        stem = file.name if suffix and stems[_folded(file.stem)] > 1 else file.stem
-        name, number = f"{stem}{suffix or file.suffix}", 1
-        while _folded(name) in taken:
+    stems = Counter(_folded(file.stem) for file in files)
+    wanted = [
+        (file.name if suffix and stems[_folded(file.stem)] > 1 else file.stem, suffix or file.suffix) for file in files
+    ]
+    return {file: folder / name for file, name in zip(files, distinct_names(wanted))}
+
+
+def distinct_names(wanted: list[tuple[str, str]]) -> list[str]:
+    """A name for each stem and suffix, numbered where a file system would take it for an earlier one."""
+    names: dict[str, str] = {}
+    for stem, suffix in wanted:
+        name, number = stem + suffix, 1
+        while _folded(name) in names:
             number += 1
-            name = f"{stem}.{number}{suffix or file.suffix}"
-        taken.add(_folded(name))
-        jobs[file] = folder / name
-    return jobs
+            name = f"{stem}.{number}{suffix}"
+        names[_folded(name)] = name
+    return list(names.values())
+
+
+def folder_of(output: Path) -> Path:
+    """Where the files go that take the place of one output."""
+    return output.with_name(f"{output.stem} takes")
 
 
 def _folded(name: str) -> str:
@@ -88,13 +100,20 @@ def run(
         except Exception as error:  # one clip must not stop the rest
             failures.append(f"  {file.name}: {describe(error)}")
         else:
-            print(f"Wrote {output}", flush=True)
+            print(f"Wrote {_written(output)}", flush=True)
     if failures:
         print(f"{len(failures)} of {len(mine)} clips failed:", *failures, sep="\n", file=sys.stderr)
     return 1 if failures else 0
 
 
+def _written(output: Path) -> Path:
+    """The output or its folder, whichever is newer."""
+    found = [each for each in (output, folder_of(output)) if each.exists()]
+    return max(found, key=lambda each: each.stat().st_mtime, default=output)
+
+
 def _is_finished(output: Path, receipt: Path, made_from: bytes, inputs: tuple[Path, ...]) -> bool:
+    output = _written(output)
     return (
         output.exists()
         and output.stat().st_mtime >= max(each.stat().st_mtime for each in inputs)

@@ -18,7 +18,7 @@ from .errors import describe
 LARGEST_INTEGER, LAST_FRAME = 2**31 - 1, 1_048_574  # in Blender
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
-    "captured life posing rooms handmade rigs paths styles proxies animals gaits ragdoll robots "
+    "captured life posing rooms handmade rigs paths styles proxies animals gaits ragdoll robots games "
     "workflow floor networks speed scale training corpus"
 ).split()
 
@@ -104,6 +104,10 @@ def _parser() -> argparse.ArgumentParser:
     retarget.add_argument("--out", "-o", type=Path, required=True, metavar="DIR", help="gets one file for each clip")
     retarget.add_argument("--rig", help="the armature's name, if the target has several")
     retarget.add_argument("--format", choices=["blend", "bvh", "csv"], help="(default: blend, or csv for a robot)")
+    retarget.add_argument("--takes", metavar="PATTERN", help="such as 'Walk*' (default: every take of a file)")
+    retarget.add_argument("--origin", type=str.upper, choices=["AUTO", "SOURCE", "START"])
+    retarget.add_argument("--root-motion", type=str.upper, choices=["HIPS", "ROOT", "IN_PLACE"])
+    retarget.add_argument("--mirror", action="store_true", help="exchange left and right")
 
     for batch in (inbetween, retarget):
         batch.add_argument(
@@ -122,6 +126,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     bench.add_argument("--rigs", type=_folder, metavar="DIR", help="FBX and glTF characters to retarget onto")
     bench.add_argument("--robot", type=_file, metavar="FILE", help="a URDF or MJCF file to animate")
+    bench.add_argument("--clips", type=_file, metavar="FILE", help="an FBX or glTF file of many takes, to retarget")
     bench.add_argument("--walk", type=_file, metavar="BVH", help="the captured walk to put on them")
     bench.add_argument(
         "--plot", type=Path, metavar="PNG", help="where to draw an animal's footfalls, or trained packs' walks"

@@ -31,11 +31,11 @@ def _imported(path: Path) -> Any:
 
     if not hasattr(bpy.types.Scene, "footfall"):
         session.start()
-    takes = sources.from_file(path)
-    longest = max(takes, key=lambda name: len(takes[name].poses))
-    if len(takes) > 1:
-        print(f'{path.name} has {len(takes)} takes, and only "{longest}" is used. Export each of the others alone.')
-    return takes[longest]
+    skipped: list[str] = []
+    takes = sources.from_file(path, "*", skipped)
+    for line in skipped:
+        print(f"{path.name}: {line}")
+    return takes
 
 
 def run(options: Namespace) -> None:

@@ -59,7 +59,8 @@ def _staged(obj: bpy.types.Object, scene: bpy.types.Scene, actions: dict[str, bp
     left_over = resting.left_over(obj)
     with ExitStack() as stack:
         names = {each: each.name for each in originals if not each.library}
-        stack.callback(lambda: [setattr(each, "name", name) for each, name in names.items()])
+        for each, name in names.items():
+            stack.callback(setattr, each, "name", name)
         stage = stack.enter_context(sources.scratch_scene())
         stage.render.fps, stage.render.fps_base = scene.render.fps, scene.render.fps_base
         stage.unit_settings.system = scene.unit_settings.system

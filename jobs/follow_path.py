@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..character import key_poses
+from ..character import helper_bones, key_poses
 from ..character.evaluator import RigEvaluator
 from ..character.shot import Shot, SolvedChannels
 from ..inference import dispatch
@@ -176,7 +176,9 @@ def _generate(
     request = replace(request, library=loader(progress)) if loader else request
     result = pipeline.generate(shot.character.space.figure, request, progress)
     assert result.request.path is not None
-    return shot.make(result), _marks(shot, result.request.path)
+    made = shot.make(result)
+    # With key poses, the helper bones are the animator's to pose.
+    return made if request.keys else helper_bones.following(shot, made), _marks(shot, result.request.path)
 
 
 def _marks(shot: Shot, path: Path) -> list[list[float]]:

@@ -104,10 +104,9 @@ def _generate(blank: Shot, asked: SetRequest, progress: Progress) -> dict[str, t
         last, delivery = len(result.clip) - 1, replace(blank.delivery, loop=result.request.loop)
         times = blank.times[0] + np.arange(asked.frames(last) + 1)
         shot = Shot(blank.character, times, np.linspace(0, last, len(times)), blank.base, blank.pins, delivery)
-        solved = shot.make(
-            replace(result, misses=[replace(each, subject=f"{name}: {each.subject}") for each in result.misses])
-        )
-        made[name] = shot, helper_bones.following(shot, helper_bones.with_channels(shot, solved, fingers, {}))
+        misses = [replace(each, subject=f"{name}: {each.subject}") for each in result.misses]
+        solved = shot.make(replace(result, misses=misses))
+        made[name] = shot, helper_bones.following(shot, helper_bones.with_channels(solved, fingers, {}))
     return made
 
 
@@ -118,4 +117,4 @@ def _describe(action: bpy.types.Action, shot: Shot, solved: SolvedChannels) -> N
     action.use_cyclic = shot.delivery.loop
     for plant in sorted((each for each in solved.result.footprints if each.start > 0), key=lambda each: each.start):
         frame = np.interp(plant.start, shot.model_times, shot.times)
-        action.pose_markers.new(FOOTFALLS[plant.foot]).frame = round(frame)
+        action.pose_markers.new(FOOTFALLS[plant.foot]).frame = round(float(frame))

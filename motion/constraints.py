@@ -62,6 +62,16 @@ class Proxy:
 
 
 @dataclass(frozen=True, eq=False)
+class Touch:
+    """A hand that meets the other hand, or rests on the head or the hips."""
+
+    side: int
+    joint: int  # what it touches
+    weights: Array  # (frames,): 1 where it does, and 0 well away from that
+    offsets: Array  # (frames, 3): the wrist's place in that joint's frame, or from the other wrist in the world
+
+
+@dataclass(frozen=True, eq=False)
 class Ghost:
     """A proxy for the whole body."""
 

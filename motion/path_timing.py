@@ -104,4 +104,7 @@ def of_object(points: Array, turns: Array, otherwise: float) -> Array:
     if np.ptp(turns) < 0.1:
         return travelling
     lead = (norm(np.gradient(points, axis=0)) * np.exp(1j * quat.wrap(travelling - turns))).sum()
-    return smooth(turns, 4.0) + np.round(np.angle(lead) / (np.pi / 2)) * np.pi / 2 * (abs(lead) > 0.3)
+    eased = smooth(turns, 4.0)
+    first, last = (turns - eased)[[0, -1]]  # smoothing would cut a turn short at an end
+    eased += first + (last - first) * smoothstep(np.linspace(0, 1, len(turns)))
+    return eased + np.round(np.angle(lead) / (np.pi / 2)) * np.pi / 2 * (abs(lead) > 0.3)

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Array
 from .beats import Gaze, Grip, Handling, Swing
 from .body import mirror, mirrored_joints
-from .constraints import Foothold, Ghost, Pin, Proxy, Walk
+from .constraints import Foothold, Ghost, Pin, Proxy, Touch, Walk
 from .dials import DIALS
 from .obstacles import Obstacle, Passer
 from .path import Ground, Path, level_ground
@@ -88,6 +88,7 @@ class Request:
     guides: Keys | None = None  # poses from the animator's curves, inside a turn of over half a revolution
     proxies: list[Proxy] = field(default_factory=list)
     ghosts: list[Ghost] = field(default_factory=list)
+    touches: list[Touch] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
     handlings: list[Handling] = field(default_factory=list)
     gazes: list[Gaze] = field(default_factory=list)
@@ -95,6 +96,8 @@ class Request:
     passers: list[Passer] = field(default_factory=list)
     is_timed: bool = False  # the animator has set the path's timing, so planning keeps to it
     loop: bool = False
+    is_closed: bool = False  # the motion already repeats, so the seam of its loop is not smoothed
+    lands_still: bool = False  # a running foot stops over its plant before it lands, as a game's cycles need
     lead: str = "AUTO"  # or the foot to set off with: LEFT or RIGHT
     ground: Ground | None = None
     floors: tuple[float, ...] = (0.0,)  # with no ground, the levels that feet stand on. The first is the lowest

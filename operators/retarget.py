@@ -1,20 +1,21 @@
 """Retarget from an armature or from files."""
 
+import math
 from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import CollectionProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, EnumProperty, StringProperty
 
 from ..jobs.job import Job
 from ..keyframes.recipe import Recipe
 from ..motion.errors import FootfallError
-from ..properties.settings import RELATIVE, OutputProperties
-from .arguments import OPTIONAL, PATH, delivery
+from ..properties.settings import ORIGIN_ITEMS, RELATIVE, OutputProperties
+from .arguments import OPTIONAL, PATH, RangeArguments, delivery
 from .base import JobOperator
 
 
-class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
+class FOOTFALL_OT_retarget(JobOperator, RangeArguments, OutputProperties):
     """Put the motion of another armature, or of a file, on this rig as a new action"""
 
     bl_idname = "footfall.retarget"
@@ -24,18 +25,10 @@ class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
     filepath: StringProperty(name="File", subtype="FILE_PATH", options=PATH)
     directory: StringProperty(subtype="DIR_PATH", options=PATH)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
-    takes: StringProperty(
-        name="Takes", description="A pattern, such as Walk*, for the takes or actions", options=OPTIONAL
-    )
-    origin: EnumProperty(
-        name="Origin",
-        items=[
-            ("AUTO", "Automatic", "Source for authored clips, and Start for capture"),
-            ("SOURCE", "Source", "Keep the clip's place about its origin, and its height"),
-            ("START", "Start", "Start where the rig stands, on the floor"),
-        ],
-        options=OPTIONAL,
-    )
+    takes: StringProperty(name="Takes", description="A pattern, such as Walk*", options=OPTIONAL)
+    origin: EnumProperty(name="Origin", items=ORIGIN_ITEMS, options=OPTIONAL)
+    mirror: BoolProperty(name="Mirror", options=OPTIONAL)
+    name: StringProperty(name="Name", description="Of the new action, if there is only one", options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         from ..jobs import retarget
@@ -48,14 +41,19 @@ class FOOTFALL_OT_retarget(JobOperator, OutputProperties):
             origins = [Path(bpy.path.abspath(self.filepath))]
         if origins and self.source:
             raise FootfallError("Both a source armature and a file were given. Give one of them.")
-        return retarget.retarget(
-            rig,
-            context.scene,
-            origins or [self._armature(context)],
-            Recipe(delivery=delivery(self, context), avoid=self.setting(context, "avoid")),
-            self.takes,
-            self.origin,
+        settings, given = context.scene.footfall, self.properties.is_property_set
+        start, end = (settings.trim_start, settings.trim_end) if settings.trim else (-math.inf, math.inf)
+        options = retarget.Options(
+            self.setting(context, "takes"),
+            self.setting(context, "origin"),
+            self.setting(context, "mirror"),
+            (self.frame_start if given("frame_start") else start, self.frame_end if given("frame_end") else end),
+            settings.source_root and not given("root_motion"),
         )
+        recipe = Recipe(
+            delivery=delivery(self, context), avoid=self.setting(context, "avoid"), name=self.properties.name
+        )
+        return retarget.retarget(rig, context.scene, origins or [self._armature(context)], recipe, options)
 
     def _armature(self, context: bpy.types.Context) -> bpy.types.Object:
         source = bpy.data.objects.get(self.source) if self.source else context.scene.footfall.source
@@ -74,7 +72,7 @@ class FOOTFALL_OT_retarget_files(bpy.types.Operator):
 
     directory: StringProperty(subtype="DIR_PATH", options=RELATIVE)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, options=OPTIONAL)
-    filter_glob: StringProperty(default="*.bvh;*.fbx;*.glb;*.gltf;*.vrm", options={"HIDDEN"})
+    filter_glob: StringProperty(default="*.bvh;*.fbx;*.glb;*.gltf;*.vrm;*.vrma", options={"HIDDEN"})
 
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:

@@ -14,6 +14,7 @@ from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, Clip, Poses
 from . import source_quadruped
 from .bones import Bones
+from .controls.rig import Place
 from .figure import Figure
 from .mapping import humanoid
 from .mapping.calibration import AXES, calibrate, limb_points, resolve
@@ -21,7 +22,38 @@ from .mapping.calibration import AXES, calibrate, limb_points, resolve
 Key = TypeVar("Key")
 
 STANDING_TRUNK = Z + 0.07 * Y  # a standing person's shoulders are a little behind the hip joints
+STILL = 0.002  # radians or standard metres
+AT_ORIGIN = 0.3  # standard metres
 OFF_THE_FLOOR = 0.1  # standard metres, from which a still foot of an authored clip is in the air
+
+
+@dataclass(frozen=True, eq=False)
+class Armature:
+    """All of a source's bones, where its Recording has only those of the body."""
+
+    bones: Bones
+    poses: Poses  # in any one space
+    scales: Array  # (frames, bones, 3): each bone's own
+    sizes: Array  # (frames, bones): with those of its parents
+    carrier: Place  # how the object has moved from where the rest pose stands
+
+    @classmethod
+    def of(cls, take: "Recording") -> "Armature":
+        """For a source that has no other bones, and no scale."""
+        sizes = np.broadcast_to(1.0, take.poses.positions.shape)
+        return cls(take.bones, take.poses, sizes, sizes[..., 0], Place(quat.identity(1), np.zeros((1, 3))))
+
+    def channels(self, bone: int) -> Place:
+        """The bone's rotation and location from its rest in its parent, with all that its constraints add."""
+        rest, now = Place(self.bones.rotations[bone], self.bones.heads[bone]), self._place(bone)
+        if (parent := self.bones.parents[bone]) >= 0:
+            rest = Place(self.bones.rotations[parent], self.bones.heads[parent]).inverse().carry(rest)
+            now = self._place(parent).inverse().carry(now)
+            now = Place(now.rotation, now.position / self.sizes[:, parent, None])
+        return rest.inverse().carry(now)
+
+    def _place(self, bone: int) -> Place:
+        return Place(self.poses.rotations[:, bone], self.poses.positions[:, bone])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +66,8 @@ class Recording:
     usual_up: str = "Y"  # where it comes from; the motion has the last word
     roles: dict[str, str] | None = None  # where they are already known
     is_animal: bool = False  # said along with the roles
+    armature: Armature | None = None
+    is_authored: bool = False  # as far as its file shows
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +78,22 @@ class Performer:
     @property
     def up(self) -> Array:
         return quat.rotate(quat.inv(self.upright), Z)
+
+    @property
+    def rests_on_floor(self) -> bool:
+        """Whether the rest pose stands at a height of zero. Some have their hips there, as most BVH files do."""
+        return abs(float(self.figure.ground @ self.figure.up)) < AT_ORIGIN * self.figure.scale
+
+    def moves(self, take: Recording) -> bool:
+        """Whether the take has anything for the body: motion, a pose of one frame, or a held pose and nothing else."""
+        own, rotations = self.figure.bones[self.figure.bones >= 0], take.poses.rotations
+        turned = quat.angle(rotations, rotations[0]).max(0) > STILL
+        moved = norm(take.poses.positions - take.poses.positions[0]).max(0) > STILL * self.figure.scale
+        if len(rotations) <= 2 or (turned | moved)[own].any():
+            return True
+        return (
+            not (turned | moved).any() and quat.angle(rotations[0, own], take.bones.rotations[own]).max() > 10 * STILL
+        )
 
     def clip(self, take: Recording, finds_floor: bool = True) -> Clip:
         """The take on the figure, at 30 frames a second, with contacts, over a floor at zero.
@@ -58,8 +108,10 @@ class Performer:
         if finds_floor:
             floor = contacts.floor(self.figure.body, clip.poses, planted)
         else:
-            floor = np.full(len(clip), quat.rotate(self.upright, self.figure.ground)[2] / self.figure.scale)
-            planted &= self.figure.body.soles(clip.poses)[..., 2] < floor[0] + OFF_THE_FLOOR
+            heights = self.figure.body.soles(clip.poses)[..., 2]
+            is_own = self.rests_on_floor or np.median(heights.min((1, 2))) < -AT_ORIGIN
+            floor = np.full(len(clip), self.figure.ground @ self.figure.up / self.figure.scale * is_own)
+            planted &= heights < floor[0] + OFF_THE_FLOOR
         return replace(clip, root=clip.root - floor[:, None] * Z, contacts=planted.astype(float))
 
 

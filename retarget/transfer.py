@@ -6,7 +6,7 @@ import numpy as np
 
 from ..motion import ik, quat
 from ..motion.arrays import Array, Y, Z, norm
-from ..motion.body import HUMAN, Body
+from ..motion.body import HUMAN, Body, other_side
 from ..motion.quadruped import ANIMAL, HIP_HEIGHT
 from ..motion.request import Keys
 from ..motion.skeleton import Clip, Poses
@@ -87,6 +87,20 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
     for leg, span in zip(target.body.legs, spans):
         ik.reach(world, positions, leg.joints, leg.hinge, positions[:, leg.joints[0]] + span)
     return Clip.from_world(skeleton, world, positions[:, 0], clip.contacts)
+
+
+def mirrored(clip: Clip) -> Clip:
+    """A figure's clip with left and right exchanged. A joint that only one side has stays as it is."""
+    names, joints = clip.skeleton.names, np.arange(len(clip.skeleton))
+    others = np.array([names.index(other_side(each)) if other_side(each) in names else -1 for each in names])
+    is_paired, others = (others >= 0)[:, None], np.where(others < 0, joints, others)
+    world = np.where(is_paired, clip.poses.rotations[:, others] * [1, 1, -1, -1], quat.IDENTITY)
+    for joint in joints[~is_paired[:, 0]]:
+        world[:, joint] = quat.mul(world[:, clip.skeleton.parents[joint]], clip.rotations[:, joint])
+    offsets = np.broadcast_to(clip.skeleton.offsets, (*world.shape[:2], 3)) if clip.offsets is None else clip.offsets
+    offsets = np.where(is_paired, offsets[:, others] * [-1, 1, 1], offsets)
+    contacts = None if clip.contacts is None else clip.contacts[:, np.arange(clip.contacts.shape[1]) ^ 1]
+    return Clip.from_world(clip.skeleton, world, clip.root * [-1, 1, 1], contacts, offsets)
 
 
 def keys_on_model(figure: Figure, keys: Keys) -> Keys:

@@ -78,9 +78,11 @@ def from_folder(path: Path, notes: list[str]) -> Loader:
     imported = [file for file in files if file.suffix.lower() != ".bvh"]  # only the main thread can read these
     if imported and not library.is_cached(cache_folder(), identity):
         for file in imported:
+            still: list[str] = []
             try:
-                found, name = sources.from_file(file), str(file.relative_to(path))
+                found, name = sources.from_file(file, "*", still), str(file.relative_to(path))
                 takes |= {f"{name}: {take}" if len(found) > 1 else name: each for take, each in found.items()}
+                skipped += [f"{name}: {each.removeprefix('Skipped ').rstrip('.')}" for each in still]
             except FootfallError as error:
                 skipped.append(str(error).partition(". ")[0])
     return _loader(

@@ -34,6 +34,7 @@ RUNNING_CLEARANCE = 0.036
 HIGHEST_EDGE = 0.1  # the most that a foot is raised all at once; more would be a pop
 RISER = 0.06  # metres, from which a change in the ground is a step
 BRAKING = np.array([0.1, 0.3, 0.5, 0.45])  # how far ahead a landing foot is put on its last frames, in its last steps
+STOPPING = np.array([0.15, 0.5, 0.9, 1.0])  # the same, for a foot that is to come straight down
 LONGEST_BOUND = 12  # frames that a running body is in the air
 TOE_BEND = 0.9  # radians
 STRAIGHTEST = {3: 0.988, 4: 0.965}  # of a leg's length, by its number of joints; beyond it the knee would snap
@@ -84,7 +85,9 @@ class FootTrack:
         return np.maximum(self.shoe.depth(foot, toe, self.normals), self.boot)
 
 
-def lay(clip: Clip, body: Body, footprints: list[Footprint], pinned: Array, ground: Ground) -> list[FootTrack]:
+def lay(
+    clip: Clip, body: Body, footprints: list[Footprint], pinned: Array, ground: Ground, lands_still: bool = False
+) -> list[FootTrack]:
     """A track for each foot. `pinned` is (frames, feet): where a key pose fixes the leg, so that nothing may move."""
     tracks = [
         _rolling(clip, body, foot, [each for each in footprints if each.foot == foot], pinned[:, foot])
@@ -92,7 +95,7 @@ def lay(clip: Clip, body: Body, footprints: list[Footprint], pinned: Array, grou
     ]
     aloft = ~np.any([each.planted for each in tracks], 0)
     carried = smoothstep(2 * smooth(aloft * 1.0, 2.0) - 1) * aloft
-    tracks = [replace(each, ankle=_braked(each, aloft), carried=carried) for each in tracks]
+    tracks = [replace(each, ankle=_braked(each, aloft, lands_still), carried=carried) for each in tracks]
     return [_lifted(each, leg, ground, aloft) for each, leg in zip(tracks, body.legs)]
 
 
@@ -228,13 +231,14 @@ def _ankle_track(track: FootTrack, leg: Limb, footprints: list[Footprint], pinne
     return ankle + correction
 
 
-def _braked(track: FootTrack, aloft: Array) -> Array:
+def _braked(track: FootTrack, aloft: Array, lands_still: bool) -> Array:
     """The ankle's track. A foot that comes down out of a flight loses speed first, as a runner's does."""
     ankle = track.ankle.copy()
     for start, _ in runs(track.planted):
-        if start >= len(BRAKING) and aloft[start - 2] and aloft[start - 1]:
-            frames = slice(start - len(BRAKING), start)
-            ankle[frames, :2] += np.outer(BRAKING * track.free[frames], (ankle[start] - ankle[start - 1])[:2])
+        if start >= len(BRAKING) and aloft[start - 1] and (aloft[start - 2] or lands_still):
+            frames, shares = slice(start - len(BRAKING), start), STOPPING if lands_still else BRAKING
+            step = np.diff((track.ball if lands_still else ankle)[start - 1 : start + 1, :2], axis=0)[0]
+            ankle[frames, :2] += np.outer(shares * track.free[frames], step)
     return ankle
 
 

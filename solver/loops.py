@@ -67,6 +67,7 @@ class Cycle:
             self.period,
         )
         weight = smoothstep(1.4 - 1.4 * np.minimum(rows % period, -rows % period) / SEAM)[:, None]
+        weight *= not request.is_closed
         eased = replace(
             long,
             rotations=quat.slerp(long.rotations, unit(smooth(quat.unroll(long.rotations), 1.3)), weight),
@@ -79,7 +80,10 @@ class Cycle:
                 keys = replace(self.keys[sources[frames]], frames=frames, poses=long[frames])
         pins = [replace(each, wanted=_later(each.wanted, PAD), was=each.was + PAD) for each in request.pins]
         proxies = [replace(each, times=each.times + PAD) for each in request.proxies]
-        return meet(eased, keys), replace(request, length=len(long), keys=keys, pins=pins, proxies=proxies)
+        again = rows % period
+        touches = [replace(each, weights=each.weights[again], offsets=each.offsets[again]) for each in request.touches]
+        request = replace(request, length=len(long), keys=keys, pins=pins, proxies=proxies, touches=touches)
+        return meet(eased, keys), request
 
     def cut(self, long: Clip) -> Clip:
         return self._closed(long[PAD:-PAD], self.keys and self.keys.hard)

@@ -15,11 +15,12 @@ from . import edit_footprints, foot_placement, foot_tracks, loops, projection
 from .gauss_newton import Problem
 from .kinematics import Reference, Unknowns
 from .residuals import Miss, Term
-from .terms import collision, contact, ground, limits, loop, obstacles, pose, smoothness, target
+from .terms import collision, contact, ground, limits, loop, obstacles, pose, smoothness, target, touch
 
 TERMS = (
     limits.Limits,
     target.Targets,
+    touch.Touches,
     contact.PlantedKnees,
     ground.AboveGround,
     collision.Collision,
@@ -93,7 +94,12 @@ def reference_for(clip: Clip, body: Body, request: Request, footprints: list[Foo
     time, known = np.arange(len(clip)), _known(request, body, len(clip))
     pinned = pose.pinned_legs(request.keys, body, len(clip))
     tracks = foot_tracks.lay(
-        clip, body if request.avoid else replace(body, skin=None), footprints, pinned, request.surface
+        clip,
+        body if request.avoid else replace(body, skin=None),
+        footprints,
+        pinned,
+        request.surface,
+        request.lands_still,
     )
     for foot, part in enumerate(("FOOT_L", "FOOT_R")):
         if own := [each for each in request.proxies if each.part == part]:

@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from ...motion import ik, quat, rootspace
-from ...motion.arrays import Array, X, Y, Z, norm, runs, smooth, smoothstep, spline, widen
+from ...motion.arrays import Array, X, Y, Z, norm, spline
 from ...motion.body import BALL, HUMAN, LEG, mirror
 from ...motion.errors import FootfallError
-from ...motion.path import Path
+from ...motion.path import GAIT_SPEEDS, Path
 from ...motion.request import Progress, Request
 from ...motion.skeleton import FPS, Clip
-from ...planning.steps import cadence
+from ...planning.steps import RUN_STANCE, WALK_STANCE, cadence
 from .. import generate as engines
 from ..styles import gait as gaits
 from ..styles.gait import ANKLES, PHASES, Gait
@@ -22,11 +22,11 @@ from ..styles.gait import ANKLES, PHASES, Gait
 # The way that each cycle goes, as a turn to the left from straight ahead, in eighths of a circle.
 DIRECTIONS = {"F": 0, "FL": 1, "L": 2, "BL": 3, "B": 4, "BR": -3, "R": -2, "FR": -1}
 STRIDES = 5  # that the engine is asked for
+LONGEST_STANCE = 0.85  # metres that a runner goes over one foot
 CADENCE_SHARE = 0.4  # of a change of speed, as a power; the stride's length takes the rest
 # How far each part turns towards the way that it goes. The head keeps looking ahead.
 TURNS = {"hips": 0.5, "spine": 0.38, "spine1": 0.26, "chest": 0.14, "neck": 0.06, "head": 0.0}
 LEG_TURN = 0.68
-CLEARANCE, REACHING = 0.042, 5  # metres under a foot in a run's flight, and frames in which it reaches for its plant
 ROOM = 0.06  # metres by which a foot that is square to its track would move out, so that the other can pass it
 
 
@@ -36,7 +36,10 @@ def steady(request: Request, speed: float, natural: tuple[float, float], progres
     count = round(STRIDES * 2 * FPS / float(cadence(np.array(made_at))))
     path = Path(np.outer(np.arange(count) * made_at / FPS, [0, -1]), np.zeros(count), np.zeros(count))
     styles = None if request.styles is None else np.full(count, request.styles[0])
-    clip = engines.generate(replace(request, length=count, path=path, styles=styles), HUMAN, progress, notes)
+    request = replace(request, length=count, path=path, styles=styles)
+    if not request.has_style:
+        request = replace(request, steps=_even_steps(count, made_at, request.dial("stride")[0])).without_dial("stride")
+    clip = engines.generate(request, HUMAN, progress, notes)
     if not (found := gaits.strides(clip)):
         raise FootfallError("The engine found no steady stride at that speed. Try another speed, style or seed.")
     typical = found[: max(2, 2 * len(found) // 3)]
@@ -44,6 +47,14 @@ def steady(request: Request, speed: float, natural: tuple[float, float], progres
     gait = _in_phase(Gait(np.mean([each.frames for each in typical], 0), period, length))
     gait = gait if request.has_style else _symmetric(gait)
     return replace(gait, period=period * (made_at / speed) ** CADENCE_SHARE)
+
+
+def _even_steps(count: int, speed: float, stride: float) -> Array:
+    """(frames, feet): when each is down, at the cadence that people have at this speed."""
+    pace = float(cadence(np.array(speed))) / stride
+    stance = WALK_STANCE if speed < GAIT_SPEEDS[1] else min(RUN_STANCE, LONGEST_STANCE / 2 * pace / speed)
+    phases = np.arange(count)[:, None] * pace / FPS + np.arange(len(ANKLES))
+    return (np.abs(phases % 2 - 1) < stance).astype(int)
 
 
 def _in_phase(gait: Gait) -> Gait:
@@ -89,27 +100,8 @@ def cycle(gait: Gait, direction: str, frames: int, length: float) -> tuple[Clip,
     turned = clip.with_world(quat.mul(quat.yaw(shares * turn), poses.rotations), quat.rotate(quat.yaw(turn), clip.root))
 
     places = np.outer(np.linspace(0, length, frames + 1), quat.rotate(quat.yaw(angle), -Y))
-    moved = replace(turned, root=turned.root + places)
-    return on_ankles(moved, _with_clean_steps(moved, ankles + places[:, None], places[-1]), clip), places
-
-
-def _with_clean_steps(clip: Clip, ankles: Array, stride: Array) -> Array:
-    """The ankles, moved so that in a flight no foot skims the ground, and each comes down from above its plant.
-
-    The clip is a cycle, whose last frame is its first one `stride` further on.
-    """
-    count, laps = len(clip) - 1, np.arange(-1, 2)[:, None, None, None, None] * stride
-    soles = HUMAN.soles(clip.poses) + (ankles - clip.poses.positions[:, ANKLES])[:, :, None]
-    soles = np.concatenate(soles[:-1] + laps)
-    planted = np.tile(np.asarray(clip.contacts)[:-1].max(-1) > 0.5, (3, 1))
-    aloft, shifts = ~planted.any(1), np.zeros((3 * count, len(ANKLES), 3))
-    for foot, own in enumerate(soles.swapaxes(0, 1)):
-        for lift, land in (each for each in runs(~planted[:, foot]) if each[1] < 3 * count - 1):
-            share = smoothstep(1 - np.arange(land - lift)[::-1] / REACHING)[:, None] * aloft[land - 1]
-            shifts[lift:land, foot, :2] = share * (own[land] - own[land - 1])[own[land, :, 2].argmin(), :2]
-            lacking = np.maximum(CLEARANCE - own[lift:land, :, 2].min(1), 0) * aloft[lift:land]
-            shifts[lift:land, foot, 2] = np.maximum(lacking, smooth(widen(lacking, 1), 1.0))
-    return ankles + shifts[count : 2 * count + 1]
+    standing = on_ankles(turned, ankles, clip)
+    return replace(standing, root=standing.root + places), places
 
 
 def on_ankles(clip: Clip, ankles: Array, before: Clip) -> Clip:

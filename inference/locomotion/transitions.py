@@ -97,4 +97,6 @@ def _transition(request: Request, body: Body, path: Path, poses: Clip, is_keyed:
     keys = Keys(frames, poses[frames], known[frames], ~is_keyed[frames])
     dials = {"life": float(request.dial("life")[0]) / 2}
     asked = Request.along(path, keys, steps=steps, seed=request.seed, dials=dials, avoid=request.avoid, engine="DIRECT")
-    return Transition(asked, np.column_stack([path.places, np.zeros(len(path))])[CONTEXT:-CONTEXT])
+    return Transition(
+        replace(asked, lands_still=True), np.column_stack([path.places, np.zeros(len(path))])[CONTEXT:-CONTEXT]
+    )

@@ -25,7 +25,7 @@ PLACE_STEP = 0.0002  # metres
 SHORTEST = 20
 SHORTEST_HELD = 45
 
-Importer = Callable[[Path], source.Recording]  # for FBX and glTF
+Importer = Callable[[Path], dict[str, source.Recording]]  # an FBX or glTF file's takes, by name
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,10 @@ def prepare(
     """Bad files are named and skipped, as are those with the other number of legs."""
     samples, read, shown = list[Sample](), 0, 0
     for group in manifests.contents(entries):
-        takes = {}
+        takes: dict[manifests.Entry, source.Recording] = {}
         for entry, data in group:
             try:
-                takes[entry] = _take(entry, data, importer)
+                takes |= _takes(entry, data, importer)
             except (FootfallError, OSError) as error:
                 say(f"Skipped {entry.file}: {error}")
             if (read := read + 1) * 20 // len(entries) > shown and progress:
@@ -68,10 +68,18 @@ def prepare(
     return samples
 
 
-def _take(entry: manifests.Entry, archived: bytes | None, importer: Importer | None) -> source.Recording:
+def _takes(
+    entry: manifests.Entry, archived: bytes | None, importer: Importer | None
+) -> dict[manifests.Entry, source.Recording]:
+    """A file of several takes gives an entry for each."""
     if entry.file.lower().endswith(".bvh") or importer is None:
-        return source.from_bvh(bvh.parse(manifests.read(entry, archived), entry.file))
-    return importer(entry.folder / entry.file)
+        return {entry: source.from_bvh(bvh.parse(manifests.read(entry, archived), entry.file))}
+    found = importer(entry.folder / entry.file)
+    if len(found) == 1:
+        return dict(zip([entry], found.values()))
+    return {
+        replace(entry, file=f"{entry.file}: {name}", name=f"{entry.name}: {name}"): take for name, take in found.items()
+    }
 
 
 def with_held_out(samples: list[Sample]) -> list[Sample]:

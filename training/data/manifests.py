@@ -36,7 +36,7 @@ SET_WEIGHTS = {
 }
 SCARCE = {"crawl": 3.0, "lie": 4.0, "getup": 4.0, "fall": 3.0, "skip": 1.5, "start_stop": 1.5, "jump": 1.3}
 UNNAMED_TOGETHER = 40  # takes with no subject that are calibrated at once, if they share a skeleton
-SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf")
+SUFFIXES = (".bvh", ".fbx", ".glb", ".gltf", ".vrm", ".vrma")
 MANIFEST = "manifest.csv"
 LEFT_OUT = ("quadruped",)
 BETTER_COPIES = {"cmu": ("cmu_original", "cmu_original_3")}
