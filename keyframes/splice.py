@@ -107,6 +107,8 @@ def splice(
     Without `beyond`, the keys in the range stay. With it they are replaced, and it says whether there is animation
     before the range, and after it. Where there is none, the new motion's end is held.
     """
+    if motion.shape is None and not any(map(len, tables)) and not any(beyond or ()):
+        return _afresh(tables, resting, motion, like)
     start, end = float(motion.times[0]), float(motion.times[-1])
     filled = [_without_easing(keys, start, end, like) for keys in tables]
     merged = (
@@ -124,6 +126,17 @@ def splice(
         now = new[np.searchsorted(new["co"][:, 0], staying["co"][:, 0])]
         results.append(Spliced(new, displaced.changes(staying, now, start, end, like)))
     return results
+
+
+def _afresh(tables: list[Array], resting: list[float], motion: Motion, like: Stamp) -> list[Spliced | None]:
+    """For channels that have no keys yet, as in each action of a library."""
+    values = motion.values
+    if motion.mode:
+        values, _ = _spell(values, motion.mode, np.zeros(1, int), np.array([resting], float), False)
+    return [
+        None if still else Spliced(stamps.new_keys(motion.times, column, like), [])
+        for column, still in zip(values.T, _still(tables, resting, values, motion.mode))
+    ]
 
 
 def _without_easing(keys: Array, start: float, end: float, like: Stamp) -> Array:
