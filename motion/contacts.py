@@ -9,6 +9,7 @@ from .skeleton import FPS, Poses
 STILL = 0.22  # m/s: a sole slower than this is planted, on a body that is not travelling
 ROLL = 0.03  # a heel or ball this far over the foot's other end has left the ground
 NEAR_FLOOR = 0.05
+BESIDE = 3  # frames from a plant, within which a key fixes its end
 
 
 def speeds(points: Array) -> Array:
@@ -26,6 +27,17 @@ def tidy(flags: Array, shortest_gap: int = 3, shortest_run: int = 2) -> Array:
         for start, stop in runs(flags == value):
             if stop - start < shortest and start > 0 and stop < len(flags):
                 flags[start:stop] = not value
+    return flags
+
+
+def anchors(keyed: Array, start: int, stop: int) -> Array:
+    """Flags for the frames of a plant that must stay as they are: its keys, and an end that has a key just beyond it.
+
+    From such a key there is no time to ease a correction in, and the limb would jump.
+    """
+    flags = keyed[start:stop].copy()
+    flags[0] |= keyed[max(start - BESIDE, 0) : start].any() and not flags[: BESIDE + 1].any()
+    flags[-1] |= keyed[stop : stop + BESIDE].any() and not flags[-BESIDE - 1 :].any()
     return flags
 
 

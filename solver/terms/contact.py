@@ -38,7 +38,7 @@ def _plants(
     keyed = key_poses.fixed(request.keys and request.keys.hard, joints, len(poses))
     for frames in (np.arange(*each) for each in runs(planted)):
         places = np.tile(points[frames].mean(0) - Z * heights[frames].mean(), (len(frames), 1))
-        if len(keys := frames[keyed[frames]]):
+        if len(keys := frames[contacts.anchors(keyed, frames[0], frames[-1] + 1)]):
             places = interpolate(keys, points[keys], frames, ease=True)
         yield frames, points[frames] + (places - points[frames]).clip(-FURTHEST, FURTHEST)
 
