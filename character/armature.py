@@ -13,6 +13,8 @@ from ..retarget.bones import Bones, Skin
 from ..retarget.controls.rig import Constraint, Place, Rig
 
 SKIN_SAMPLES = 3000
+SAMPLES_A_BONE = 30
+PLACING = ("ARMATURE", "CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION")
 WORLD_SPACES = ("WORLD", "POSE")
 
 
@@ -32,6 +34,18 @@ def read_bones(obj: bpy.types.Object) -> Bones:
     )
 
 
+def read_anchors(obj: bpy.types.Object, bones: Bones) -> tuple[int, ...]:
+    """For each bone, the one that a constraint places or aims it from, or -1. It does not depend on any switch."""
+    numbers, found = {name: number for number, name in enumerate(bones.names)}, [-1] * len(bones)
+    for bone in obj.pose.bones:
+        for constraint in sorted(bone.constraints, key=lambda each: each.type not in PLACING):
+            source = next(iter(constraint.targets), None) if constraint.type == "ARMATURE" else constraint
+            if constraint.type != "IK" and getattr(source, "target", None) == obj and source.subtarget in numbers:
+                found[numbers[bone.name]] = numbers[source.subtarget]
+                break
+    return tuple(found)
+
+
 def read_rig(obj: bpy.types.Object, bones: Bones) -> Rig:
     """Give the evaluated object, whose constraints have the influences that drivers set."""
     data, order = obj.data.bones, pose_order(obj)
@@ -45,6 +59,7 @@ def read_rig(obj: bpy.types.Object, bones: Bones) -> Rig:
     return Rig(
         bones=bones,
         deforms=gather(data, "use_deform", dtype=bool),
+        visible=np.array([_is_visible(posed[place]) for place in order]),
         shaped=np.array([posed[place].custom_shape is not None for place in order]),
         connected=connected,
         inherits_rotation=gather(data, "use_inherit_rotation", dtype=bool),
@@ -54,6 +69,12 @@ def read_rig(obj: bpy.types.Object, bones: Bones) -> Rig:
         free_axes=~gather(obj.pose.bones, "lock_rotation", 3, dtype=bool)[order],
         constraints=tuple(constraints),
     )
+
+
+def _is_visible(bone: bpy.types.PoseBone) -> bool:
+    is_hidden = getattr(bone, "hide", bone.bone.hide)  # Blender 5 keeps this on the pose bone
+    groups = bone.bone.collections
+    return not is_hidden and (not groups or any(each.is_visible_effectively for each in groups))
 
 
 def _constraint(
@@ -86,7 +107,8 @@ def _constraint(
             other, kind="IK", target=target, pole=pole, chain=tuple(line[-source.chain_count :]), outside=outside
         )
     if target < 0:
-        return other
+        followed = getattr(source, "target", None)
+        return replace(other, outside=followed.name if followed and followed.original != obj.original else "")
     found = replace(other, target=target, head_tail=getattr(source, "head_tail", 0.0))
     if kind == "CHILD_OF":
         inverse = np.array(source.inverse_matrix @ obj.matrix_world)
@@ -118,7 +140,7 @@ def read_skin(obj: bpy.types.Object, bones: Bones) -> Skin | None:
     meshes = skinned_meshes(obj)
     numbers = {name: number for number, name in enumerate(bones.names)}
     weights, centres, corners = np.zeros(len(bones)), np.zeros((len(bones), 3)), []
-    stride = max(1, sum(len(mesh.data.vertices) for mesh in meshes) // SKIN_SAMPLES)
+    stride = max(1, sum(len(mesh.data.vertices) for mesh in meshes) // max(SKIN_SAMPLES, SAMPLES_A_BONE * len(bones)))
     for mesh in meshes:
         to_rig = np.array(obj.matrix_world.inverted_safe() @ mesh.matrix_world)
         points = gather(mesh.data.vertices, "co", 3) @ to_rig[:3, :3].T + to_rig[:3, 3]

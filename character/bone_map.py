@@ -15,12 +15,11 @@ from ..motion.skeleton import Poses
 from ..properties.settings import VERSION
 from ..retarget import source, source_quadruped
 from ..retarget.bones import Bones
-from ..retarget.controls.rig import body_bones
 from ..retarget.figure import Figure
-from ..retarget.mapping import humanoid, quadruped_calibration
+from ..retarget.mapping import anatomy, humanoid, quadruped_calibration
 from ..retarget.mapping.calibration import AXES, calibrate, resolve
 from ..retarget.mapping.humanoid import ANIMAL_ROLES, ROLES, Mapping
-from . import armature, robot
+from . import armature, robot, vrm
 from .evaluator import stand_in
 
 CACHED_RIGS = 16
@@ -33,6 +32,7 @@ class MappedRig:
     mapping: Mapping
     figure: Figure  # its bones are numbered among all
     fingerprint: str
+    parents: tuple[int, ...]  # of all bones, with the body's hung from each other and not from a mechanism
     from_poses: bool  # measured from its key poses, since its rest pose would not do
 
 
@@ -126,7 +126,9 @@ def _analyse(obj: bpy.types.Object, chosen: dict[str, str], is_animal: bool | No
     if figure is None:
         raise problem or FootfallError("Its bone map is incomplete.")
     figure = replace(figure, bones=np.where(figure.bones < 0, -1, numbers[figure.bones]))
-    return MappedRig(bones, found, figure, mark, poses is not None)
+    parents = np.array(bones.parents)
+    parents[numbers] = np.where(np.array(body.parents) < 0, -1, numbers[list(body.parents)])
+    return MappedRig(bones, found, figure, mark, tuple(parents.tolist()), poses is not None)
 
 
 def require_two_legs(obj: bpy.types.Object, what: str) -> None:
@@ -142,11 +144,12 @@ def read_body(obj: bpy.types.Object, also: list[str]) -> tuple[Bones, Bones, Arr
     if not obj.data.bones:
         raise FootfallError("It has no bones. Choose the character's armature.")
     bones = armature.read_bones(obj)
-    bones = replace(bones, skin=armature.read_skin(obj, bones))
-    wanted = gather(obj.data.bones, "use_deform", dtype=bool)
+    bones = replace(bones, skin=armature.read_skin(obj, bones), declared=vrm.humanoid_table(obj))
+    anchors = armature.read_anchors(obj, bones)
+    wanted = anatomy.flesh(bones, gather(obj.data.bones, "use_deform", dtype=bool), max(anchors) >= 0)
     if wanted.sum() < len(humanoid.REQUIRED):
         wanted[:] = True
-    return bones, *body_bones(bones, wanted | np.isin(bones.names, also))
+    return bones, *anatomy.body_tree(bones, wanted | np.isin(bones.names, also), anchors)
 
 
 def _rest_will_do(body: Bones, roles: dict[str, str], figure: Figure) -> bool:

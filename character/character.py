@@ -9,8 +9,8 @@ import numpy as np
 from ..motion.arrays import Array
 from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
-from ..retarget.controls import discover as control_finder
 from ..retarget.controls import writer
+from ..retarget.controls.correction import Correction
 from ..retarget.controls.discover import Controls
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels, KeyedChannels
@@ -18,6 +18,7 @@ from ..robots import writer as hinge_writer
 from ..robots.figure import Hinges
 from ..solver import projection
 from . import armature, robot, skin
+from . import controls as control_finder
 from .bone_map import MappedRig
 from .evaluator import Frames, RigEvaluator
 from .space import MotionSpace, motion_space
@@ -35,8 +36,8 @@ class Character:
 
     def without_fingers(self) -> "Character":
         figure = self.space.figure.without_fingers()
-        turns = {joint: bone for joint, bone in self.controls.turns.items() if joint < len(figure.bones)}
-        return replace(self, controls=replace(self.controls, turns=turns), space=replace(self.space, figure=figure))
+        controls = self.controls.of_first(len(figure.bones))
+        return replace(self, controls=controls, space=replace(self.space, figure=figure))
 
     def resampled(self, result: Result, model_times: Array) -> Clip:
         body = self.space.figure.body
@@ -52,6 +53,7 @@ class Character:
         skipped: Iterable[int] = (),
         held: dict[int, Array] | None = None,
         frames: Array | None = None,
+        correction: Correction | None = None,
     ) -> tuple[Channels, Poses]:
         """The controls' values on each frame, and the joints' poses that they are meant to give.
 
@@ -61,9 +63,9 @@ class Character:
             rig, placed = (self.rig, self.space.figure, self.controls), self.space.placed(base.world)
             return hinge_writer.write(*rig, clip.poses, placed, base.rig, pins, set(skipped), held or {}, frames)
         goal = self.space.goal(clip, base.world)
-        return writer.write(
-            self.rig, self.space.figure, self.controls, base.rig, pins, goal, set(skipped), held or {}
-        ), goal
+        figure, skipped = self.space.figure, {*skipped, *self.controls.held}
+        aim = correction.aim(goal, figure.body) if correction else goal
+        return writer.write(self.rig, figure, self.controls, base.rig, pins, aim, skipped, held or {}), goal
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
         """For the bake record: in scene frames and world space."""
@@ -94,8 +96,11 @@ def read_character(
     first = evaluator.sample(np.array([frame]))
     rig = armature.read_rig(evaluator.current(), mapped.bones)
     space = motion_space(mapped.figure if fingers else mapped.figure.without_fingers(), first, evaluator.name)
-    is_robot = robot.is_robot(evaluator.original)
-    controls = robot.hinges(evaluator, rig.bones) if is_robot else control_finder.find(rig, space.figure, first.rig)
+    controls: Controls
+    if robot.is_robot(evaluator.original):
+        controls = robot.hinges(evaluator, rig.bones)
+    else:
+        rig, controls = control_finder.find(evaluator, mapped, rig, space.figure, first.rig)
     # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
     figure, skeleton = space.figure, space.figure.skeleton
     plain = [

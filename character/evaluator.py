@@ -1,7 +1,7 @@
 """Evaluate a rig on any frame without touching the animator's scene: a copy of it, alone in a scene of its own."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -128,6 +128,31 @@ class RigEvaluator:
                 view.revise(address, keys)
         view.flush()
 
+    def hold(self, evaluated: bpy.types.Object) -> None:
+        """Keep every animated property at the value that it has on another copy."""
+        animation = self._animation()
+        actions = [animation.action, *(strip.action for track in animation.nla_tracks for strip in track.strips)]
+        bags = (
+            bag
+            for each in filter(None, actions)
+            for layer in each.layers
+            for strip in layer.strips
+            for bag in strip.channelbags
+        )
+        addresses = {(curve.data_path, curve.array_index) for bag in bags for curve in bag.fcurves}
+        animation.action = None
+        for track in animation.nla_tracks:
+            track.mute = True
+        view = ActionView(self.object)
+        view.own(".Footfall")
+        self._stack.callback(bpy.data.actions.remove, view.action)
+        for path, index in addresses:
+            with suppress(ValueError, TypeError, IndexError):  # the curve is for another rig, or for a menu
+                keys = fcurves.fresh(1)
+                keys["co"][0, 1] = np.ravel(evaluated.path_resolve(path))[index]
+                view.revise((path, index), keys)
+        view.flush()
+
     def play(self, action: bpy.types.Action, slot: bpy.types.ActionSlot) -> None:
         """Another action, alone."""
         animation = self._animation()
@@ -140,9 +165,11 @@ class RigEvaluator:
         """The evaluated copy, on the last frame that was asked for."""
         return self.object.evaluated_get(self.scene.view_layers[0].depsgraph)
 
-    def sample(self, frames: Array) -> Frames:
-        rows = []
+    def sample(self, frames: Array, report: Callable[[int], object] | None = None) -> Frames:
+        rows: list[tuple[Array, ...]] = []
         for frame in frames:
+            if report:
+                report(len(rows))
             self.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
             rows.append(read_frame(self.current()))
             if not np.isfinite(rows[-1][1]).all() or not np.isfinite(rows[-1][2]).all():

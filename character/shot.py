@@ -15,6 +15,7 @@ from ..motion.arrays import Array, norm, spline
 from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
 from ..retarget.controls import key_reduction, parts
+from ..retarget.controls.correction import Correction
 from ..retarget.controls.key_reduction import Property
 from ..retarget.controls.writer import Channels, KeyedChannels
 from ..solver import projection
@@ -57,6 +58,7 @@ class Shot:
     marks: TimingMarks = field(default_factory=TimingMarks)
     hands: Hands | None = None  # if any fingers are to be written
     eyes: tuple[int, ...] = ()  # the bones that a gaze turns
+    correction: Correction | None = None  # for a rig that the writer cannot follow exactly
 
     def rows_of(self, frames: Array) -> Array:
         """The nearest model frames to those of these scene frames that are in the shot."""
@@ -71,7 +73,7 @@ class Shot:
         if left:
             clip = self._keeping(clip, sorted(left), notes)
         held, left = projection.holds(figure.body, result.proxies, self.model_times), left | set(skipped)
-        channels, goal = character.channels(clip, self.base, self.pins, left, held, self.times)
+        channels, goal = character.channels(clip, self.base, self.pins, left, held, self.times, self.correction)
         notes += [self._worded(replace(each, frame=self.model_times[each.frame])) for each in channels.misses]
         delivered, carriage, shown = channels, None, goal
         if delivery.root_motion != "HIPS":

@@ -11,8 +11,6 @@ import numpy as np
 from ..keyframes.bulk import gather
 from ..motion.arrays import Array, norm
 from ..motion.volume import Shape
-from ..retarget.bones import Bones
-from ..retarget.controls.rig import body_bones
 from ..retarget.figure import Figure
 from ..retarget.mapping import volume
 from .armature import skinned_meshes
@@ -103,7 +101,7 @@ def _digest(obj: bpy.types.Object, mesh: bpy.types.Object) -> bytes:
 def _fit(
     obj: bpy.types.Object, mapped: MappedRig, skins: list[bpy.types.Object], pieces: list[bpy.types.Object]
 ) -> FittedSkin:
-    figure, bones = mapped.figure, _deforming_tree(obj, mapped)
+    figure, bones = mapped.figure, replace(mapped.bones, parents=mapped.parents)
     deforming = {bone.name: number for number, bone in enumerate(obj.data.bones) if bone.use_deform}
     read = {mesh: _points(obj, mesh, deforming, figure.scale) for mesh in skins}
     shapes: tuple[Shape, ...] = ()
@@ -114,16 +112,6 @@ def _fit(
             more = volume.fit(figure, bones, *map(np.concatenate, zip(*found)))
             shapes += tuple(each for each in more if each.joint not in taken)
     return FittedSkin(shapes, tuple(mesh.name for mesh, (points, _) in read.items() if not len(points)))
-
-
-def _deforming_tree(obj: bpy.types.Object, mapped: MappedRig) -> Bones:
-    """All bones, with the deforming ones hung from each other and not from a control rig's mechanism."""
-    wanted = gather(obj.data.bones, "use_deform", dtype=bool)
-    wanted[mapped.figure.bones[mapped.figure.bones >= 0]] = True
-    tree, numbers = body_bones(replace(mapped.bones, skin=None), wanted)
-    parents = np.array(mapped.bones.parents)
-    parents[numbers] = np.where(np.array(tree.parents) < 0, -1, numbers[list(tree.parents)])
-    return replace(mapped.bones, parents=tuple(parents.tolist()))
 
 
 @contextmanager

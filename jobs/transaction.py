@@ -139,6 +139,7 @@ class BakeTransaction:
     ) -> Callable[[], str]:
         """Check the motion and work out the keys. Returns the step that writes them, and names their action."""
         obj, figure = self.obj, shot.character.space.figure
+        shot, made = verify.corrected(self.evaluator, shot, made)
         made = verify.on_target(self.evaluator, shot, made)
         self.notes += made.notes
         for mesh in skin.fitted(obj, self.mapped).unweighted if self.recipe.avoid else ():
@@ -146,7 +147,14 @@ class BakeTransaction:
                 f'"{mesh}" has no weights for this rig, so limbs may pass through it. Weight it to the bones'
             )
         self.notes += verify.check(
-            obj, self.evaluator, shot.character.rig, figure, shot.times, made.channels, made.goal, made.skipped
+            obj,
+            self.evaluator,
+            shot.character.rig,
+            figure,
+            shot.times,
+            made.channels,
+            made.goal,
+            made.skipped | shot.character.controls.held,
         )
         keying = shot.keying(obj, made)
         entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, list(path))

@@ -1,4 +1,4 @@
-"""Try generated channels in Blender before they are baked: correct missed proxies, and name what spoils the motion.
+"""Try generated channels in Blender before they are baked: correct what they miss, and name what spoils the motion.
 
 The writer follows parenting and the common constraints. It knows nothing of the others, or of drivers.
 """
@@ -13,12 +13,14 @@ import numpy as np
 
 from ..character.evaluator import RigEvaluator
 from ..character.shot import Shot, SolvedChannels
+from ..character.trials import sample_with_progress, try_on
 from ..keyframes import fcurves
-from ..keyframes.bake import one_value, properties
 from ..motion import quat
 from ..motion.arrays import Array, interpolate, norm
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
+from ..retarget.controls.correction import Correction
+from ..retarget.controls.misses import misses
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels
 from ..retarget.figure import Figure
@@ -27,6 +29,7 @@ CHECKED_FRAMES = 4
 CHECKED_EVERY = 4  # frames, while a proxy holds
 NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
 TRIES = 4
+PASSES, SETTLED = 4, 0.0003  # at most, and the mean miss in standard metres at which they stop
 NEAR_ENOUGH = 0.0007  # standard metres from a proxy
 
 Evaluate = Callable[[], AbstractContextManager[RigEvaluator]]
@@ -40,17 +43,37 @@ class Cause(Enum):
     UNKNOWN = auto()
 
 
-def try_on(evaluator: RigEvaluator, rig: Rig, channels: Channels, times: Array, rows: Array) -> None:
-    """Key these rows of the channels on the copy."""
-    tried = [
-        (
-            bone,
-            attribute,
-            np.array([one_value(values[min(row, len(values) - 1)], attribute, bone.rotation_mode) for row in rows]),
-        )
-        for bone, attribute, values in properties(evaluator.object, rig, channels)
+def corrected(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> tuple[Shot, SolvedChannels]:
+    """Where the writer cannot follow a rig, play all of the motion in Blender and aim again by what it misses."""
+    character, figure = shot.character, shot.character.space.figure
+    if character.controls.is_exact:
+        return shot, made
+    limbs = (*figure.body.legs, *figure.body.arms)
+    left = {*made.skipped, *character.controls.held, *(joint for limb in limbs for joint in limb.joints[:-1])}
+    joints = [
+        joint
+        for joint in {0, *character.controls.turns, *(limb.end for limb in limbs)} - left
+        if figure.bones[joint] >= 0
     ]
-    evaluator.overlay(times[rows], tried)
+    ends = [joint for joint in (0, *(limb.end for limb in limbs)) if joint in joints]
+    best, least, correction = (shot, made), np.inf, Correction.none(made.goal)
+    for _ in range(PASSES if ends else 0):
+        with evaluate() as evaluator:
+            try_on(evaluator, character.rig, made.channels, shot.times, np.arange(len(shot.times)))
+            bones = sample_with_progress(evaluator, shot.times).rig.poses
+        got = Poses(
+            quat.mul(bones.rotations[:, figure.bones], quat.inv(figure.align)), bones.positions[:, figure.bones]
+        )
+        miss = float(norm(got.positions - made.goal.positions)[:, ends].mean()) / figure.scale
+        if miss >= least:
+            return best
+        has_stalled, best, least = miss > 0.6 * least, (shot, made), miss
+        if miss < SETTLED or has_stalled:
+            return best
+        correction = correction.after(made.goal, got, joints)
+        shot = replace(shot, correction=correction)
+        made = shot.make(made.result, tuple(made.skipped))
+    return shot, made
 
 
 def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedChannels:
@@ -77,8 +100,8 @@ def on_target(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> SolvedCha
             proxy, times = wanted[number], shot.model_times[own]
             points = got[np.searchsorted(tried, own), space.figure.body.joint(proxy.part)]
             if (excess := norm(points - proxy.place(times)) - proxy.tolerance).max() > NEAR_ENOUGH:
-                misses = interpolate(times, points - proxy.aim(times, points), proxy.times)
-                aimed[number] = replace(proxy, places=aimed[number].places - misses)
+                offsets = interpolate(times, points - proxy.aim(times, points), proxy.times)
+                aimed[number] = replace(proxy, places=aimed[number].places - offsets)
                 problem = (
                     f"is missed by {1000 * excess.max():.0f} mm, scaled to a person. "
                     "Check the scale and constraints of the bones that lead to it"
@@ -102,44 +125,23 @@ def check(
     skipped: set[int],
 ) -> list[str]:
     """Try a few frames on a copy of the rig. What spoils them is named in a warning, or in an error if it is bad."""
-    # An animal's rig bends its neck and folds its legs in its own way, so only its trunk and paws are checked.
-    limbs = [
-        joint
-        for limb in (*figure.body.legs, *figure.body.arms)
-        for joint in limb.joints[:: len(limb.joints) - 1 if figure.body.is_animal else 1]
-    ]
-    legs = {0, *(joint for leg in figure.body.legs for joint in leg.joints)}
-    trunk_skipped = any(joint in skipped for joint, _ in figure.spine)
-    joints = [
-        joint
-        for joint in sorted({0, figure.neck[0 if figure.body.is_animal else -1][0], *limbs})
-        if figure.bones[joint] >= 0 and joint not in skipped and (joint in legs or not trunk_skipped)
-    ]
-    involved = {source for joint in joints for source in rig.sources(figure.bones[joint])}
     driven = obj.animation_data and obj.animation_data.drivers
-    if not joints or not (driven or any(rig.constraints[bone] for bone in involved)):
+    if not (driven or any(rig.constraints[bone] for bone in rig.wiring(figure.bones))):
         return []
     tops, middles = ([limb.joints[place] for limb in (*figure.body.legs, *figure.body.arms)] for place in (0, 1))
     bends = quat.angle(goal.rotations[:, tops], goal.rotations[:, middles])
     rows = np.unique([*bends.argmax(0)[[0, -1]], *np.linspace(0, len(times) - 1, CHECKED_FRAMES + 1)[1:-1].astype(int)])
     with evaluate() as evaluator:
         try_on(evaluator, rig, channels, times, rows)
-        misses = []
-        for row in rows:
-            got = evaluator.sample(times[row : row + 1]).rig.poses
-            turn = quat.angle(
-                got.rotations[0, figure.bones[joints]], quat.mul(goal.rotations[row, joints], figure.align[joints])
-            )
-            away = norm(got.positions[0, figure.bones[joints]] - goal.positions[row, joints]) / figure.scale
-            # A rig may spread the twist of a thigh or upper arm over several bones.
-            misses.append(np.maximum(away, 0.15 * turn * ~np.isin(joints, tops)))
-    worst = np.max(misses, 0)
+        found = misses(figure, goal[rows], evaluator.sample(times[rows]).rig.poses, skipped)
+    if not found:
+        return []
+    joints, missed = list(found), np.array(list(found.values()))
+    worst = missed.max(1)
     if worst.max() < NOTICED:
         return []
     first = int(np.argmax(worst > 0.5 * worst.max()))  # the nearest to the hips; the rest only follow it
-    cause, message = _blame(
-        obj, rig, figure.bones[joints[first]], channels, times[rows[np.argmax(np.array(misses)[:, first])]]
-    )
+    cause, message = _blame(obj, rig, figure.bones[joints[first]], channels, times[rows[missed[first].argmax()]])
     if worst.max() > DEFEATED:
         raise FootfallError(message)
     return [message] if cause is not Cause.UNKNOWN else []

@@ -177,7 +177,7 @@ def part_name(body: Body, joint: int) -> str:
 
 def biped(skeleton: Skeleton, soles: list[Array]) -> Body:
     def chain(side: str, *roles: str) -> tuple[int, ...]:
-        return tuple(skeleton.index(f"{role}.{side}") for role in roles)
+        return tuple(skeleton.index(name) for role in roles if (name := f"{role}.{side}") in skeleton.names)
 
     def toe(side: str) -> int | None:
         return skeleton.index(f"toe.{side}") if f"toe.{side}" in skeleton.names else None
@@ -186,7 +186,7 @@ def biped(skeleton: Skeleton, soles: list[Array]) -> Body:
         own = [each.endswith(f".0.{side}") and not each.startswith("thumb") for each in skeleton.names]
         return skeleton.offsets[own].mean(0) if any(own) else None
 
-    legs = (Limb(chain(side, "thigh", "shin", "foot"), X, toe(side), sole) for side, sole in zip(SIDES, soles))
+    legs = (Limb(chain(side, "thigh", "shin", "hock", "foot"), X, toe(side), sole) for side, sole in zip(SIDES, soles))
     arms = (
         Limb(chain(side, "upper_arm", "forearm", "hand"), hinge, knuckle=knuckle(side))
         for side, hinge in zip(SIDES, (-Z, Z))

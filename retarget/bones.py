@@ -1,7 +1,7 @@
 """A rig's bones as plain data, before anything is known about what they are."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Bones:
     tails: Array  # (bones, 3); importers often make these up
     rotations: Array  # (bones, 4)
     skin: Skin | None = None
+    declared: dict[str, str] = field(default_factory=dict)  # bone name to role, from a table in the rig's own file
 
     def __len__(self) -> int:
         return len(self.names)
@@ -75,12 +76,20 @@ class Bones:
             found.extend(self.children[member])
         return found
 
+    def branches(self, bone: int) -> list[int]:
+        """Its children, the one that reaches furthest first."""
+        return sorted(self.children[bone], key=lambda child: -self.distance(bone, child) - 1.2 * self._reach[child])
+
     def main_chain(self, bone: int) -> list[int]:
         """From `bone` down its longest branch."""
         chain = [bone]
-        while children := self.children[chain[-1]]:
-            chain.append(max(children, key=lambda child: self.distance(chain[-1], child) + 1.2 * self._reach[child]))
+        while self.children[chain[-1]]:
+            chain.append(self.branches(chain[-1])[0])
         return chain
+
+    def is_marker(self, bone: int) -> bool:
+        """Whether it only shows where its parent ends, as the `_end` leaves of an FBX file do."""
+        return self.skin is not None and not self.children[bone] and not self.skin.weights[bone]
 
     def skin_share(self, bones: list[int]) -> float:
         return 0.0 if self.skin is None else float(self.skin.weights[bones].sum())

@@ -23,6 +23,7 @@ class Figure:
     spine: tuple[tuple[int, float], ...]  # (joint, share of the way from hips to chest), hips first
     neck: tuple[tuple[int, float], ...]  # the same from chest to head, chest first
     tail: tuple[tuple[int, float], ...] = ((0, 0.0),)  # the same from hips to the tail's end
+    carriage: Array | None = None  # (joints, 4): how it holds each joint, beyond the way that a person does
 
     @property
     def skeleton(self) -> Skeleton:
@@ -38,7 +39,8 @@ class Figure:
 
     def without_fingers(self) -> "Figure":
         kept = slice(self.fingers.start)
-        return replace(self, body=self.body.without_fingers(), bones=self.bones[kept], align=self.align[kept])
+        body, carriage = self.body.without_fingers(), None if self.carriage is None else self.carriage[kept]
+        return replace(self, body=body, bones=self.bones[kept], align=self.align[kept], carriage=carriage)
 
     def with_offsets(self, offsets: Array) -> "Figure":
         return replace(self, body=replace(self.body, skeleton=replace(self.skeleton, offsets=offsets)))

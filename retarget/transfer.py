@@ -10,7 +10,7 @@ from ..motion.body import HUMAN, Body, other_side
 from ..motion.quadruped import ANIMAL, HIP_HEIGHT
 from ..motion.request import Keys
 from ..motion.skeleton import Clip, Poses
-from . import transfer_quadruped
+from . import creatures, transfer_quadruped
 from .figure import Figure
 
 MODEL_FIGURE = Figure(
@@ -71,17 +71,21 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
             world[:, joint] = world[:, skeleton.parents[joint]]
     if target.body.is_animal:
         return transfer_quadruped.onto(clip, world, source, target)
+    creatures.take_on(world, source, target, is_motion=clip.contacts is not None)
 
     positions = skeleton.place(world, np.zeros(3))
     shift = source.body.centre(poses) - target.body.centre(Poses(world, positions))
     shift[:, 2] += _ankle_height(target.body) - _ankle_height(source.body)
-    spans = []
+    spans, facing = [], quat.yaw(source.body.heading(poses))
     for leg, their_leg in zip(target.body.legs, source.body.legs):
         span = poses.positions[:, their_leg.end] - poses.positions[:, their_leg.joints[0]]
+        if len(leg.joints) + len(their_leg.joints) > 6:
+            spans.append(
+                span + quat.rotate(facing, creatures.stance(target, leg) - creatures.stance(source, their_leg))
+            )
+            continue
         length = norm(skeleton.offsets[list(leg.joints[1:])]).sum()
-        spans.append(
-            span * length / norm(np.diff(poses.positions[:, list(their_leg.joints)], axis=1)).sum(1, keepdims=True)
-        )
+        spans.append(span * length / their_leg.length(poses)[:, None])
         shift[:, 2] += (span - spans[-1])[:, 2] / len(source.body.legs)  # a stretched leg carries the hips higher
     positions += shift[:, None]
     for leg, span in zip(target.body.legs, spans):
@@ -132,7 +136,7 @@ def _along_bones(figure: Figure, poses: Poses) -> Array:
     pointing = quat.rotate(world[:, joints], figure.skeleton.offsets[children])
     swing = quat.between(pointing, poses.positions[:, children] - poses.positions[:, joints])
     world[:, joints] = quat.mul(swing, world[:, joints])
-    return world
+    return world if figure.carriage is None else quat.mul(world, quat.inv(figure.carriage))
 
 
 def adjust(clip: Clip, body: Body, offsets: Offsets) -> Clip:

@@ -1,6 +1,6 @@
 """Find which bones to key. On a control rig, each candidate is turned in thought, to see which joints follow it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -26,6 +26,7 @@ class IkLimb:
     pole_control: int
     end: int  # the joint that the control places: the last, or the hock of a leg whose IK stops there
     heel: int = -1  # the control that turns the third bone of a leg about its paw
+    is_keyable: bool = True  # whether the chain's own bones may be turned, to bend the limb or to swivel it
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,12 @@ class Controls:
     placed: frozenset[int]  # joints that their limb does not carry, such as a foot that hangs from the root
     ik: dict[int, IkLimb]  # by the limb's first joint
     carrier_turns_with: int  # the joint that sets the carrier's rotation, or -1
+    held: frozenset[int] = frozenset()  # joints that the animator's own constraints hold to other objects
+    is_exact: bool = True  # whether Blender puts the feet just where the writer expects
+
+    def of_first(self, count: int) -> "Controls":
+        """For a figure with only so many joints."""
+        return replace(self, turns={joint: bone for joint, bone in self.turns.items() if joint < count})
 
     def of_joint(self, figure: Figure) -> list[set[int]]:
         """The bones whose keys fix each joint."""
@@ -48,7 +55,7 @@ class Controls:
                 for joint in limb.joints:
                     found[joint] |= {
                         each.control,
-                        each.pole_control if each.pole >= 0 else each.chain[0],
+                        each.chain[0] if each.pole < 0 and each.is_keyable else each.pole_control,
                         each.heel,
                     } - {-1}
         return found

@@ -41,9 +41,11 @@ class Posing:
                 self._users.setdefault(other, set()).add(bone)
                 return self.place(other)
 
-            found = self._solve(bone, self.channels(bone), lookup)
-            leftover = self._leftover(bone)
-            self._places[bone] = found if leftover is None else found.carry(leftover)
+            if bone in self.rig.rides:
+                self._places[bone] = self._ridden(bone, lookup)
+            else:
+                found, leftover = self._solve(bone, self.channels(bone), lookup), self._leftover(bone)
+                self._places[bone] = found if leftover is None else found.carry(leftover)
         return self._places[bone]
 
     def set_rotation(self, bone: int, rotation: Array) -> None:
@@ -85,14 +87,14 @@ class Posing:
 
     def rotation_for(self, bone: int, rotation: Array) -> Array:
         """The channel that gives `bone` this rotation."""
-        if not self.rig.constraints[bone]:
+        if not self.rig.constraints[bone] or bone in self.rig.rides:
             return quat.mul(quat.inv(self._frame(bone, self.place)[0].rotation), rotation)
         return quat.mul(self.channels(bone).rotation, quat.mul(quat.inv(self.place(bone).rotation), rotation))
 
     def location_for(self, bone: int, shift: Array) -> Array:
         """The channel that moves `bone` by `shift`."""
         frame, axes, scale = self._frame(bone, self.place)
-        if self.rig.constraints[bone]:
+        if self.rig.constraints[bone] and bone not in self.rig.rides:
             unconstrained = quat.mul(frame.rotation, self.channels(bone).rotation)
             axes = quat.mul(quat.mul(self.place(bone).rotation, quat.inv(unconstrained)), axes)
         return self.channels(bone).position + quat.rotate(quat.inv(axes), shift) / scale
@@ -119,6 +121,8 @@ class Posing:
 
     def _frame(self, bone: int, lookup: Lookup) -> tuple[Place, Array, Array | float]:
         """Where the bone is with empty channels, and the axes and scale that its location is measured in."""
+        if bone in self.rig.rides:
+            return self._ridden_frame(bone, lookup)
         rig, parent = self.rig, self.rig.bones.parents[bone]
         rest = Place(rig.rest_in_parent.rotation[bone], rig.rest_in_parent.position[bone])
         if parent < 0:
@@ -127,6 +131,37 @@ class Posing:
         frame = above.carry(rest, scale)
         axes = frame.rotation if rig.local_location[bone] else above.rotation
         return frame if rig.inherits_rotation[bone] else Place(rig.bones.rotations[bone], frame.position), axes, scale
+
+    def _ridden(self, bone: int, lookup: Lookup) -> Place:
+        if not self.rig.rides[bone].is_rigid:
+            return self._from_channels(bone, self.channels(bone), lookup)
+        rest = self.rig.bones
+
+        def at_rest(each: int) -> Place:
+            return Place(
+                rest.rotations[each], rest.heads[each] * self.base.scales[:, self.rig.rides[bone].moves_with, None]
+            )
+
+        return self._carried(bone, at_rest(bone), at_rest, lookup)
+
+    def _ridden_frame(self, bone: int, lookup: Lookup) -> tuple[Place, Array, Array]:
+        """The control's frame in the base pose, taken along by what it rides on."""
+        base = self.base
+        scale = base.scales[:, bone, None] / np.abs(base.channel_scales[:, bone].prod(-1, keepdims=True)) ** (1 / 3)
+        rotation = quat.mul(base.place(bone).rotation, quat.inv(base.channels.rotations[:, bone]))
+        in_frame = quat.IDENTITY if self.rig.local_location[bone] else quat.inv(self.rig.rest_in_parent.rotation[bone])
+        shift = quat.rotate(quat.mul(rotation, in_frame), base.channels.positions[:, bone]) * scale
+        position = base.place(bone).position - shift * (not self.rig.connected[bone])
+        frame = self._carried(bone, Place(rotation, position), base.place, lookup)
+        return frame, quat.mul(frame.rotation, in_frame), scale
+
+    def _carried(self, bone: int, place: Place, before: Lookup, now: Lookup) -> Place:
+        """`place`, after the bones that this one rides on have gone from where they were `before`."""
+        rotation, position = (
+            place if each < 0 else now(each).carry(before(each).inverse().carry(place))
+            for each in self.rig.rides[bone][:2]
+        )
+        return Place(*_alike(rotation.rotation, position.position))
 
     def _from_channels(self, bone: int, channels: Place, lookup: Lookup) -> Place:
         frame, axes, scale = self._frame(bone, lookup)

@@ -29,7 +29,9 @@ def bones(figure: Figure, controls: Controls, parts: frozenset[str]) -> set[int]
     """All that the writer may key for these parts."""
     own, of_joint = joints(figure, parts), controls.of_joint(figure)
     found = {bone for joint in own for bone in of_joint[joint]}
-    found |= {bone for joint, solver in controls.ik.items() if joint in own for bone in solver.chain}
+    found |= {
+        bone for joint, solver in controls.ik.items() if joint in own and solver.is_keyable for bone in solver.chain
+    }
     return found | ({controls.carrier} if "LEGS" in parts else set())
 
 

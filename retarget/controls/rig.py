@@ -1,6 +1,7 @@
 """A whole armature as plain data: every bone, with what decides how it moves. All in the armature's own space."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from ...motion import quat
 from ...motion.arrays import Array
 from ...motion.skeleton import Poses
-from ..bones import Bones, Skin
+from ..bones import Bones
 
 
 class Place(NamedTuple):
@@ -47,10 +48,19 @@ class Constraint:
         return self.kind == "TRANSFORMS" and not self.local and self.influence > 0.999
 
 
+class Ride(NamedTuple):
+    """What a bone was seen to go with, in place of its parent and constraints. -1 is the armature itself."""
+
+    turns_with: int
+    moves_with: int
+    is_rigid: bool = False  # it is no control, and keeps its resting place on those
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
     bones: Bones
-    deforms: Array  # (bones,) flags, as are the next six
+    deforms: Array  # (bones,) flags, as are the next seven
+    visible: Array
     shaped: Array  # drawn with a custom shape, as controls are
     connected: Array
     inherits_rotation: Array
@@ -59,6 +69,7 @@ class Rig:
     movable: Array  # location is neither locked nor connected
     free_axes: Array  # (bones, 3): unlocked rotation
     constraints: tuple[tuple[Constraint, ...], ...]  # those in effect
+    rides: dict[int, Ride] = field(default_factory=dict)
 
     @cached_property
     def rest_in_parent(self) -> Place:
@@ -76,9 +87,33 @@ class Rig:
 
     def sources(self, bone: int) -> list[int]:
         """`bone`, and every bone that it depends on, nearest first."""
-        found = [bone]
-        for member in found:
-            found.extend(each for each in dict.fromkeys(self.inputs(member)) if each not in found)
+        return list(self._closure([bone], self.inputs))
+
+    def wiring(self, bones: Array) -> list[int]:
+        """These bones and all that can move them, through IK too."""
+        aims: dict[int, list[int]] = {}
+        for solver in (each for own in self.constraints for each in own if each.kind == "IK"):
+            for bone in solver.chain:
+                aims.setdefault(bone, []).extend(each for each in (solver.target, solver.pole) if each >= 0)
+        return sorted(self._closure(bones[bones >= 0].tolist(), lambda bone: self.inputs(bone) + aims.get(bone, [])))
+
+    def state(self, bones: list[int]) -> tuple:
+        """How the switches on these bones stand: IK or FK, and which space each control is in."""
+        return tuple(
+            (bone, each.kind, each.target, each.pole, each.chain, each.outside, round(each.influence, 2))
+            for bone in bones
+            for each in self.constraints[bone]
+            if each.kind != "OTHER" or each.outside
+        )
+
+    @staticmethod
+    def _closure(start: list[int], inputs: Callable[[int], list[int]]) -> dict[int, None]:
+        found, pending = dict.fromkeys(start), list(start)
+        for member in pending:
+            for each in inputs(member):
+                if each not in found:
+                    found[each] = None
+                    pending.append(each)
         return found
 
 
@@ -101,47 +136,3 @@ class Sampled:
 
     def place(self, bone: int) -> Place:
         return Place(self.poses.rotations[:, bone], self.poses.positions[:, bone])
-
-
-def body_bones(bones: Bones, wanted: Array) -> tuple[Bones, Array]:
-    """The `wanted` bones as a tree of their own, and their numbers in `bones`.
-
-    A control rig hangs its deforming bones from mechanism bones. Where one of those lies exactly on a wanted bone,
-    that bone is the true parent. Other ancestors are kept, since plain rigs often leave their hips undeforming.
-    """
-    ends, candidates = np.hstack([bones.heads, bones.tails]), np.flatnonzero(wanted)
-    tolerance = 1e-5 * float(np.ptp(bones.heads, axis=0).max())
-    parents: dict[int, int] = {}
-    pending = list(candidates)
-    for bone in pending:
-        parent = bones.parents[bone]
-        while parent >= 0 and not wanted[parent]:
-            twins = candidates[np.abs(ends[candidates] - ends[parent]).max(1) <= tolerance]
-            if not len(twins):
-                pending += [parent] * (parent not in pending)
-                break
-            usable = [twin for twin in twins if bone not in _ancestry(parents, twin, bones)]
-            parent = usable[0] if usable else bones.parents[parent]
-        parents[int(bone)] = int(parent)
-    order = [bone for bone in sorted(parents) if parents[bone] < 0]
-    children: dict[int, list[int]] = {}
-    for bone in sorted(parents):
-        children.setdefault(parents[bone], []).append(bone)
-    for bone in order:
-        order.extend(children.get(bone, []))
-    place = {-1: -1} | {bone: index for index, bone in enumerate(order)}
-    skin: Skin | None = bones.skin and replace(
-        bones.skin, weights=bones.skin.weights[order], centres=bones.skin.centres[order]
-    )
-    names, tree = tuple(bones.names[bone] for bone in order), tuple(place[parents[bone]] for bone in order)
-    return Bones(names, tree, bones.heads[order], bones.tails[order], bones.rotations[order], skin), np.array(
-        order, int
-    )
-
-
-def _ancestry(chosen: dict[int, int], bone: int, bones: Bones) -> list[int]:
-    line: list[int] = []
-    while bone >= 0 and bone not in line:
-        line.append(bone)
-        bone = chosen.get(bone, bones.parents[bone])
-    return line

@@ -11,6 +11,7 @@ from ...motion.body import Limb
 from ...motion.skeleton import Poses
 from ..figure import Figure
 from . import shear
+from .correction import Correction
 from .discover import Controls, IkLimb
 from .evaluate import Posing
 from .rig import Place, Rig, Sampled
@@ -117,7 +118,12 @@ class _Writer:
         order = sorted(trunk, key=lambda each: depths.get(each, len(self.rig.bones))) * (1 + shared)
         for joint in order:
             self.write_joint(joint)
-        if lead > 0 and 0 in trunk and any(joint not in controls.turns for joint, _ in figure.spine):
+        if (
+            lead > 0
+            and 0 in trunk
+            and not self.rig.rides
+            and any(joint not in controls.turns for joint, _ in figure.spine)
+        ):
             self.shape_spine(order)
         miss, head = self.points[:, 0] - self.joint_place(0).position, figure.neck[-1][0]
         if head_held is not None:
@@ -194,8 +200,9 @@ class _Writer:
                 plane.rotation, interpolate(self.pins.rows, in_plane, self.time, ease=True)
             )
             self.move(solver.pole_control, pole - self.posing.place(solver.pole).position)
-            self.write_pre_bend(limb, solver)
-        else:
+            if solver.is_keyable:
+                self.write_pre_bend(limb, solver)
+        elif solver.is_keyable:
             self.write_swivel(limb, solver, plane)
         if solver.heel >= 0:
             self.write_heel(limb.end, solver)
@@ -278,12 +285,14 @@ def write(
 
     `held` has, for each joint that must be in its exact place, how much that matters on each frame. Ankles always are.
     """
-    aim = goal
+    aim, correction = goal, Correction.none(goal)
     for _ in range(SHEAR_STEPS):
         posing = _Writer(rig, figure, controls, base, pins, aim).write(skipped, held)
-        if not shear.sheared_limbs(posing, figure):
+        if not (ends := shear.sheared_ends(posing, figure)):
             break
-        aim, miss = shear.aimed_off(posing, figure, aim, goal)
-        if miss < NEAR_ENOUGH:
+        got = shear.true_poses(posing, figure, goal, ends)
+        if norm(got.positions - goal.positions).max() < NEAR_ENOUGH * figure.scale:
             break
+        correction = correction.after(goal, got, np.flatnonzero(figure.skeleton.carries[ends].any(0)))
+        aim = correction.aim(goal, figure.body)
     return Channels(posing.rotations, posing.locations)

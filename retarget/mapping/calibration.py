@@ -4,7 +4,7 @@ import numpy as np
 
 from ...motion import quat
 from ...motion.arrays import Array, X, Y, Z, cross, dot, norm, reject, unit
-from ...motion.body import BALL, LEG, SIDES, biped
+from ...motion.body import BALL, LEG, SIDES, Body, biped
 from ...motion.errors import FootfallError
 from ...motion.skeleton import Skeleton
 from ..bones import Bones
@@ -14,6 +14,11 @@ from .humanoid import REQUIRED
 from .limbs import MISSING, missing_end
 
 AXES = np.concatenate([np.eye(3), -np.eye(3)])
+STANDING = 0.985  # the share of its length that a person's leg spans when they stand
+LEVEL = 0.6  # the cosine of a back's lean, from which it is level
+HANGING = 1.35  # radians from a T-pose to arms at rest
+
+Shares = tuple[tuple[int, float], ...]
 
 
 class Joints:
@@ -82,19 +87,23 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
     found = resolve(bones, roles)
     legs = np.array([limb_points(bones, found, side, ("thigh", "shin", "foot")) for side in SIDES])
     arms = np.array([limb_points(bones, found, side, ("upper_arm", "forearm", "hand")) for side in SIDES])
-    scale = float(norm(np.diff(legs, axis=1)).sum(1).mean()) / LEG
+    has_hocks = all(f"{role}.{side}" in found for role in ("hock", "foot") for side in SIDES)
+    # A leg of three bones never straightens, so the height that it stands at is its length.
+    lengths = norm(legs[:, 2] - legs[:, 0]) / STANDING if has_hocks else norm(np.diff(legs, axis=1)).sum(1)
+    scale, along_legs = float(lengths.mean()) / LEG, snapped(unit((legs[:, 0] - legs[:, 2]).mean(0)), 0.9)
+    is_level = dot(unit((arms[:, 0] - legs[:, 0]).mean(0)), along_legs) < LEVEL
     if up is None:
-        up = snapped(unit(arms[:, 0].mean(0) - legs[:, 2].mean(0)), 0.9)
+        up = along_legs if is_level or has_hocks else snapped(unit((arms[:, 0] - legs[:, 2]).mean(0)), 0.9)
     left = snapped(unit(reject(legs[0, 0] - legs[1, 0] + arms[0, 0] - arms[1, 0], up)), 0.998)
     facing = quat.aim(Z, X, up, left)
     floor = floor_under(bones, found, legs[:, 2], up, scale)
 
     joints = Joints(bones)
     spine, neck = add_trunk(joints, found, facing, legs[:, 0].mean(0), arms[:, 0].mean(0))
-    soles, digits = [], {}
+    tail, soles, digits = add_appendages(joints, found, facing), [], {}
     for side, leg, arm in zip(SIDES, legs, arms):
         digits[side] = _add_arm(joints, found, side, arm, facing)
-        foot_frame = _add_leg(joints, found, side, leg, facing)
+        foot_frame = _add_leg(joints, found, side, leg, facing, has_hocks)
         heel = -Z * (dot(leg[2], up) - floor) / scale
         ahead = quat.rotate(quat.mul(quat.inv(foot_frame), facing), -Y)
         soles.append(np.array([heel, heel + BALL * ahead]))
@@ -102,7 +111,30 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
         _add_fingers(joints, side, digits[side])
 
     (skeleton, align), ground = joints.finished(scale), reject(legs[:, 2].mean(0), up) + floor * up
-    return Figure(biped(skeleton, soles), np.array(joints.bones), align, scale, facing, ground, spine, neck)
+    body = biped(skeleton, soles)
+    carriage = _carriage(body, quat.mul(quat.inv(facing), np.array(joints.frames))) if is_level else None
+    return Figure(body, np.array(joints.bones), align, scale, facing, ground, spine, neck, tail, carriage)
+
+
+def _carriage(body: Body, rest: Array) -> Array:
+    """Under a level back, arms or wings are carried as they rest where a person's hang."""
+    turns = quat.identity(len(rest))
+    for arm, side in zip(body.arms, (1, -1)):
+        below = np.flatnonzero(body.skeleton.carries[arm.joints[0]])
+        turns[below] = quat.mul(quat.from_axis_angle(Y, -side * HANGING), rest[arm.joints[0]])
+    return turns
+
+
+def add_appendages(joints: Joints, found: dict[str, int], facing: Array) -> Shares:
+    """Add the tail and the wings, and give the tail's joints."""
+    tail, line = [(0, 0.0)], []
+    if "tail" in found:
+        line = [found["tail"], *joints.source.between(found["tail"], found.get("tail_end", found["tail"]))]
+    for number, bone in enumerate(line):
+        tail.append((joints.add(f"tail.{number}", bone, facing, tail[-1][0]), (number + 1) / len(line)))
+    for role in (each for each in ("wing.L", "wing.R") if each in found):
+        joints.add(role, found[role], facing)
+    return tuple(tail)
 
 
 def snapped(direction: Array, cosine: float) -> Array:
@@ -131,9 +163,6 @@ def floor_under(
     ):
         return 0.0
     return min(lowest - 0.02 * scale, ankle - usual * scale)
-
-
-Shares = tuple[tuple[int, float], ...]
 
 
 def add_trunk(joints: Joints, found: dict[str, int], facing: Array, low: Array, high: Array) -> tuple[Shares, Shares]:
@@ -197,10 +226,13 @@ def _add_fingers(joints: Joints, side: str, digits: dict[str, list[int]]) -> Non
             joint = joints.add(f"{finger}.{number}.{side}", link, frame, joint)
 
 
-def _add_leg(joints: Joints, found: dict[str, int], side: str, points: Array, facing: Array) -> Array:
-    upper, lower = _limb_frames(points, facing, -Z, X)
+def _add_leg(joints: Joints, found: dict[str, int], side: str, points: Array, facing: Array, has_hock: bool) -> Array:
+    """A leg with a hock has its own stand for a T-pose."""
+    upper, lower = (facing, facing) if has_hock else _limb_frames(points, facing, -Z, X)
     joint = joints.add(f"thigh.{side}", found[f"thigh.{side}"], upper)
     joint = joints.add(f"shin.{side}", found[f"shin.{side}"], lower, joint)
+    if has_hock:
+        joint = joints.add(f"hock.{side}", found[f"hock.{side}"], facing, joint)
     frame, toe = facing, found.get(f"toe.{side}", MISSING)
     if toe != MISSING:
         to_toe = quat.rotate(quat.inv(facing), joints.source.heads[toe] - points[2])

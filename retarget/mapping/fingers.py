@@ -11,11 +11,11 @@ _FOUR = ("index", "middle", "ring", "little")
 
 def find(bones: Bones, hand: int) -> dict[str, list[int]]:
     """Each finger's bones from the knuckle outwards, end marker included. Empty unless a thumb can be told apart."""
-    chains = []
-    for leaf in bones.subtree(hand)[1:]:
-        if not bones.children[leaf]:
+    chains, children = [], {bone: _next_joints(bones, bone) for bone in bones.subtree(hand)[1:]}
+    for leaf in children:
+        if not children[leaf] and leaf in children.get(bones.parents[leaf], [leaf]):
             chain = [leaf]
-            while (parent := bones.parents[chain[0]]) != hand and len(bones.children[parent]) == 1:
+            while (parent := bones.parents[chain[0]]) != hand and len(children[parent]) == 1:
                 chain.insert(0, parent)
             if len(chain) > 1 and bones.distance(chain[0], leaf) > 1e-3 * bones.distance(hand, leaf):
                 chains.append(chain)
@@ -36,6 +36,13 @@ def find(bones: Bones, hand: int) -> dict[str, list[int]]:
         return {}
     others.sort(key=lambda chain: -float(dot(bones.heads[chain[0]], to_thumb)))
     return {"thumb": thumb, **dict(zip(_BY_COUNT.get(len(others), _FOUR), others))}
+
+
+def _next_joints(bones: Bones, bone: int) -> list[int]:
+    """Its children, less the corrective bones that sit beside a knuckle."""
+    children, near = bones.children[bone], 0.01 * norm(bones.tails[bone] - bones.heads[bone])
+    joined = [each for each in children if norm(bones.heads[each] - bones.tails[bone]) < near]
+    return [each for each in children if each in joined or bones.children[each]] if joined else children
 
 
 def _from_knuckle(bones: Bones, hand: int, chain: list[int]) -> list[int]:

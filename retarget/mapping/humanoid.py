@@ -10,21 +10,23 @@ from ...motion.arrays import Array, Y, Z, cross, dot, norm, reject, unit
 from ...motion.body import SIDES
 from ...motion.errors import FootfallError
 from ..bones import Bones
-from . import quadruped
-from .limbs import MISSING, Chain, Pair, pairs
+from . import appendages, quadruped
+from .limbs import MISSING, Chain, Pair, carrying_on, pairs
 from .name_hints import hints
 
 LIMB_ROLES = ("clavicle", "upper_arm", "forearm", "hand", "thigh", "shin", "foot", "toe")
-ROLES = ("hips", "chest", "head", *(f"{role}.{side}" for side in SIDES for role in LIMB_ROLES))
+CREATURE_ROLES = ("hock.L", "hock.R", "tail", "tail_end", "wing.L", "wing.R")
+ROLES = ("hips", "chest", "head", *(f"{role}.{side}" for side in SIDES for role in LIMB_ROLES), *CREATURE_ROLES)
 REQUIRED = ("hips", *(f"{role}.{side}" for side in SIDES for role in ("upper_arm", "forearm", "thigh", "shin")))
-ANIMAL_ROLES = (*(role for role in ROLES if not role.startswith("toe")), "hock.L", "hock.R", "tail", "tail_end")
+ANIMAL_ROLES = tuple(role for role in ROLES if not role.startswith("toe"))
 MAX_BONES = 5_000
+CLOSE_CALL = 0.1  # of a score; with another reading this near, the limbs are in doubt
 
 
 @dataclass(frozen=True)
 class Mapping:
     roles: dict[str, str]  # role to bone name; a role that the rig lacks is absent
-    doubts: frozenset[str] = frozenset()  # roles that are worth a look
+    doubts: frozenset[str] = frozenset()  # roles that the animator must confirm before anything is baked
     is_animal: bool = False  # its arms are its forelegs
 
     def corrected(self, chosen: dict[str, str]) -> "Mapping":
@@ -50,21 +52,25 @@ def detect(bones: Bones, up: Array = Z, forward: Array = -Y, animals: bool = Tru
     ranked = sorted(((_fit(bones, legs, arms, up), legs, arms) for legs, arms in options), key=lambda row: -row[0])
     if not ranked or ranked[0][0] < 0:
         raise FootfallError(
-            "No two legs and two arms on one spine were found, nor four legs. Footfall animates humanoids and "
-            "four-legged animals, not birds, snakes or fish: if this is one of those two, pick its bones in the "
-            "Mapping panel."
+            "No two legs and two arms on one spine were found, nor four legs. Footfall animates bodies with two legs "
+            "and two arms or wings, and with four legs: if this is one, pick its bones in the Mapping panel."
         )
     best, legs, arms = ranked[0]
     spine = unit(arms.centre - legs.centre)
-    if animals:
-        _refuse_bird(bones, legs, arms, up)
+    # A person who lies down has a level back too, but does not stand.
+    stands = (
+        animals and min(dot(unit(bones.heads[leg.root] - _lowest(bones, leg, up)), up) for leg in legs.chains) > 0.6
+    )
+    upright = up if stands and dot(spine, up) < 0.9 else spine
     hips = _hips(bones, legs, arms)
     head = _head(bones, arms, spine)
     found = {"hips": hips, "chest": _chest(bones, hips, head, arms, spine), "head": head}
 
     feet = _feet(bones, legs)
     across = unit(bones.heads[legs.chains[0].root] - bones.heads[legs.chains[1].root])
-    vote = _first_is_left(bones, legs, feet, unit(cross(across, spine)), forward)
+    vote = _first_is_left(bones, legs, feet, unit(cross(across, upright)), forward)
+    vote += 2 * float(dot(unit(cross(across, upright)), spine))  # a back that leans, leans forward
+    ahead = unit(cross(across, upright)) * np.sign(vote)
     same_order = dot(bones.heads[arms.chains[0].root] - bones.heads[arms.chains[1].root], across) > 0
     for index, side in enumerate(SIDES if vote > 0 else SIDES[::-1]):
         leg, arm, foot = legs.chains[index], arms.chains[index if same_order else 1 - index], feet[index]
@@ -72,22 +78,71 @@ def detect(bones: Bones, up: Array = Z, forward: Array = -Y, animals: bool = Tru
             _clavicle(bones, arm),
             arm.root,
             arm.middle,
-            arm.end,
+            MISSING if "worn" in hints(bones.names[arm.end]) else arm.end,
             leg.root,
             leg.middle,
             foot,
             _toe(bones, leg, foot),
         )
         found |= {f"{role}.{side}": bone for role, bone in zip(LIMB_ROLES, limb)}
+        if stands:
+            found |= {f"{role}.{side}": bone for role, bone in _on_tiptoe(bones, leg, up, ahead).items()}
+    if stands:
+        found |= appendages.of_biped(bones, found, ahead, up)
 
-    doubts = {f"thigh.{side}" for side in SIDES if abs(vote) < 0.5}
+    doubts = {f"thigh.{side}" for side in SIDES if abs(vote) < 0.1}
     for pair, rank, roles in ((legs, 1, ("thigh", "shin", "foot")), (arms, 2, ("upper_arm", "forearm", "hand"))):
-        rival = any(row[rank] is not pair and row[0] > best - 0.3 for row in ranked)
-        if rival or pair.score < -0.6:
+        is_short = pair is legs and stands and not _reach_the_floor(bones, found, up)
+        if is_short or any(row[0] > best - CLOSE_CALL and _differ(bones, pair, row[rank]) for row in ranked):
             doubts |= {f"{role}.{side}" for role in roles for side in SIDES}
-    if head == MISSING or not ("head" in hints(bones.names[head]) or bones.skin_share([head])):
-        doubts.add("head")
-    return Mapping({role: bones.names[found[role]] for role in ROLES if found[role] != MISSING}, frozenset(doubts))
+    named = {role: bones.names[found[role]] for role in ROLES if found.get(role, MISSING) != MISSING}
+    return Mapping(named, frozenset(doubts & named.keys()))
+
+
+def _differ(bones: Bones, pair: Pair, other: Pair) -> bool:
+    """Whether two readings put a joint in different places. A copy of a limb inside a sleeve does not."""
+    joints = [bones.heads[[chain.root, chain.middle]] for chain in pair.chains]
+    return any(
+        min(norm(bones.heads[[chain.root, chain.middle]] - own).max() for own in joints) > 0.15 * pair.length
+        for chain in other.chains
+    )
+
+
+def _lowest(bones: Bones, leg: Chain, up: Array) -> Array:
+    return min([leg.tip, *bones.heads[carrying_on(bones, leg.middle)]], key=lambda point: point @ up)
+
+
+def _reach_the_floor(bones: Bones, found: dict[str, int], up: Array) -> bool:
+    """Whether the legs carry the lowest of the skin, or near it."""
+    if bones.skin is None:
+        return True
+    members = [*bones.subtree(found["thigh.L"]), *bones.subtree(found["thigh.R"])]
+    skinned = [bone for bone in members if bones.skin.weights[bone]]
+    lowest = np.concatenate([bones.heads[members], bones.skin.centres[skinned]]) @ up
+    floor = min(bones.skin.low @ up, bones.skin.high @ up)
+    return bool(lowest.min() - floor < 0.6 * (bones.heads[found["thigh.L"]] @ up - floor))
+
+
+def _on_tiptoe(bones: Bones, leg: Chain, up: Array, ahead: Array) -> dict[str, int]:
+    """The joints of a leg of three long bones, as a bird's or a satyr's is. Empty for a leg like a person's."""
+    line = quadruped.corners(
+        bones, [*bones.between(bones.parents[leg.top], leg.middle)[:-1], *carrying_on(bones, leg.middle)]
+    )
+    if len(line) < 4:
+        return {}
+    lowest = float((bones.heads[line] @ up).min())
+    floor = 0.0 if 0 < lowest < 0.12 * leg.length else lowest
+    knee, paw = quadruped.knee_and_paw(bones, line, floor, up, ahead)
+    if paw < knee + 2:
+        return {}
+    heights = bones.heads[line] @ up - floor
+    paw = next((at for at in range(knee + 2, paw) if heights[at] < quadruped.FETLOCK * heights[knee - 1]), paw)
+    thigh, shin, third = np.diff(bones.heads[[*line[knee - 1 : knee + 2], line[paw]]], axis=0)
+    zigzags = dot(unit(shin), ahead) < -0.35 and dot(unit(thigh) - unit(shin), ahead) > 0.4
+    if not zigzags or norm(third) < 0.4 * norm(shin) or dot(unit(third), up) > -0.7:
+        return {}
+    joints = (*line[knee - 1 : knee + 2], line[paw], _toe(bones, leg, line[paw]))
+    return dict(zip(("thigh", "shin", "hock", "foot", "toe"), joints))
 
 
 def _named(bones: Bones, pair: Pair, hint: str) -> float:
@@ -116,17 +171,6 @@ def _fit(bones: Bones, legs: Pair, arms: Pair, up: Array) -> float:
     for pair, right, wrong in ((legs, "leg", "arm"), (arms, "arm", "leg")):
         score += 0.6 * (_named(bones, pair, right) - _named(bones, pair, wrong))
     return score
-
-
-def _refuse_bird(bones: Bones, legs: Pair, arms: Pair, up: Array) -> None:
-    """A bird stands on two legs with its back nearer level than upright. A person who lies down does not stand."""
-    stands = min(dot(unit(bones.heads[leg.root] - leg.tip), up) for leg in legs.chains) > 0.6
-    winged = all("wing" in hints(bones.names[arm.middle]) for arm in arms.chains)
-    if stands and dot(unit(arms.centre - legs.centre), up) < (0.95 if winged else 0.6):
-        raise FootfallError(
-            "It stands on two legs with a level back, as a bird does. Footfall animates humanoids and "
-            "four-legged animals."
-        )
 
 
 def _hips(bones: Bones, legs: Pair, arms: Pair) -> int:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion.arrays import Array, dot, norm, unit
+from ...motion.arrays import Array, dot, norm, reject, unit
 from ..bones import Bones
-from .name_hints import hints
+from .name_hints import hints, named_role
 
 LONGEST_CHAIN = 11
 MISSING = -1
+JOINT_OF = {"thigh": 0, "shin": 1, "foot": 2, "upper_arm": 0, "forearm": 1, "hand": 2}
+NAMED, DECLARED = 0.15, 0.5  # what a well-known name counts for, and an entry in the rig's own table
 
 Joints = tuple[int, int, int]  # the places along a chain of a limb's root, middle and end
 
@@ -87,9 +89,52 @@ def _fingers(bones: Bones, bone: int) -> int:
     return sum(bool(bones.children[child]) for child in bones.children[bone])
 
 
+def carrying_on(bones: Bones, bone: int) -> list[int]:
+    """From `bone` down, at each fork by the child that lies ahead of it. Cloth hangs off to the side."""
+    chain = [bone]
+    while children := bones.branches(chain[-1]):
+        here = chain[-1]
+        if len(children) > 1 and (parent := bones.parents[here]) >= 0:
+            links = bones.heads[children] - bones.heads[here]
+            own = bones.heads[here] - bones.heads[parent]
+            ahead = np.minimum(links @ unit(own), 1.2 * norm(own)) - 0.5 * norm(reject(links, unit(own)))
+            ahead -= norm(own) * np.array(["worn" in hints(bones.names[each]) for each in children])
+            children = [children[int(ahead.argmax())]]
+        chain.append(children[0])
+    return chain
+
+
+def _as_listed(bones: Bones, bone: int) -> list[int]:
+    """From `bone` down through the joints that names or the rig's own table give."""
+    listed = [each for each in bones.subtree(bone) if role_of(bones, each)[0] in ("foot", "hand")]
+    return [*bones.between(bones.parents[bone], listed[0])[:-1], *bones.main_chain(listed[0])] if listed else []
+
+
+def role_of(bones: Bones, bone: int) -> tuple[str, float]:
+    """What the bone is said to be, and how much that counts."""
+    name = bones.names[bone]
+    return (bones.declared[name], DECLARED) if name in bones.declared else (named_role(name), NAMED)
+
+
+def _said(bones: Bones, joints: list[int]) -> float:
+    """How well names and the rig's own table agree with these being a limb's joints."""
+    roles = [role_of(bones, bone) for bone in joints]
+    agreed = sum(weight for place, (role, weight) in enumerate(roles) if JOINT_OF.get(role) == place)
+    return agreed - sum(0.4 for bone in joints if "worn" in hints(bones.names[bone]))
+
+
 def _readings(bones: Bones, top: int, shortest: float) -> dict[Joints, Chain]:
-    """Every plausible way to read the chain under `top` as a limb."""
-    chain = bones.main_chain(top)[:LONGEST_CHAIN]
+    """Every plausible way to read the bones under `top` as a limb."""
+    readings: dict[Joints, Chain] = {}
+    ways = (bones.main_chain(top), carrying_on(bones, top), _as_listed(bones, top))
+    for chain in dict.fromkeys(tuple(each[:LONGEST_CHAIN]) for each in ways):
+        for joints, reading in _along(bones, list(chain), shortest).items():
+            if joints not in readings or reading.score > readings[joints].score:
+                readings[joints] = reading
+    return readings
+
+
+def _along(bones: Bones, chain: list[int], shortest: float) -> dict[Joints, Chain]:
     readings = {}
     for i, j, k in itertools.combinations(range(len(chain) + 1), 3):
         root, middle, end = chain[i], chain[j], chain[k] if k < len(chain) else MISSING
@@ -110,16 +155,19 @@ def _readings(bones: Bones, top: int, shortest: float) -> dict[Joints, Chain]:
             )
             score += 0.3 * (_fingers(bones, end) >= 3)
             score -= max(0.0, bones.distance(end, chain[-1]) / (upper + lower) - 0.6)
-        score -= 2 * max(0.0, bones.distance(top, root) / (upper + lower) - 0.6)
+            score -= 0.9 * (j - i - 1) * bones.is_marker(end)
+        score -= 2 * max(0.0, bones.distance(chain[0], root) / (upper + lower) - 0.6)
         joints = [bone for bone in (root, middle, end) if bone != MISSING]
-        score -= sum(0.2 for bone in joints if hints(bones.names[bone]) & {"twist", "extra"})
-        if bones.skin is not None and not bones.skin_share(bones.subtree(root)):
+        score += _said(bones, joints) - sum(0.2 for bone in joints if hints(bones.names[bone]) & {"twist", "extra"})
+        if bones.skin is not None and not bones.skin_share(bones.subtree(middle)):
             score -= 1.5
         # Of two bones at one place, the lower is the joint and the upper a connector.
         score -= sum(
             0.05 for n in (i, j) if bones.distance(chain[n], chain[n + 1 if n + 1 < len(chain) else 0]) < 1e-3 * upper
         )
-        readings[i, j, k if end != MISSING else MISSING] = Chain(top, root, middle, end, tip, (upper, lower), score)
+        readings[i, j, k if end != MISSING else MISSING] = Chain(
+            chain[0], root, middle, end, tip, (upper, lower), score
+        )
     return readings
 
 

@@ -8,10 +8,12 @@ from ...motion.arrays import Array, cross, dot, norm, reject, unit
 from ...motion.body import SIDES
 from ...motion.errors import FootfallError
 from ..bones import Bones
+from . import appendages
 from .limbs import MISSING, Pair
 from .name_hints import hints
 
 PAW = 0.105  # of a leg's height, under which a joint is the paw or hoof
+FETLOCK = 0.22  # of the same; from the first joint under this, the rest of the leg moves as one paw
 
 
 def standing_pairs(bones: Bones, found: list[Pair], up: Array) -> tuple[Pair, Pair] | None:
@@ -88,7 +90,7 @@ def roles(bones: Bones, pairs: tuple[Pair, Pair], up: Array, forward: Array) -> 
             key=lambda line: -dot(bones.heads[line[-1]], left),
         )
         for side, line in zip(SIDES, lines):
-            knee, paw = _knee_and_paw(bones, line, floor, up, ahead * bend)
+            knee, paw = knee_and_paw(bones, line, floor, up, ahead * bend)
             limb = (line[knee - 1], line[knee], line[knee + 1] if paw > knee + 1 else MISSING, line[paw])
             found |= {f"{name}.{side}": bone for name, bone in zip(names, limb) if name}
             if bend < 0:
@@ -110,14 +112,9 @@ def roles(bones: Bones, pairs: tuple[Pair, Pair], up: Array, forward: Array) -> 
         fore.parent,
         ahead + 0.5 * up,
     )
-    behind = [
-        bone
-        for bone in central
-        if dot(hip_joints - bones.heads[bone], ahead) > 0.02 * height and bones.heads[bone] @ up > floor + 0.15 * height
-    ]
-    tail = _tail(bones, [bone for bone in behind if bone not in bones.lineage(found["hips"])], hip_joints)
-    found |= {"tail": tail[0] if tail else MISSING, "tail_end": tail[-1] if len(tail) > 1 else MISSING}
-    return found, {"head"} if abs(vote) < 0.5 or found["head"] == MISSING else set()
+    found |= appendages.tail(bones, central, found["hips"], hip_joints, ahead, up, height)
+    found |= appendages.wings(bones, found, left, up, floor)
+    return found, {"thigh.L", "thigh.R", "upper_arm.L", "upper_arm.R"} if abs(vote) < 0.1 else set()
 
 
 def _faces(bones: Bones, pairs: tuple[Pair, Pair], ahead: Array, up: Array, forward: Array) -> float:
@@ -142,7 +139,7 @@ def _faces(bones: Bones, pairs: tuple[Pair, Pair], ahead: Array, up: Array, forw
     return vote + 0.3 * float(np.sign(rises[1] - rises[0]) + np.sign(forks[1] - forks[0]))
 
 
-def _knee_and_paw(bones: Bones, line: list[int], floor: float, up: Array, pointing: Array) -> tuple[int, int]:
+def knee_and_paw(bones: Bones, line: list[int], floor: float, up: Array, pointing: Array) -> tuple[int, int]:
     """Places in `line`. A knee or an elbow is the joint, a little over half way up, that points along `pointing`."""
     if len(line) < 3:
         raise FootfallError(
@@ -180,18 +177,3 @@ def _head(bones: Bones, ahead: list[int], chest: int, outward: Array) -> int:
         )
 
     return max(chain, key=score)
-
-
-def _tail(bones: Bones, behind: list[int], hips: Array) -> list[int]:
-    """The longest chain that leads steadily away. Some rigs hang their deforming bones from its tip, backwards."""
-    chains = []
-    for first in (bone for bone in behind if bones.parents[bone] not in behind):
-        chain = [first]
-        for bone in bones.main_chain(first)[1:]:
-            step = norm(bones.heads[bone] - hips) - norm(bones.heads[chain[-1]] - hips)
-            if step < -0.5 * bones.distance(bone, chain[-1]) - 1e-6:
-                chain.pop()
-                break
-            chain[-1:] = [bone] if bones.distance(bone, chain[-1]) < 1e-6 else [chain[-1], bone]
-        chains.append(chain)
-    return max((each for each in chains if each), key=lambda each: bones.distance(each[0], each[-1]), default=[])

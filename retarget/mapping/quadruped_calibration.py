@@ -8,10 +8,8 @@ from ...motion.body import BALL, LEG, SIDES, quadruped
 from ...motion.errors import FootfallError
 from ..bones import Bones
 from ..figure import Figure
-from .calibration import Joints, add_trunk, floor_under, resolve, snapped
-from .quadruped import corners
-
-FETLOCK = 0.22  # of a leg's height; from the first joint under this, the rest of the leg moves as one paw
+from .calibration import Joints, add_appendages, add_trunk, floor_under, resolve, snapped
+from .quadruped import FETLOCK, corners
 
 
 def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> Figure:
@@ -35,12 +33,7 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
 
     joints = Joints(bones)
     spine, neck = add_trunk(joints, found, facing, hips.mean(0), shoulders.mean(0))
-    tail = [(0, 0.0)]
-    line = (
-        [found["tail"], *bones.between(found["tail"], found.get("tail_end", found["tail"]))] if "tail" in found else []
-    )
-    for number, bone in enumerate(line):
-        tail.append((joints.add(f"tail.{number}", bone, facing, tail[-1][0]), (number + 1) / len(line)))
+    tail = add_appendages(joints, found, facing)
     soles, hinges = [], []
     for names, usual in ((("thigh", "shin", "hock", "foot"), X), (("upper_arm", "forearm", "wrist", "hand"), -X)):
         for side in SIDES:
@@ -66,7 +59,7 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
         ground,
         spine,
         neck,
-        tuple(tail),
+        tail,
     )
 
 

@@ -24,7 +24,9 @@ def fit(figure: Figure, bones: Bones, points: Array, owners: Array) -> tuple[Sha
     `points` are the skin at rest, in the rig's own space, and `owners` is the bone that weighs most on each.
     """
     joints = {int(bone): joint for joint, bone in enumerate(figure.bones[: figure.fingers.start]) if bone >= 0}
-    extremities = {limb.end for limb in (*figure.body.legs, *figure.body.arms)} | set(figure.body.joints_of("toe"))
+    extremities = {limb.end for limb in (*figure.body.legs, *figure.body.arms)} | set(
+        figure.body.joints_of("toe", "wing")
+    )
     groups: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for bone in np.unique(owners).tolist():
         line = bones.lineage(bone)
