@@ -71,6 +71,43 @@ def read_rig(obj: bpy.types.Object, bones: Bones) -> Rig:
     )
 
 
+def all_inputs(obj: bpy.types.Object, names: list[str]) -> set[str]:
+    """These bones and all that could move them, by parenting, any constraint or a driver, whatever the switches."""
+    inputs: dict[str, list[str]] = {name: [] for name in obj.pose.bones.keys()}
+    by_path = {bone.path_from_id(): bone.name for bone in obj.pose.bones}
+    for bone in obj.pose.bones:
+        handle = bone.bone.bbone_custom_handle_start
+        inputs[bone.name] += [each.name for each in (bone.parent, handle) if each]
+        for constraint in bone.constraints:
+            for source in (constraint, *getattr(constraint, "targets", ())):
+                inputs[bone.name] += [
+                    getattr(source, each, "") for each in ("subtarget", "pole_subtarget", "space_subtarget")
+                ]
+            if constraint.type in ("IK", "SPLINE_IK"):
+                for above in bone.parent_recursive[: constraint.chain_count or None]:
+                    inputs[above.name].append(bone.name)
+    for curve in obj.animation_data.drivers if obj.animation_data else ():
+        if driven := by_path.get("".join(curve.data_path.partition('"]')[:2])):
+            inputs[driven] += [target.bone_target for each in curve.driver.variables for target in each.targets]
+    found, pending = set(names), list(names)
+    for name in pending:
+        pending += (new := {each for each in inputs[name] if each in inputs} - found)
+        found |= new
+    return found
+
+
+def roll_handles(obj: bpy.types.Object) -> tuple[Array, Array]:
+    """The bendy bones that a constraint only points, and the handle from which each one's skin takes its roll."""
+    bones, found = obj.data.bones, []
+    for number in np.flatnonzero(gather(bones, "bbone_segments", dtype=np.int32) > 1).tolist():
+        bone = bones[number]
+        handle = bone.bbone_custom_handle_start if bone.bbone_handle_type_start != "AUTO" else None
+        kinds = {each.type for each in obj.pose.bones[bone.name].constraints}
+        if handle and handle.bbone_segments == 1 and kinds and kinds <= {"STRETCH_TO", "DAMPED_TRACK"}:
+            found.append((number, bones.find(handle.name)))
+    return tuple(np.array(found, int).reshape(-1, 2).T)
+
+
 def _is_visible(bone: bpy.types.PoseBone) -> bool:
     is_hidden = getattr(bone, "hide", bone.bone.hide)  # Blender 5 keeps this on the pose bone
     groups = bone.bone.collections
@@ -97,6 +134,8 @@ def _constraint(
     if kind == "IK":
         if source.target is None:
             return None  # without a target it only guides posing by hand
+        if source.chain_count == 1 and source.use_tail and target >= 0:
+            return replace(other, kind="TRACK", target=target, chain=(bone,))  # a chain of one only points
         line = bones.lineage(bone if source.use_tail else bones.parents[bone])
         pole = own_bone(source.pole_target, source.pole_subtarget)
         outside = next(

@@ -99,7 +99,8 @@ def analyse(
 def _analyse(obj: bpy.types.Object, chosen: dict[str, str], is_animal: bool | None, mark: str) -> MappedRig:
     """`is_animal` is None unless `chosen` is the whole map."""
     if robot.is_robot(obj):
-        return MappedRig(*robot.mapped(obj, chosen), mark, False)
+        bones, mapping, measured = robot.mapped(obj, chosen)
+        return MappedRig(bones, mapping, measured, mark, bones.parents, False)
     bones, body, numbers = read_body(obj, list(chosen.values()))
     from_world = quat.inv(quat.from_matrix(np.array(obj.matrix_world)))
     up, found, problem = quat.rotate(from_world, Z), Mapping({}, is_animal=bool(is_animal)), None

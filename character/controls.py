@@ -48,7 +48,7 @@ def find(evaluator: RigEvaluator, mapped: MappedRig, rig: Rig, figure: Figure, b
     if key not in _cache:
         if len(_cache) >= 4 * CACHED_RIGS:
             _cache.clear()
-        with bench_for(evaluator, rig) as bench:
+        with bench_for(evaluator, rig, mapped.figure.bones) as bench:
             _cache[key] = _choose(bench, rig, mapped.figure, wired)
     choice = _cache[key]
     return replace(rig, rides=choice.rides), choice.controls.of_first(len(figure.bones))

@@ -13,13 +13,15 @@ from ..keyframes.action import ActionView
 from ..keyframes.bulk import matrices
 from ..keyframes.records import Record
 from ..motion import quat
-from ..motion.arrays import Array, norm
+from ..motion.arrays import Array, Y, norm
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Sampled
-from .armature import pose_order
+from .armature import all_inputs, pose_order, roll_handles
 from .key_poses import SOFT_FRAMES
 from .vehicle import Vehicle
+
+MANY_BONES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,12 @@ class Frames:
         order = pose_order(obj)
         basis, pose = basis[:, order], pose[:, order]
         channels, poses = (Poses(quat.from_matrix(each), each[..., :3, 3]) for each in (basis, pose))
+        bendy, handles = roll_handles(obj)
+        if len(bendy):
+            rest = quat.from_matrix(matrices(obj.data.bones, "matrix_local"))
+            rolled = quat.mul(poses.rotations[:, handles], quat.mul(quat.inv(rest[handles]), rest[bendy]))
+            swing = quat.between(quat.rotate(rolled, Y), quat.rotate(poses.rotations[:, bendy], Y))
+            poses.rotations[:, bendy] = quat.mul(swing, rolled)
         own, whole = (norm(each[..., :3, :3].swapaxes(-1, -2)) for each in (basis, pose))
         return cls(Sampled(channels, poses, np.maximum(whole.prod(-1) ** (1 / 3), 1e-9), own), world, parent)
 
@@ -69,6 +77,17 @@ class RigEvaluator:
         stack.callback(bpy.data.objects.remove, self.object)
         self.object.hide_viewport = False
         self.scene.collection.objects.link(self.object)
+
+    def keep_only(self, names: list[str]) -> None:
+        """Turn off the constraints that cannot move these bones. On a film rig, most are for the face."""
+        if len(self.object.pose.bones) > MANY_BONES:
+            needed = all_inputs(self.object, names)
+            for constraint in (
+                each for bone in self.object.pose.bones if bone.name not in needed for each in bone.constraints
+            ):
+                constraint.enabled = False
+                if getattr(constraint, "target", None) not in (None, self.object):
+                    constraint.target = None  # a skinned mesh would have the original rig evaluated too
 
     def _animation(self) -> bpy.types.AnimData:
         animation = self.object.animation_data or self.object.animation_data_create()

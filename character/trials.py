@@ -50,12 +50,19 @@ class Bench:
     def play(self, channels: Channels, count: int) -> Sampled:
         times = self.frame + STEP * np.arange(count)
         try_on(self.evaluator, self.rig, channels, times, np.arange(count))
-        return sample_with_progress(self.evaluator, times).rig
+        tables = (*channels.rotations.values(), *channels.locations.values())
+        is_new = np.any(
+            [np.arange(count) == 0, *((each != each[0]).any(1) for each in tables if len(each) == count)], 0
+        )
+        sampled = sample_with_progress(self.evaluator, times[is_new]).rig
+        self.evaluator.without_action()
+        return sampled[(is_new.cumsum() - 1) * is_new]
 
 
 @contextmanager
-def bench_for(shown: RigEvaluator, rig: Rig) -> Iterator[Bench]:
+def bench_for(shown: RigEvaluator, rig: Rig, watched: Array) -> Iterator[Bench]:
     """From an evaluator, on the frame that it last sampled."""
     with stand_in(shown.original, shown.scene) as copy:
         copy.hold(shown.current())
+        copy.keep_only([rig.bones.names[bone] for bone in watched if bone >= 0])
         yield Bench(copy, rig, float(shown.scene.frame_current))

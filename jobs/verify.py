@@ -29,6 +29,7 @@ CHECKED_FRAMES = 4
 CHECKED_EVERY = 4  # frames, while a proxy holds
 NOTICED, DEFEATED = 0.03, 0.15  # standard metres from the intended place
 TRIES = 4
+KNEE_WEIGHT = 0.005  # of a knee's or an elbow's miss, beside that of the feet and hands
 PASSES, SETTLED = 4, 0.0003  # at most, and the mean miss in standard metres at which they stop
 NEAR_ENOUGH = 0.0007  # standard metres from a proxy
 
@@ -56,21 +57,24 @@ def corrected(evaluate: Evaluate, shot: Shot, made: SolvedChannels) -> tuple[Sho
         if figure.bones[joint] >= 0
     ]
     ends = [joint for joint in (0, *(limb.end for limb in limbs)) if joint in joints]
+    poled = [each for each in limbs if each.end in ends and each.joints[0] in character.controls.ik]
     best, least, correction = (shot, made), np.inf, Correction.none(made.goal)
     for _ in range(PASSES if ends else 0):
         with evaluate() as evaluator:
+            evaluator.keep_only([character.rig.bones.names[bone] for bone in figure.bones if bone >= 0])
             try_on(evaluator, character.rig, made.channels, shot.times, np.arange(len(shot.times)))
             bones = sample_with_progress(evaluator, shot.times).rig.poses
         got = Poses(
             quat.mul(bones.rotations[:, figure.bones], quat.inv(figure.align)), bones.positions[:, figure.bones]
         )
-        miss = float(norm(got.positions - made.goal.positions)[:, ends].mean()) / figure.scale
+        away = norm(got.positions - made.goal.positions).mean(0) / figure.scale
+        miss = float(away[ends].mean() + KNEE_WEIGHT * sum(away[each.joints[1]] for each in poled))
         if miss >= least:
             return best
         has_stalled, best, least = miss > 0.6 * least, (shot, made), miss
         if miss < SETTLED or has_stalled:
             return best
-        correction = correction.after(made.goal, got, joints)
+        correction = correction.after(made.goal, got, joints).swivelled(made.goal, got, poled)
         shot = replace(shot, correction=correction)
         made = shot.make(made.result, tuple(made.skipped))
     return shot, made

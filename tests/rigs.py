@@ -278,6 +278,26 @@ def bird():
     )
 
 
+def raptor(level=True):
+    """Two legs of three bones, small arms and a long tail. Its back is level, or else upright."""
+    back = [(0, -0.2, 0.88), (0, -0.42, 0.92), (0, -0.62, 1.0), (0, -0.75, 1.15)]
+    back = back if level else [(0, -0.02, 1.0), (0, -0.05, 1.2), (0, -0.07, 1.42), (0, -0.1, 1.55)]
+    trunk = zip(("Back", "Chest", "Neck", "Skull"), back, ((), ("chest",), (), ("head",)))
+    plan = Plan("L", "R").chain(
+        None, ("Pelvis", (0, 0, 0.85), "hips"), *((name, head, *role) for name, head, role in trunk)
+    )
+    plan.chain("Skull", ("Snout", np.add(back[-1], (0, -0.25, 0))))
+    arm = zip(("upper_arm", "forearm", "hand"), ((0.12, 0, -0.05), (0.17, 0.03, -0.23), (0.17, -0.13, -0.31)))
+    top = np.add(back[1], back[2]) / 2
+    plan.chain("Chest", *((f"a{number} {{s}}", top + offset, role) for number, (role, offset) in enumerate(arm)))
+    leg = (("thigh", 0, 0.82), ("shin", -0.16, 0.55), ("hock", 0.1, 0.28), ("foot", 0.02, 0.04), ("toe", -0.11, 0.02))
+    plan.chain("Pelvis", *((f"l{number} {{s}}", (0.13, y, z), role) for number, (role, y, z) in enumerate(leg)))
+    roles = (("tail",), (), (), (), ("tail_end",))
+    return plan.chain(
+        "Pelvis", *((f"t{i}", (0, 0.15 + 0.35 * i, 0.82 - 0.17 * i), *role) for i, role in enumerate(roles))
+    )
+
+
 def snake():
     return Plan("L", "R").dangle(None, "Segment", (0, 0, 0.05), (0, -0.1, 0), 20)
 
@@ -339,17 +359,23 @@ def with_ik(foot_on_control=False, straight=False):
             solver = bone.constraints.new("IK")
             solver.target, solver.subtarget, solver.chain_count = rig, f"{control} {side}", 2
             solver.pole_target, solver.pole_subtarget = rig, f"{pole} {side}"
-
-            def disturbance(angle, solver=solver, upper=bone.parent):
-                solver.pole_angle = angle
-                bpy.context.view_layer.update()
-                return (upper.x_axis - upper.bone.matrix_local.col[0].xyz).length
-
-            solver.pole_angle = min(np.radians([0, 90, 180, -90]), key=disturbance)
+            settle_pole(solver, bone.parent)
             if end == "Fuß" and not foot_on_control:
                 copy = rig.pose.bones[f"{end} {side}"].constraints.new("COPY_ROTATION")
                 copy.target, copy.subtarget = rig, f"{control} {side}"
     return rig
+
+
+def settle_pole(solver, upper):
+    """Choose the pole angle that leaves the chain at rest."""
+
+    def disturbance(angle):
+        solver.pole_angle = angle
+        bpy.context.view_layer.update()
+        return (upper.x_axis - upper.bone.matrix_local.col[0].xyz).length
+
+    solver.pole_angle = min(np.radians([0, 90, 180, -90]), key=disturbance)
+    bpy.context.view_layer.update()
 
 
 def rigify(mode="IK", full=False):

@@ -67,6 +67,7 @@ class _Probe:
     def __init__(self, rig: Rig, figure: Figure, base: Sampled) -> None:
         self.rig, self.figure, self.base = rig, figure, base
         self.sources = [rig.sources(bone) if bone >= 0 else [] for bone in figure.bones]
+        self.ends = {limb.end for limb in (*figure.body.legs, *figure.body.arms)}
         self._posing: Posing | None = None
         self._rows: dict[int, int] = {}
 
@@ -86,19 +87,27 @@ class _Probe:
         return bool(self.rig.shaped[bone]) and constraint.kind == "ROTATION" and constraint.local in ("BEFORE", "AFTER")
 
     def own_control(self, joint: int) -> int | None:
-        """The joint's bone itself, unless it only rides on a mechanism bone that lies in the same place."""
-        bones, bone = self.rig.bones, int(self.figure.bones[joint])
-        parent = bones.parents[bone]
-        rides = (
-            parent >= 0
-            and self.is_steered(parent)
-            and np.allclose(bones.heads[bone], bones.heads[parent], atol=1e-5 * self.figure.scale)
+        """The joint's bone itself, unless it only rides on a control or on mechanism, or is the tip of what does."""
+        rig, bones, bone = self.rig, self.rig.bones, int(self.figure.bones[joint])
+        parent, is_tip = bones.parents[bone], not bones.children[bone] and not rig.constraints[bone]
+        if self.is_steered(bone):
+            return None
+        if parent < 0 or rig.shaped[bone]:
+            return bone
+        if parent in self.figure.bones:
+            return (
+                None
+                if is_tip and any(each.replaces for each in rig.constraints[parent]) and joint not in self.ends
+                else bone
+            )
+        apart = min(
+            norm(end - bones.heads[bone])
+            for end in (bones.heads[parent], bones.tails[parent])[: 1 + int(rig.shaped[parent])]
         )
-        return (
-            None
-            if self.is_steered(bone) or (rides and not self.rig.shaped[bone] and parent not in self.figure.bones)
-            else bone
+        is_driven = self.is_steered(parent) or (
+            rig.shaped[parent] and not rig.deforms[parent] and not rig.visible[bone]
         )
+        return None if is_driven and apart < 1e-5 * self.figure.scale else bone
 
     def candidates(self, joint: int) -> list[int]:
         """Those nearest the root first."""
@@ -155,6 +164,9 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
                 turns |= {} if control in turns.values() else {joint: control}
                 break
     for limb in limbs:
+        # IK of one bone points a foot, and leaves its roll to the foot itself.
+        if (bone := int(figure.bones[limb.end])) >= 0 and [each.chain for each in rig.constraints[bone]] == [(bone,)]:
+            turns |= {limb.end: bone} if rig.visible[bone] else {}
         for joint in limb.joints[:2]:
             if joint not in turns and joint not in solved:
                 raise FootfallError(_defeated(rig, figure.bones[joint]))

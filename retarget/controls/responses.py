@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import dot, norm, unit
+from ...motion.arrays import Array, cross, dot, norm, unit
 from ...motion.body import Limb
 from ...motion.errors import FootfallError
 from ..figure import Figure
@@ -21,7 +21,7 @@ from .writer import Channels
 
 TURN, SHIFT = 0.3, 0.1  # radians, and standard metres
 ACROSS = unit(np.array([1.0, 0.0, 0.5]))  # a bone's axis to turn it about; many rigs spread a twist over several bones
-ASKEW = np.array([0.4, 0.25, 0.1])  # keeps a pole's shift out of its limb's plane
+NEAR_END = 0.25  # standard metres from a wrist or an ankle, within which a control is no pole
 FOLLOWS, STAYS = (
     0.3,
     0.15,
@@ -31,19 +31,28 @@ FOLLOWS, STAYS = (
 def nudges(rig: Rig, figure: Figure, candidates: list[int]) -> Channels:
     """The first frame is the rest pose. Then each candidate has a frame on which it turns and one on which it moves."""
     rest, channels, count = rig.bones, Channels(), 1 + 2 * len(candidates)
-    chest = rest.heads[figure.bones[figure.spine[-1][0]]]
     for number, bone in enumerate(candidates):
         channels.rotations[bone], channels.locations[bone] = quat.identity(count), np.zeros((count, 3))
         if rig.free_axes[bone].any():
             channels.rotations[bone][1 + 2 * number] = quat.from_axis_angle(ACROSS, TURN)
         if rig.movable[bone]:
-            # Towards the body, where a straight limb can follow.
-            shift = unit(unit(chest - rest.heads[bone]) + ASKEW) * SHIFT * figure.scale
+            shift = _direction(rest.heads[figure.bones] / figure.scale, figure, rest.heads[bone] / figure.scale)
+            shift *= SHIFT * figure.scale
             axes = bone if rig.local_location[bone] else rest.parents[bone]
             channels.locations[bone][2 + 2 * number] = (
                 quat.rotate(quat.inv(rest.rotations[axes]), shift) if axes >= 0 else shift
             )
     return channels
+
+
+def _direction(joints: Array, figure: Figure, point: Array) -> Array:
+    """Which way to move a control: round the limb that it may be the pole of, or else as would fold the nearest one."""
+    limbs = [joints[[each.joints[0], each.joints[1], each.end]] for each in (*figure.body.legs, *figure.body.arms)]
+    root, _, end = min(limbs, key=lambda each: norm(each[2] - point))
+    if norm(end - point) < NEAR_END:
+        return unit(root - end)
+    root, _, end = min(limbs, key=lambda each: norm(each[1] - point))
+    return unit(cross(end - root, point - root) + 1e-6 * ACROSS)
 
 
 class _Trials:
@@ -117,10 +126,11 @@ def find(rig: Rig, figure: Figure, candidates: list[int], sampled: Sampled) -> t
     taken = {carrier, *(bone for each in ik.values() for bone in (each.control, each.pole_control))}
     free = {joint for joint, bone in enumerate(bones) if bone >= 0 and (joint not in solved or joint in ik)}
     turns: dict[int, int] = {}
+    above_hips = [each for each in candidates if abs(trials.turned(each, bones[0])) < 2 * STAYS]
     for joint in sorted(free - solved):
         sparing = chest if joint == 0 else figure.skeleton.parents[joint]
-        below = [bones[each] for each in np.flatnonzero(figure.skeleton.carries[joint]) if each in free]
-        options = [each for each in candidates if each not in taken]
+        below = [bones[each] for each in np.flatnonzero(figure.skeleton.carries[joint])[1:] if each in free]
+        options = [each for each in (candidates if joint == 0 else above_hips) if each not in taken]
         if (control := _turning(trials, options, bones[joint], bones[sparing], below * (joint > 0))) is not None:
             turns[joint] = control
             taken.add(control)
@@ -160,7 +170,11 @@ def _turning(trials: _Trials, options: list[int], bone: int, spared: int, below:
         pivot = min(float(norm(trials.points[control] - trials.points[bone])), 0.3)
         is_fk = "fk" in hints(trials.rig.bones.names[control])
         return float(
-            8 * carried - 10 * pivot + 0.5 * is_fk + trials.merit(control) - 2 * abs(1 - trials.turned(control, bone))
+            8 * carried
+            - 10 * pivot
+            + 0.5 * (is_fk or control == bone)
+            + trials.merit(control)
+            - 2 * abs(1 - trials.turned(control, bone))
         )
 
     fits = [
@@ -201,10 +215,20 @@ def _ik_limb(trials: _Trials, limb: Limb, limbs: tuple[Limb, ...]) -> IkLimb | N
     def swivels(each: int) -> bool:
         turns = quat.to_rotvec(trials.turns[trials.rows[each] + 1, bones[:2]])
         about = turns @ unit(trials.points[bones[end]] - trials.points[bones[0]])
-        return trials.moved(each, bones[end]) < STAYS and abs(about[1]) > max(0.02, 0.8 * norm(turns[1]))
+        return trials.moved(each, bones[end]) < STAYS and abs(about[1]) > max(0.01, 0.8 * norm(turns[1]))
 
     pole = max(filter(swivels, own), key=trials.merit, default=-1)
-    return IkLimb(control, control, tuple(bones[:end]), is_rigid[end], pole, pole, limb.joints[end], is_keyable=False)
+    chain = () if pole >= 0 else _own_chain(trials, bones[0])
+    return IkLimb(
+        control, control, chain or tuple(bones[:end]), is_rigid[end], pole, pole, limb.joints[end], -1, bool(chain)
+    )
+
+
+def _own_chain(trials: _Trials, root: int) -> tuple[int, ...]:
+    """With no pole, a limb bends in the plane that its IK chain starts in. Gives that chain, if it may be posed."""
+    chains = (each.chain for own in trials.rig.constraints for each in own if each.kind == "IK")
+    starts_here = (each for each in chains if norm(trials.points[each[0]] - trials.points[root]) < 0.01)
+    return next((each for each in starts_here if each[0] in trials.rows), ())
 
 
 def _rides(trials: _Trials, controls: Controls) -> dict[int, Ride]:
@@ -225,12 +249,14 @@ def _rides(trials: _Trials, controls: Controls) -> dict[int, Ride]:
         *(([], bone) if joint in trunk else (own, bone) for joint, (own, bone) in enumerate(steps)),
     ]
     rides: dict[int, Ride] = {}
+    chains = {bone for each in controls.ik.values() if each.is_keyable for bone in each.chain}
     placed = [each for each in (root,) if each in trials.rows]
     for own, bone in order:
         for control in own:
             rides[control] = trials.carrier_of(control, placed, [each for each in tried if each != control])
             placed.append(control)
         if bone >= 0 and bone not in rides:
-            rides[bone] = trials.carrier_of(bone, placed, tried)._replace(is_rigid=True)
+            if bone not in chains:
+                rides[bone] = trials.carrier_of(bone, placed, tried)._replace(is_rigid=True)
             placed.append(bone)
     return rides

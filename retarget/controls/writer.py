@@ -206,7 +206,8 @@ class _Writer:
             self.write_swivel(limb, solver, plane)
         if solver.heel >= 0:
             self.write_heel(limb.end, solver)
-        for bone in solver.chain:
+        ridden = [bone for bone in figure.bones[list(limb.joints[:2])].tolist() if bone in self.rig.rides]
+        for bone in {*solver.chain, *ridden}:
             joint = min(limb.joints[:-1], key=lambda each: rest.distance(bone, int(figure.bones[each])))
             self.posing.assume(
                 bone, Place(self.goal(joint), self.points[:, joint]).carry(self.rest_offset(joint, bone))

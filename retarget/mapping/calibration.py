@@ -180,6 +180,7 @@ def add_trunk(joints: Joints, found: dict[str, int], facing: Array, low: Array, 
         spine.append((joints.add(name, bone, facing), float(middle / middles[-1])))
     neck = [(spine[-1][0], 0.0)]
     line = bones.between(found.get("chest", hips), found["head"]) if "head" in found else []
+    line = [bone for bone in line[:-1] if bones.distance(bone, line[-1]) > 1e-3 * norm(high - low)] + line[-1:]
     for number, bone in enumerate(line):
         name = "head" if bone == line[-1] else f"neck.{number}"
         neck.append((joints.add(name, bone, facing), (number + 1) / len(line)))

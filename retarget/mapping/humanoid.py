@@ -141,7 +141,16 @@ def _on_tiptoe(bones: Bones, leg: Chain, up: Array, ahead: Array) -> dict[str, i
     zigzags = dot(unit(shin), ahead) < -0.35 and dot(unit(thigh) - unit(shin), ahead) > 0.4
     if not zigzags or norm(third) < 0.4 * norm(shin) or dot(unit(third), up) > -0.7:
         return {}
-    joints = (*line[knee - 1 : knee + 2], line[paw], _toe(bones, leg, line[paw]))
+    # The toes bend at the ball of the foot. A pastern above that moves with the foot.
+    least = 0.08 * norm(bones.heads[line[paw]] - bones.heads[line[knee - 1]])
+    toes = (
+        bone for bone in carrying_on(bones, line[paw]) if dot(bones.heads[bone] - bones.heads[line[paw]], ahead) > least
+    )
+    joints = (
+        *line[knee - 1 : knee + 2],
+        line[paw],
+        next((bone for bone in toes if not bones.is_marker(bone)), MISSING),
+    )
     return dict(zip(("thigh", "shin", "hock", "foot", "toe"), joints))
 
 

@@ -85,6 +85,13 @@ def _splits(bones: Bones, segment: list[int]) -> int:
     return sum(min(bones.distance(segment[0], bone), bones.distance(bone, segment[-1])) > least for bone in inner)
 
 
+def _is_second_half(bones: Bones, before: int, bone: int, after: int) -> bool:
+    """Whether `bone` only carries on an upper arm or a thigh that a twist bone begins."""
+    first, second = np.diff(bones.heads[[before, bone, after]], axis=0)
+    is_twist = "twist" in hints(bones.names[before]) or abs(norm(first) - norm(second)) < 0.01 * norm(second)
+    return bool(is_twist and dot(unit(first), unit(second)) > 0.999)
+
+
 def _fingers(bones: Bones, bone: int) -> int:
     return sum(bool(bones.children[child]) for child in bones.children[bone])
 
@@ -157,6 +164,7 @@ def _along(bones: Bones, chain: list[int], shortest: float) -> dict[Joints, Chai
             score -= max(0.0, bones.distance(end, chain[-1]) / (upper + lower) - 0.6)
             score -= 0.9 * (j - i - 1) * bones.is_marker(end)
         score -= 2 * max(0.0, bones.distance(chain[0], root) / (upper + lower) - 0.6)
+        score -= 0.8 * (i > 0 and _is_second_half(bones, chain[i - 1], root, middle))
         joints = [bone for bone in (root, middle, end) if bone != MISSING]
         score += _said(bones, joints) - sum(0.2 for bone in joints if hints(bones.names[bone]) & {"twist", "extra"})
         if bones.skin is not None and not bones.skin_share(bones.subtree(middle)):

@@ -8,7 +8,7 @@ _HINTS = {
     "leg": r"leg|thigh|shin|calf|knee|foot|ankle|bein|fuss|jambe|cuisse|pied|"
     r"pierna|muslo|perna|gamba|足|ひざ|脚|腿|ног|бедр",
     "arm": r"arm\b|shldr|elbow|hand|wrist|bras\b|main\b|brazo|braco|braccio|mano\b|腕|ひじ|手|臂|рук|плеч",
-    "head": r"\b(head|kopf|tete|cabeza|cabeca|testa)\b|頭|头|голова",
+    "head": r"\b(head|skull|kopf|tete|cabeza|cabeca|testa)\b|頭|头|голова",
     "neck": r"\b(neck|hals|cou|cuello|pescoco|collo)\b|^首|颈|脖|шея",
     "face": r"\b(face|jaw|nose|eye|mouth|mane)\b",
     "tail": r"\b(tail|schwanz|queue|cola|coda|cauda)\b|尾|しっぽ|хвост",
