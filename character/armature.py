@@ -15,6 +15,7 @@ from ..retarget.controls.rig import Constraint, Place, Rig
 SKIN_SAMPLES = 3000
 SAMPLES_A_BONE = 30
 PLACING = ("ARMATURE", "CHILD_OF", "COPY_TRANSFORMS", "COPY_LOCATION")
+TURNING = ("COPY_ROTATION", "DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO", "IK")
 WORLD_SPACES = ("WORLD", "POSE")
 
 
@@ -131,23 +132,27 @@ def _constraint(
             other, kind="PARENT", target=target, inverse=Place(bones.rotations[target], bones.heads[target]).inverse()
         )
     target = own_bone(getattr(source, "target", None), getattr(source, "subtarget", ""))
-    if kind == "IK":
-        if source.target is None:
-            return None  # without a target it only guides posing by hand
-        if source.chain_count == 1 and source.use_tail and target >= 0:
-            return replace(other, kind="TRACK", target=target, chain=(bone,))  # a chain of one only points
+    if kind == "IK" and source.target is None:
+        return None  # without a target it only guides posing by hand
+    if kind == "IK" and source.chain_count == 1 and source.use_tail:  # a chain of one only points
+        if target >= 0:
+            return replace(other, kind="TRACK", target=target, chain=(bone,))
+    elif kind == "IK":
         line = bones.lineage(bone if source.use_tail else bones.parents[bone])
         pole = own_bone(source.pole_target, source.pole_subtarget)
         outside = next(
             (each.name for each, found in ((source.target, target), (source.pole_target, pole)) if each and found < 0),
             "",
         )
-        return replace(
-            other, kind="IK", target=target, pole=pole, chain=tuple(line[-source.chain_count :]), outside=outside
-        )
+        solver = replace(other, kind="IK", target=target, pole=pole, chain=tuple(line[-source.chain_count :]))
+        return replace(solver, outside=outside, holds="PLACE") if outside else solver
     if target < 0:
         followed = getattr(source, "target", None)
-        return replace(other, outside=followed.name if followed and followed.original != obj.original else "")
+        if followed is None or followed.original == obj.original:
+            return other
+        return replace(
+            other, outside=followed.name, holds="PLACE" if kind in PLACING else "TURN" if kind in TURNING else ""
+        )
     found = replace(other, target=target, head_tail=getattr(source, "head_tail", 0.0))
     if kind == "CHILD_OF":
         inverse = np.array(source.inverse_matrix @ obj.matrix_world)

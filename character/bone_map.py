@@ -1,6 +1,7 @@
 """Analyse a rig once, keep its bone map on the object, and notice when the rig is edited."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import bpy
@@ -16,7 +17,7 @@ from ..properties.settings import VERSION
 from ..retarget import source, source_quadruped
 from ..retarget.bones import Bones
 from ..retarget.figure import Figure
-from ..retarget.mapping import anatomy, humanoid, quadruped_calibration
+from ..retarget.mapping import anatomy, humanoid, picks, quadruped_calibration
 from ..retarget.mapping.calibration import AXES, calibrate, resolve
 from ..retarget.mapping.humanoid import ANIMAL_ROLES, ROLES, Mapping
 from . import armature, robot, vrm
@@ -61,13 +62,13 @@ def stored_roles(obj: bpy.types.Object, mark: str) -> tuple[dict[str, str], bool
     if stored.fingerprint == mark:
         return {role.name: role.bone for role in stored.roles}, True
     same_shape = stored.fingerprint.partition(" ")[0] == mark.partition(" ")[0]
-    picks = {}
+    kept = {}
     for role in (role for role in stored.roles if role.picked):
         if not role.bone or role.bone in bones:
-            picks[role.name] = role.bone
+            kept[role.name] = role.bone
         elif same_shape and 0 <= role.number < len(bones):
-            picks[role.name] = bones[role.number].name
-    return picks, False
+            kept[role.name] = bones[role.number].name
+    return kept, False
 
 
 def analyse(
@@ -101,9 +102,12 @@ def _analyse(obj: bpy.types.Object, chosen: dict[str, str], is_animal: bool | No
     if robot.is_robot(obj):
         bones, mapping, measured = robot.mapped(obj, chosen)
         return MappedRig(bones, mapping, measured, mark, bones.parents, False)
-    bones, body, numbers = read_body(obj, list(chosen.values()))
     from_world = quat.inv(quat.from_matrix(np.array(obj.matrix_world)))
     up, found, problem = quat.rotate(from_world, Z), Mapping({}, is_animal=bool(is_animal)), None
+    (bones, body, numbers), picked = read_body(obj, []), chosen
+    if set(chosen.values()) - {"", *body.names}:
+        chosen = picks.on_deforming_bones(bones, body, chosen, up, quat.rotate(from_world, -Y))
+        bones, body, numbers = read_body(obj, list(chosen.values()))
     try:
         found = humanoid.detect(body, up, quat.rotate(from_world, -Y)) if is_animal is None else found
     except FootfallError as error:
@@ -129,7 +133,29 @@ def _analyse(obj: bpy.types.Object, chosen: dict[str, str], is_animal: bool | No
     figure = replace(figure, bones=np.where(figure.bones < 0, -1, numbers[figure.bones]))
     parents = np.array(bones.parents)
     parents[numbers] = np.where(np.array(body.parents) < 0, -1, numbers[list(body.parents)])
-    return MappedRig(bones, found, figure, mark, tuple(parents.tolist()), poses is not None)
+    return MappedRig(bones, found.corrected(picked), figure, mark, tuple(parents.tolist()), poses is not None)
+
+
+def confirmed(obj: bpy.types.Object) -> MappedRig:
+    """The analysis, for a bake. A map that is in doubt is stored for the animator to look at, and refused."""
+    found = analyse(obj)
+    is_stored = obj.footfall.fingerprint == found.fingerprint
+    marked = {role.name for role in obj.footfall.roles if role.doubt} if is_stored else found.mapping.doubts
+    if marked and is_stored:  # a stored mark stops a bake only while the rig's shape still gives cause for it
+        with suppress(FootfallError):
+            marked &= analyse(obj, afresh=True).mapping.doubts
+        for role in obj.footfall.roles:
+            role.doubt = role.name in marked
+    if marked:
+        store(obj, found)
+        bones = ", ".join(
+            f'"{found.mapping.roles[role]}" as {role}' for role in sorted(marked & found.mapping.roles.keys())[:3]
+        )
+        raise FootfallError(
+            f'The bone map of "{obj.name}" is in doubt: it has {bones}. Check the bones that are marked in the '
+            "viewport, correct them in the Mapping panel, and press Accept Map."
+        )
+    return found
 
 
 def require_two_legs(obj: bpy.types.Object, what: str) -> None:

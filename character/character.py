@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Array
+from ..motion.errors import FootfallError
 from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
 from ..retarget.controls import writer
@@ -14,12 +15,14 @@ from ..retarget.controls.correction import Correction
 from ..retarget.controls.discover import Controls
 from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import Channels, KeyedChannels
+from ..retarget.figure import Figure
 from ..robots import writer as hinge_writer
 from ..robots.figure import Hinges
 from ..solver import projection
 from . import armature, robot, skin
 from . import controls as control_finder
 from .bone_map import MappedRig
+from .empties import KeyedEmpty
 from .evaluator import Frames, RigEvaluator
 from .space import MotionSpace, motion_space
 
@@ -33,6 +36,7 @@ class Character:
     space: MotionSpace
     rotation_modes: tuple[str, ...]  # each bone's, and then the object's
     unit: float  # metres to a unit of the world
+    empties: tuple[KeyedEmpty, ...] = ()  # that its IK aims at, and that are keyed with it
 
     def without_fingers(self) -> "Character":
         figure = self.space.figure.without_fingers()
@@ -65,7 +69,12 @@ class Character:
         goal = self.space.goal(clip, base.world)
         figure, skipped = self.space.figure, {*skipped, *self.controls.held}
         aim = correction.aim(goal, figure.body) if correction else goal
-        return writer.write(self.rig, figure, self.controls, base.rig, pins, aim, skipped, held or {}), goal
+        written = writer.write(self.rig, figure, self.controls, base.rig, pins, aim, skipped, held or {})
+        return replace(written, empties=self.empties_for(aim, skipped)), goal
+
+    def empties_for(self, goal: Poses, skipped: set[int]) -> dict[str, Array]:
+        moved = (each for each in self.empties if each.empty.top not in skipped)
+        return {each.empty.name: each.matrices(self.space.figure, goal) for each in moved}
 
     def footprints(self, result: Result, model_times: Array, times: Array) -> list[dict[str, Any]]:
         """For the bake record: in scene frames and world space."""
@@ -101,6 +110,7 @@ def read_character(
         controls = robot.hinges(evaluator, rig.bones)
     else:
         rig, controls = control_finder.find(evaluator, mapped, rig, space.figure, first.rig)
+        controls = _with_empties(evaluator, rig, space.figure, controls)
     # A bone that the pose has scaled or slid stays so, as only rotations are baked. Controls may stretch and recover.
     figure, skeleton = space.figure, space.figure.skeleton
     plain = [
@@ -113,6 +123,30 @@ def read_character(
         *(evaluator.original.pose.bones[name].rotation_mode for name in mapped.bones.names),
         evaluator.original.rotation_mode,
     )
-    return Character(
-        rig, controls, replace(space, figure=figure, vehicle=evaluator.vehicle), modes, evaluator.unit
-    ), first
+    empties = keyed_empties(evaluator, figure, np.array([frame]), no_pins(first))
+    space = replace(space, figure=figure, vehicle=evaluator.vehicle)
+    return Character(rig, controls, space, modes, evaluator.unit, empties), first
+
+
+def keyed_empties(
+    evaluator: RigEvaluator, figure: Figure, frames: Array, pins: KeyedChannels
+) -> tuple[KeyedEmpty, ...]:
+    """As they are on the scene `frames` of the keys."""
+    sampled = evaluator.sample_empties(frames).items()
+    return tuple(KeyedEmpty.of(each, figure, pins.rows, pins.rig, matrices) for each, matrices in sampled)
+
+
+def _with_empties(evaluator: RigEvaluator, rig: Rig, figure: Figure, controls: Controls) -> Controls:
+    """A limb whose Empties are keyed with the rig is not held by them. No other leg may be."""
+    keyed = (each.limb(figure).joints for each in evaluator.empties if each.top in controls.ik)
+    held = controls.held.difference(*keyed)
+    for leg in (each for each in figure.body.legs if each.end in held):
+        wired = rig.wiring(figure.bones[list(leg.joints)])
+        bone, solver = next(
+            (bone, each) for bone in wired for each in rig.constraints[bone] if each.outside and each.kind == "IK"
+        )
+        raise FootfallError(
+            f'The IK constraint "{solver.name}" on the bone "{rig.bones.names[bone]}" follows the object '
+            f'"{solver.outside}", which cannot be keyed here. Give it a bone of the rig as its target.'
+        )
+    return replace(controls, held=held)

@@ -18,6 +18,7 @@ from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Sampled
 from .armature import all_inputs, pose_order, roll_handles
+from .empties import IkEmpty
 from .key_poses import SOFT_FRAMES
 from .vehicle import Vehicle
 
@@ -64,6 +65,7 @@ def read_frame(rig: bpy.types.Object) -> tuple[Array, ...]:
 class RigEvaluator:
     def __init__(self, original: bpy.types.Object, scene: bpy.types.Scene, stack: ExitStack) -> None:
         self.vehicle: Vehicle | None = None  # with one, the rig is sampled as if that stood still
+        self.empties: dict[IkEmpty, bpy.types.Object] = {}  # copies of those that are the rig's controls
         self._stack, self.original, self.name = stack, original, original.name
         self.unit = 1.0 if scene.unit_settings.system == "NONE" else scene.unit_settings.scale_length  # in metres
         self.scene = bpy.data.scenes.new(".Footfall")
@@ -127,6 +129,37 @@ class RigEvaluator:
         for address in playing.curves.keys() & view.curves.keys():
             playing.curves[address].extrapolation = view.curves[address].extrapolation
 
+    def take_empties(self, views: dict[IkEmpty, tuple[ActionView, Record]]) -> None:
+        """Have the copy's IK aim at copies of these Empties, which play the views."""
+        self.empties = {each: viewed_copy(*own, self._stack) for each, own in views.items()}
+        copies = {self.original: self.object} | {views[each][0].obj: copy for each, copy in self.empties.items()}
+        for copy in self.empties.values():
+            inverse = copy.matrix_parent_inverse.copy()
+            copy.parent = copies.get(copy.parent, copy.parent)
+            copy.matrix_parent_inverse = inverse
+        for constraint in (each for bone in self.object.pose.bones for each in bone.constraints) if views else ():
+            for name in (each for each in ("target", "pole_target") if getattr(constraint, each, None) in copies):
+                setattr(constraint, name, copies[getattr(constraint, name)])
+
+    def sample_empties(self, frames: Array) -> dict[IkEmpty, Array]:
+        """Their matrices in the armature's space."""
+        found: dict[IkEmpty, list[Array]] = {each: [] for each in self.empties}
+        for frame in frames if found else ():
+            self.scene.frame_set(int(frame // 1), subframe=float(frame % 1))
+            graph, inverse = self.scene.view_layers[0].depsgraph, self.current().matrix_world.inverted_safe()
+            for each, copy in self.empties.items():
+                found[each].append(np.array(inverse @ copy.evaluated_get(graph).matrix_world))
+        return {each: np.array(own) for each, own in found.items()}
+
+    def overlay_empties(self, frames: Array, placed: dict[str, Array]) -> None:
+        """Give them these matrices in the armature's space."""
+        for each, copy in (pair for pair in self.empties.items() if pair[0].name in placed):
+            copy.animation_data_clear()
+            copy.parent, copy.rotation_mode, own = self.object, "QUATERNION", placed[each.name]
+            self._key(
+                copy, frames, [(copy, "location", own[:, :3, 3]), (copy, "rotation_quaternion", quat.from_matrix(own))]
+            )
+
     def overlay(self, frames: Array, written: list[tuple[Any, str, Array]]) -> None:
         """Give properties of the copy these values on these frames, whatever animates them."""
         animation = self._animation()
@@ -137,7 +170,10 @@ class RigEvaluator:
             strip.action_slot, strip.blend_type = animation.action_slot, animation.action_blend_type
             strip.frame_start_ui = strip.action_frame_start
         animation.action, animation.action_blend_type, animation.action_influence = None, "REPLACE", 1
-        view = ActionView(self.object)
+        self._key(self.object, frames, written)
+
+    def _key(self, obj: bpy.types.Object, frames: Array, written: list[tuple[Any, str, Array]]) -> None:
+        view = ActionView(obj)
         view.own(".Footfall")
         self._stack.callback(bpy.data.actions.remove, view.action)
         for owner, attribute, values in written:
@@ -208,6 +244,22 @@ class RigEvaluator:
 def stand_in(obj: bpy.types.Object, scene: bpy.types.Scene) -> Iterator[RigEvaluator]:
     with ExitStack() as stack:
         yield RigEvaluator(obj, scene, stack)
+
+
+def viewed_copy(view: ActionView, record: Record, stack: ExitStack) -> bpy.types.Object:
+    """A copy of any object, with the view's changes to its curves written. It goes when the stack closes."""
+    copy = view.obj.copy()
+    stack.callback(bpy.data.objects.remove, copy)
+    if view.revised:
+        slot = copy.animation_data.action_slot.identifier
+        copy.animation_data.action = action = copy.animation_data.action.copy()
+        stack.callback(bpy.data.actions.remove, action)
+        copy.animation_data.action_slot = action.slots[slot]
+        playing = ActionView(copy)
+        playing.revised = dict(view.revised)
+        playing.flush()
+        commit.rest(playing, record, list(view.revised))
+    return copy
 
 
 def world_matrices(obj: bpy.types.Object, scene: bpy.types.Scene, frames: Array) -> Array:

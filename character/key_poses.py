@@ -126,8 +126,9 @@ def find(
     reaches, is_loose = {}, ~known[:, -1] & ~whole
     for part in LIMBS if not body.is_animal else ():
         limb = body.limb(part)
-        if limb and limb.joints[0] in controls.ik and (on_path or limb in body.arms):
-            reaches[part] = is_loose & locations[:, controls.ik[limb.joints[0]].control]
+        solver = controls.ik.get(limb.joints[0]) if limb and limb.end not in controls.held else None
+        if limb and solver and solver.control >= 0 and (on_path or limb in body.arms):
+            reaches[part] = is_loose & locations[:, solver.control]
             known[np.ix_(is_loose, limb.joints)] = False
     # Any other IK key fixes the limb's angles, which give its place in the world only together with the trunk's.
     for limb in (*body.legs, *body.arms):

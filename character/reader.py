@@ -1,5 +1,6 @@
 """Read a rig's key poses from a stand-in, and lay out the Shot that is to meet them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,16 +12,15 @@ from ..keyframes.recipe import OutputSettings
 from ..motion import quat
 from ..motion.arrays import Array
 from ..motion.constraints import Proxy
-from ..motion.errors import FootfallError
 from ..motion.request import Keys
 from ..motion.skeleton import Poses
 from ..retarget.controls import parts
-from ..retarget.controls.rig import Rig
 from ..retarget.controls.writer import KeyedChannels
-from . import armature, eyes, hands, key_poses, winding
+from . import eyes, hands, kept_arms, key_poses, switches, winding
 from .bone_map import MappedRig
-from .character import no_pins, read_character
+from .character import keyed_empties, no_pins, read_character
 from .evaluator import Frames, RigEvaluator
+from .kept_arms import KeptArms
 from .key_poses import KeyPoses
 from .shot import Shot
 
@@ -28,16 +28,36 @@ HELD_BETWEEN = 20  # model frames; a hand or foot goes straight from one IK key 
 
 
 class ShotReader:
-    """Reads a stand-in whose earlier bake has been undone. `frame` is where the shot starts, or near it."""
+    """Reads a stand-in whose earlier bake has been undone. `span` is the shot's range, or near it.
 
-    def __init__(self, evaluator: RigEvaluator, mapped: MappedRig, frame: float, delivery: OutputSettings) -> None:
-        self.evaluator, self.mapped, self.delivery = evaluator, mapped, delivery
+    `shown` samples the rig with that bake still on it.
+    """
+
+    def __init__(
+        self,
+        evaluator: RigEvaluator,
+        mapped: MappedRig,
+        span: tuple[float, float],
+        delivery: OutputSettings,
+        shown: Callable[[Array], Frames] | None = None,
+    ) -> None:
+        self.evaluator, self.mapped, self.delivery, self.shown = evaluator, mapped, delivery, shown
         self.keyed = key_poses.keyed_frames(evaluator.object, mapped.bones.names)
         every_key = self.keyed.of({*self.keyed.rotations, *self.keyed.locations})
-        frame = frame if np.isfinite(frame) else every_key[0] if len(every_key) else 0
+        frame = span[0] if np.isfinite(span[0]) else every_key[0] if len(every_key) else 0
         self.whole, _ = read_character(evaluator, mapped, frame, parts.FINGERS in delivery.parts)
         self.character = self.whole.without_fingers()
+        self.modes = switches.find(evaluator, mapped, self.character, frame, span[1])
+        if self.modes:
+            others = tuple(each.character.controls for each in self.modes)
+            controls = replace(self.character.controls, others=others, is_exact=all(each.is_exact for each in others))
+            self.character = replace(self.character, controls=controls)
         figure, controls = self.character.space.figure, self.character.controls
+        # The keys of Empties are key poses of their limbs.
+        for empty, copy in (pair for pair in evaluator.empties.items() if pair[0].top in controls.ik):
+            top, own = controls.ik[empty.top].chain[0], map(fcurves.frames_of, fcurves.fcurves(copy).values())
+            self.keyed.locations[top] = distinct(np.concatenate([self.keyed.locations.get(top, []), *own]))
+        self.kept = {bone: self.keyed.of({bone}) for bone in kept_arms.controls(self.character, delivery)}
         self.posing: set[int] = set().union(*controls.of_joint(figure))
         self.generated = parts.bones(figure, controls, frozenset(delivery.parts))
         if "LEGS" in delivery.parts:  # the keys of parts that are kept then say nothing about the motion
@@ -111,7 +131,6 @@ class ShotReader:
         times = distinct(np.concatenate([frames[[0, -1]], poses.frames, np.arange(np.ceil(frames[0]), frames[-1])]))
         looked_at = distinct(np.concatenate([frames[[0, -1]], poses.frames]))
         sampled = self.evaluator.sample(looked_at)
-        self._refuse_switch()
         pins = no_pins(sampled[:1])
         soft = among(poses.frames, self.keyed.soft) & ~among(poses.frames, times[[0, -1]]) & softens
         if not soft.all():
@@ -119,11 +138,17 @@ class ShotReader:
             at_keys, places = sampled[among(looked_at, hard)].rig, np.searchsorted(times, hard - SAME_FRAME)
             pins = KeyedChannels(places, at_keys, poses.rotations[~soft], poses.locations[~soft])
         moves = not self.delivery.is_whole or self._background_moves(sampled, times)
-        base = self.evaluator.sample(times) if moves else sampled[:1]
+        is_held_in_part = len({each.character.controls.held for each in self.modes}) > 1
+        base = self.evaluator.sample(times) if moves or is_held_in_part else sampled[:1]
         obj, names = self.evaluator.object, self.mapped.bones.names
         marks = key_poses.timing_marks(fcurves.fcurves(obj), [obj.pose.bones[names[each]] for each in self.posing])
         model_times = np.interp(times, frames, rows)
-        return Shot(self.character, times, model_times, base, pins, self.delivery, poses.frames[soft], marks)
+        empties = keyed_empties(self.evaluator, self.character.space.figure, times[pins.rows], pins)
+        character = replace(self.character, empties=empties)
+        shot = Shot(character, times, model_times, base, pins, self.delivery, poses.frames[soft], marks)
+        modes = (replace(each, character=replace(each.character, empties=empties)) for each in self.modes)
+        kept = KeptArms(character, self.shown(times), self.kept) if self.shown and self.kept else None
+        return replace(shot, modes=tuple(each.meeting(pins, times, base) for each in modes), kept_arms=kept)
 
     def with_hands(self, shot: Shot, grips_things: bool) -> Shot:
         """For a generator, which also poses the fingers and eyes that the animator has left alone."""
@@ -132,23 +157,6 @@ class ShotReader:
         if parts.FINGERS not in self.delivery.parts:
             return shot
         return replace(shot, hands=hands.read(self.evaluator, self.whole, self.keyed, shot.times, grips_things))
-
-    def _refuse_switch(self) -> None:
-        """The stand-in is on the last frame. A limb there must be driven as it was on the first."""
-        if not any(self.character.rig.constraints):
-            return
-        last, figure = armature.read_rig(self.evaluator.current(), self.mapped.bones), self.mapped.figure
-
-        def is_ik(rig: Rig, bone: int) -> bool:
-            return any(each.kind == "IK" for source in rig.sources(bone) for each in rig.constraints[source])
-
-        for bone in (figure.bones[limb.joints[1]] for limb in (*figure.body.legs, *figure.body.arms)):
-            if is_ik(self.character.rig, bone) != is_ik(last, bone):
-                raise FootfallError(
-                    f'The limb of the bone "{self.mapped.bones.names[bone]}" switches between IK and FK inside the '
-                    "range. "
-                    "Generate the frames before the switch and those after it separately."
-                )
 
     def _background_moves(self, at_keys: Frames, times: Array) -> bool:
         """Whether anything that carries the body, and that will not be written, moves within the range."""

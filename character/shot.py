@@ -8,10 +8,11 @@ import numpy as np
 
 from ..keyframes import bake
 from ..keyframes.fcurves import AUTO, AUTO_CLAMPED, SAME_FRAME
+from ..keyframes.frames import among
 from ..keyframes.recipe import OutputSettings
 from ..keyframes.splice import Shape
 from ..motion import grips, quat
-from ..motion.arrays import Array, norm, spline
+from ..motion.arrays import Array, spline
 from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
 from ..retarget.controls import key_reduction, parts
@@ -20,15 +21,16 @@ from ..retarget.controls.key_reduction import Property
 from ..retarget.controls.writer import Channels, KeyedChannels
 from ..solver import projection
 from ..solver.residuals import Miss
-from . import eyes, root_motion
+from . import eyes, root_motion, switches
 from .character import Character
 from .evaluator import Frames
 from .hands import Hands
+from .kept_arms import KeptArms
 from .key_poses import TimingMarks
+from .switches import Mode
 
 OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
 FINGER_LEVER = 0.4  # standard metres that a fingertip moves for a unit of error in each of its quaternions
-LEFT_BEHIND = 0.4  # standard metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class SolvedChannels:
     notes: list[str] = field(default_factory=list)  # for the animator
     props: dict[str, Array] = field(default_factory=dict)  # (times, 4, 4): how each is moved, in the motion space
     scales: dict[int, Array] = field(default_factory=dict)  # (times, 3) by bone, which only a new action keys
+    empties: dict[str, Array] = field(default_factory=dict)  # as in Channels, with the root motion
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,8 @@ class Shot:
     hands: Hands | None = None  # if any fingers are to be written
     eyes: tuple[int, ...] = ()  # the bones that a gaze turns
     correction: Correction | None = None  # for a rig that the writer cannot follow exactly
+    modes: tuple[Mode, ...] = ()  # if a switch is thrown inside the range
+    kept_arms: KeptArms | None = None
 
     def rows_of(self, frames: Array) -> Array:
         """The nearest model frames to those of these scene frames that are in the shot."""
@@ -71,9 +76,24 @@ class Shot:
         clip, notes = character.resampled(result, self.model_times), [*result.notes, *map(self._worded, result.misses)]
         left = set(range(len(figure.bones))) - parts.joints(figure, frozenset(delivery.parts))
         if left:
-            clip = self._keeping(clip, sorted(left), notes)
+            clip = self._keeping(clip, sorted(left))
+        if self.kept_arms and (carried := self.kept_arms.carried(clip)):
+            clip, left = carried, left - set(self.kept_arms.joints)
         held, left = projection.holds(figure.body, result.proxies, self.model_times), left | set(skipped)
         channels, goal = character.channels(clip, self.base, self.pins, left, held, self.times, self.correction)
+        if self.modes:
+
+            def write(mode: Mode) -> Channels:
+                return mode.character.channels(
+                    clip, mode.base, mode.pins or self.pins, left, held, None, self.correction
+                )[0]
+
+            channels = replace(switches.channels(self.modes, self.times, self.base, write), empties=channels.empties)
+        if self.kept_arms and left >= set(self.kept_arms.joints):
+            own = self.kept_arms.unchanged(self.base)
+            channels = replace(
+                channels, rotations=channels.rotations | own.rotations, locations=channels.locations | own.locations
+            )
         notes += [self._worded(replace(each, frame=self.model_times[each.frame])) for each in channels.misses]
         delivered, carriage, shown = channels, None, goal
         if delivery.root_motion != "HIPS":
@@ -91,7 +111,8 @@ class Shot:
         delivered = Channels(delivered.rotations | small, delivered.locations)
         kept = kept and kept | self._kept_on_fingers(small, kept)
         props = self._props(result, clip)
-        return SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes, props)
+        made = SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes, props)
+        return replace(made, empties=character.empties_for(shown, left | character.controls.held))
 
     def _props(self, result: Result, clip: Clip) -> dict[str, Array]:
         found: dict[str, Array] = {}
@@ -108,7 +129,7 @@ class Shot:
         size = f"{1000 * miss.distance:.0f} mm" if miss.distance < 0.0195 else f"{100 * miss.distance:.0f} cm"
         return f"{miss.subject} is {miss.problem} by {size} on frame {frame:.0f}, scaled to a person. {miss.remedy}"
 
-    def _keeping(self, clip: Clip, joints: list[int], notes: list[str]) -> Clip:
+    def _keeping(self, clip: Clip, joints: list[int]) -> Clip:
         """The clip with these joints as the rig already has them."""
         own, rotations, figure = (
             self.character.space.read(self.base),
@@ -120,13 +141,6 @@ class Shot:
         generated, clip = clip, replace(clip, rotations=rotations, root=root)
         if 0 not in joints:
             clip = parts.with_feet_of(generated, clip, figure)
-        for arm in (
-            each for each in figure.body.arms if each.end in joints and each.joints[0] in self.character.controls.ik
-        ):
-            if norm(clip.poses.positions[:, arm.end] - own.poses.positions[:, arm.end]).max() > LEFT_BEHIND:
-                notes.append(
-                    "The arms were kept and are in IK, so the hands stay where they are keyed. Switch them to FK"
-                )
         return clip
 
     @property
@@ -183,7 +197,19 @@ class Shot:
         # Clamping flattens some of a leg's curves and not others, which moves a planted foot between distant frames.
         sparse = np.ptp(self.model_times) > 1.05 * np.ptp(self.times)
         shapes = [Shape(each, stepped) for each in kept] if kept else None
-        return bake.Keying(self.times, written, AUTO if sparse else AUTO_CLAMPED, shapes, self.soft)
+        return bake.Keying(
+            self.times, written, AUTO if sparse else AUTO_CLAMPED, shapes, self.soft, self._yielding(obj)
+        )
+
+    def _yielding(self, obj: bpy.types.Object) -> dict[str, Array]:
+        """The keys of kept IK arms give way as the hands travel, except on whole key poses."""
+        found, whole = {}, self.times[self.pins.rows[self.pins.rotations.all(1)]]
+        for bone, frames in self.kept_arms.keys.items() if self.kept_arms else ():
+            inside = (frames > self.times[0] - SAME_FRAME) & (frames < self.times[-1] + SAME_FRAME)
+            found[obj.pose.bones[self.character.rig.bones.names[bone]].path_from_id()] = frames[
+                inside & ~among(frames, whole)
+            ]
+        return found
 
     def _kept_on_object(self, matrices: Array) -> Array:
         space, ends = self.character.space, np.isin(self.times, self.times[[0, -1]])

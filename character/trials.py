@@ -27,6 +27,7 @@ def try_on(evaluator: RigEvaluator, rig: Rig, channels: Channels, times: Array, 
         else:
             tried.append((bone, attribute, one_value(chosen, attribute, bone.rotation_mode)))
     evaluator.overlay(times[rows], tried)
+    evaluator.overlay_empties(times[rows], {name: each[rows] for name, each in channels.empties.items()})
 
 
 def sample_with_progress(evaluator: RigEvaluator, frames: Array) -> Frames:

@@ -12,18 +12,18 @@ import bpy
 import numpy as np
 
 from ..character import bone_map, skin
-from ..character.character import read_character
-from ..character.evaluator import RigEvaluator, stand_in
+from ..character.evaluator import Frames, RigEvaluator, stand_in
 from ..character.reader import ShotReader
 from ..character.shot import Shot, SolvedChannels
 from ..keyframes import bake, commit, edits, fcurves, migrate, nla, records, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.recipe import Recipe
 from ..keyframes.records import GENERATORS, LABELS, MODIFIERS, Bake, Record
+from ..motion.arrays import Array
 from ..motion.errors import FootfallError
-from ..retarget.controls import parts
 from ..scene import footprints, vehicles
 from . import lookup, thrown_objects, verify
+from .ik_empties import IkEmpties
 from .new_action import NewAction
 from .update import snapshot
 
@@ -63,12 +63,13 @@ class BakeTransaction:
         is_blank = self.is_fresh or self.is_over_strips
         self.view = stretch.view if stretch else ActionView(obj, blank=True) if is_blank else source_view(obj)
         self.record = edits.review(self.view, (self.start, self.end) if stretch else None)
-        self.mapped, self.notes = bone_map.analyse(obj), list[str]()
+        self.mapped, self.notes = bone_map.confirmed(obj), list[str]()
         if not delivery.parts or ("LEGS" not in delivery.parts and delivery.root_motion != "HIPS"):
             raise FootfallError("Parts must include the legs for root motion, and at least one part otherwise.")
         if delivery.output == "KEYS":
             self.view.refuse_if_blended()
         self.vehicle = vehicles.find(obj, self.mapped.figure, scene, recipe.span, lookup.surroundings(recipe))
+        self.empties = IkEmpties(obj, self.mapped, kind, delivery.output, (self.start, self.end))
         self._undo(join=True)
         self.new_action = NewAction(obj) if self._starts_action() else None
 
@@ -113,8 +114,11 @@ class BakeTransaction:
     def _paths(self) -> set[str]:
         """Of the properties that the chosen parts are posed by."""
         with stand_in(self.obj, self.scene) as evaluator:
-            character = read_character(evaluator, self.mapped, max(self.start, self.scene.frame_start))[0]
-        chosen = parts.bones(character.space.figure, character.controls, frozenset(self.recipe.delivery.parts))
+            self.empties.show_on(evaluator)
+            reader = ShotReader(
+                evaluator, self.mapped, (max(self.start, self.scene.frame_start), self.end), self.recipe.delivery
+            )
+        chosen = reader.generated | (reader.kept.keys() if self.kind in GENERATORS else set())
         bones = [self.obj.pose.bones[self.mapped.bones.names[bone]] for bone in chosen]
         return {bone.path_from_id(name) for bone in bones for name in ("location", fcurves.rotation_property(bone))}
 
@@ -123,6 +127,7 @@ class BakeTransaction:
         """The rig without the bake that is being replaced."""
         with stand_in(self.obj, self.scene) as evaluator:
             evaluator.vehicle = self.vehicle
+            self.empties.show_on(evaluator)
             if self.new_action:
                 self.new_action.reset(evaluator)
             if not self.is_fresh:
@@ -132,7 +137,13 @@ class BakeTransaction:
             yield evaluator
 
     def reader(self, evaluator: RigEvaluator) -> ShotReader:
-        return ShotReader(evaluator, self.mapped, self.start, self.recipe.delivery)
+        shown = self._as_shown if self.kind in GENERATORS else None
+        return ShotReader(evaluator, self.mapped, (self.start, self.end), self.recipe.delivery, shown)
+
+    def _as_shown(self, frames: Array) -> Frames:
+        with stand_in(self.obj, self.scene) as evaluator:
+            evaluator.vehicle = self.vehicle
+            return evaluator.sample(frames)
 
     def prepare(
         self, shot: Shot, made: SolvedChannels, name: str = "", path: Any = (), **arguments: Any
@@ -154,9 +165,10 @@ class BakeTransaction:
             shot.times,
             made.channels,
             made.goal,
-            made.skipped | shot.character.controls.held,
+            made.skipped.union(*(each.character.controls.held for each in (shot, *shot.modes))),
         )
-        keying = shot.keying(obj, made)
+        keying, arguments = shot.keying(obj, made), self.empties.arguments(made) | arguments
+        write_empties = self.empties.prepare(self.scene, shot, made, arguments.get("run", ""))
         entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, list(path))
         entry.arguments["recipe"] = self.recipe.stored()
         if vehicle := shot.character.space.vehicle:
@@ -178,7 +190,12 @@ class BakeTransaction:
         if self.new_action:
             self.new_action.hold(view, record, keying, entry)
         self.notes += self._side_effects(entry, is_apart)
-        return lambda: self._write(view, record, entry, name, snapshot.watched(shot.character))
+
+        def write() -> str:
+            self.notes += write_empties()
+            return self._write(view, record, entry, name, snapshot.watched(shot.character))
+
+        return write
 
     def _side_effects(self, entry: Bake, is_apart: bool) -> list[str]:
         """Warnings of what else the bake changes: other jobs' motion, and frames outside its range."""

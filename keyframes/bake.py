@@ -1,7 +1,7 @@
 """Bake values as keys, in among those that a view already has."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import bpy
@@ -33,6 +33,7 @@ class Keying:
     handles: int = AUTO_CLAMPED
     shapes: list[Shape] | None = None  # for each of those, unless every frame is keyed
     soft: Array | None = None  # the frames whose keys give way
+    yielding: dict[str, Array] = field(default_factory=dict)  # more such frames, by the data path of one bone
 
 
 def refuse_if_uneditable(obj: bpy.types.Object) -> None:
@@ -92,13 +93,15 @@ def add(view: ActionView, record: Record, keying: Keying, entry: Bake, warnings:
             record.notes.get(address) or CurveNote(value)
             for address, value in zip(addresses, getattr(owner, attribute))
         ]
-        tables = [view.read(address) for address in addresses]
+        tables, own_soft = [view.read(address) for address in addresses], soft
+        if keying.yielding and beyond is None and isinstance(owner, bpy.types.PoseBone):
+            own_soft = np.union1d(soft, keying.yielding.get(owner.path_from_id(), []))
         motion = Motion(
             times,
             np.broadcast_to(values, (len(times), values.shape[-1])),
             owner.rotation_mode if attribute.startswith("rotation") else "",
             keying.shapes[number] if keying.shapes else None,
-            soft,
+            own_soft,
         )
         results = splice(tables, [note.resting for note in notes], motion, like, beyond)
         for address, note, keys, result in zip(addresses, notes, tables, results):
@@ -106,7 +109,7 @@ def add(view: ActionView, record: Record, keying: Keying, entry: Bake, warnings:
                 view.revise(address, result.keys)
                 note.displaced += result.displaced
                 record.notes[address] = note
-                for span in _hidden_spans(keys, (start, end) if beyond else None, soft):
+                for span in _hidden_spans(keys, (start, end) if beyond else None, own_soft):
                     hidden.setdefault(span, []).append(address)
     record.covers += [
         Cover(originals, entry.kind, entry.layer, *span, dict.fromkeys(addresses, 0), list(record.runs))

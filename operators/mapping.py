@@ -30,6 +30,21 @@ class FOOTFALL_OT_map_rig(RigOperator):
         )
 
 
+class FOOTFALL_OT_accept_map(RigOperator):
+    """Confirm that the bones marked as doubtful are right"""
+
+    bl_idname = "footfall.accept_map"
+    bl_label = "Accept Map"
+
+    def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..character import bone_map
+
+        bone_map.store(rig, bone_map.analyse(rig))
+        for role in (each for each in rig.footfall.roles if each.doubt):
+            role.doubt, role.picked, role.number = False, True, rig.data.bones.find(role.bone)
+        return Outcome(f'Accepted the bone map of "{rig.name}"')
+
+
 class FOOTFALL_OT_map_by_hand(RigOperator):
     """List the roles with no bones, to fill in yourself"""
 
@@ -117,6 +132,7 @@ class FOOTFALL_OT_fit_body(RigOperator):
 CLASSES = (
     FOOTFALL_OT_fit_body,
     FOOTFALL_OT_map_rig,
+    FOOTFALL_OT_accept_map,
     FOOTFALL_OT_map_by_hand,
     FOOTFALL_OT_pick_bone,
     FOOTFALL_OT_save_mapping,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..character.evaluator import world_matrices
-from ..keyframes import bake, commit, edits, fcurves, records, unbake
+from ..character.evaluator import viewed_copy, world_matrices
+from ..keyframes import bake, edits, fcurves, records, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.records import Record
 from ..motion.arrays import Array
@@ -76,15 +76,7 @@ def as_viewed(obj: bpy.types.Object, scene: bpy.types.Scene, steps: Array, view:
     if not view.revised:
         return world_matrices(obj, scene, steps)
     with ExitStack() as stack:
-        copy, slot = obj.copy(), obj.animation_data.action_slot.identifier
-        copy.animation_data.action = action = obj.animation_data.action.copy()
-        stack.callback(bpy.data.batch_remove, [copy, action])
-        copy.animation_data.action_slot = action.slots[slot]
-        playing = ActionView(copy)
-        playing.revised = dict(view.revised)
-        playing.flush()
-        commit.rest(playing, record, list(view.revised))
-        return world_matrices(copy, scene, steps)
+        return world_matrices(viewed_copy(view, record, stack), scene, steps)
 
 
 def without_carry(obj: bpy.types.Object, span: Array) -> tuple[ActionView, Record]:

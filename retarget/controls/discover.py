@@ -18,7 +18,7 @@ NUDGE = 0.2  # radians
 
 @dataclass(frozen=True)
 class IkLimb:
-    control: int  # moves the target
+    control: int  # moves the target; -1, as the target is, if that is an Empty
     target: int
     chain: tuple[int, ...]
     carries_end: bool  # the hand or foot turns with the control
@@ -38,6 +38,7 @@ class Controls:
     carrier_turns_with: int  # the joint that sets the carrier's rotation, or -1
     held: frozenset[int] = frozenset()  # joints that the animator's own constraints hold to other objects
     is_exact: bool = True  # whether Blender puts the feet just where the writer expects
+    others: tuple["Controls", ...] = ()  # those that take over where a switch is thrown
 
     def of_first(self, count: int) -> "Controls":
         """For a figure with only so many joints."""
@@ -58,6 +59,9 @@ class Controls:
                         each.chain[0] if each.pole < 0 and each.is_keyable else each.pole_control,
                         each.heel,
                     } - {-1}
+                    found[joint] |= {each.chain[0]} if each.control < 0 else set()
+        for other in self.others:
+            found = [own | theirs for own, theirs in zip(found, other.of_joint(figure))]
         return found
 
 
@@ -187,7 +191,25 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
                 *(ik[limb.joints[0]].chain if limb.joints[0] in ik else ()),
             }
             placed |= set() if carried_by & set(rig.sources(turns[limb.end])) else {limb.end}
-    return Controls(carrier, turns, frozenset(placed), ik, follows)
+    return Controls(carrier, turns, frozenset(placed), ik, follows, held_joints(rig, figure))
+
+
+def held_joints(rig: Rig, figure: Figure) -> frozenset[int]:
+    """Limbs whose IK aims at another object, and hands that the animator has constrained to one."""
+    held: set[int] = set()
+
+    def holding(bones: list[int]) -> list[Constraint]:
+        return [
+            each for bone in rig.wiring(figure.bones[bones]) for each in rig.constraints[bone] if each.holds == "PLACE"
+        ]
+
+    carrying = {each.outside for each in holding([0])}  # such as a vehicle, which all of the body goes with
+    for limb in (*figure.body.legs, *figure.body.arms):
+        for joints in (limb.joints, limb.joints[-1:]):
+            own = [each for each in holding([joints[1 if len(joints) > 1 else 0]]) if each.outside not in carrying]
+            if any(each.kind == "IK" or limb in figure.body.arms for each in own):
+                held |= set(joints)
+    return frozenset(held)
 
 
 def _along_back(probe: _Probe) -> dict[int, int]:
@@ -264,9 +286,15 @@ def _ik_limbs(probe: _Probe, limbs: tuple[Limb, ...]) -> dict[int, IkLimb]:
     def control_of(bone: int, limb: Limb) -> int:
         # The outermost control that moves nothing else: the foot, rather than the heel and toe pivots inside it.
         shared = {*probe.sources[0], *probe.sources[figure.skeleton.parents[limb.joints[0]]]}
-        shared |= {each for other, solver in found.items() if other is not limb for each in rig.sources(solver.target)}
+        shared |= {
+            each
+            for other, solver in found.items()
+            if other is not limb
+            for each in rig.sources(solver.target)
+            if solver.target >= 0
+        }
         if bone != found[limb].target:
-            shared |= {*rig.sources(found[limb].target), *found[limb].chain}
+            shared |= {*(rig.sources(found[limb].target) if found[limb].target >= 0 else ()), *found[limb].chain}
         own = [each for each in rig.sources(bone) if each not in shared and rig.movable[each]]
         controls = [each for each in own if probe.is_control(each)] or [
             each for each in own if not rig.constraints[each]
@@ -281,6 +309,11 @@ def _ik_limbs(probe: _Probe, limbs: tuple[Limb, ...]) -> dict[int, IkLimb]:
     result = {}
     for limb, solver in found.items():
         pole_control = control_of(solver.pole, limb) if solver.pole >= 0 else -1
+        if solver.target < 0:
+            end = limb.joints[min(len(solver.chain), len(limb.joints) - 1)]
+            is_turned = figure.bones[end] >= 0 and any(each.holds for each in rig.constraints[figure.bones[end]])
+            result[limb.joints[0]] = IkLimb(-1, -1, solver.chain, bool(is_turned), solver.pole, pole_control, end)
+            continue
         end = min(limb.joints[2:], key=lambda joint: rig.bones.distance(int(figure.bones[joint]), solver.target))
         heel = _heel(probe, limb, solver) if end != limb.end else -1
         if heel >= 0:
@@ -324,8 +357,10 @@ def _carriers(rig: Rig, bone: int) -> list[int]:
 
 def _check_solver(rig: Rig, solver: Constraint, starts_at_root: bool) -> None:
     where = f'The IK constraint "{solver.name}" on the bone "{rig.bones.names[solver.chain[-1]]}"'
-    if solver.outside:
-        raise FootfallError(f'{where} follows the object "{solver.outside}". Give it a bone of the rig as its target.')
+    if solver.outside and solver.target >= 0:
+        raise FootfallError(
+            f'{where} has a bone for a target and "{solver.outside}" for a pole. Make both bones, or both Empties.'
+        )
     if not starts_at_root:
         raise FootfallError(f"{where} does not start at the hip or shoulder. Set its Chain Length so that it does.")
     if solver.influence < 0.99:

@@ -105,7 +105,9 @@ class Posing:
             self._forget(user)
 
     def _is_steered(self, bone: int) -> bool:
-        return bool(self.rig.constraints[bone]) and all(each.kind != "IK" for each in self.rig.constraints[bone])
+        """What the animator's own look-at does is left to it, as what IK does is."""
+        own = self.rig.constraints[bone]
+        return bool(own) and all(each.kind != "IK" and each.holds != "TURN" for each in own)
 
     def _leftover(self, bone: int) -> Place | None:
         """What Blender's constraints do to the bone in the base pose, beyond what is modelled here. Mostly nothing."""

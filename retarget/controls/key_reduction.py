@@ -38,7 +38,8 @@ class Playback:
 
     @property
     def solved(self) -> list[Limb]:
-        return [limb for limb in (*self.figure.body.legs, *self.figure.body.arms) if limb.joints[0] in self.controls.ik]
+        limbs, ik = (*self.figure.body.legs, *self.figure.body.arms), self.controls.ik
+        return [limb for limb in limbs if limb.joints[0] in ik and ik[limb.joints[0]].control >= 0]
 
     def posing(self, channels: Channels) -> Posing:
         posing = Posing(self.rig, self.base)

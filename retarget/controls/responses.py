@@ -14,7 +14,7 @@ from ...motion.body import Limb
 from ...motion.errors import FootfallError
 from ..figure import Figure
 from ..mapping.name_hints import hints
-from .discover import Controls, IkLimb
+from .discover import Controls, IkLimb, held_joints
 from .rebase import root_bone
 from .rig import Ride, Rig, Sampled
 from .writer import Channels
@@ -116,8 +116,13 @@ def find(rig: Rig, figure: Figure, candidates: list[int], sampled: Sampled) -> t
     trials, bones = _Trials(rig, figure, candidates, sampled), figure.bones.tolist()
     limbs, chest = (*figure.body.legs, *figure.body.arms), figure.spine[-1][0]
     carrier = _carrier(trials, [bones[joint] for joint, _ in figure.spine])
-    ik = {limb.joints[0]: solver for limb in limbs if (solver := _ik_limb(trials, limb, limbs))}
-    solved = {
+    held = held_joints(rig, figure)
+    ik = {
+        limb.joints[0]: solver
+        for limb in limbs
+        if limb.joints[0] not in held and (solver := _ik_limb(trials, limb, limbs))
+    }
+    solved = held | {
         joint
         for limb in limbs
         if (each := ik.get(limb.joints[0]))
@@ -141,7 +146,7 @@ def find(rig: Rig, figure: Figure, candidates: list[int], sampled: Sampled) -> t
                 "unlock its controls."
             )
     lead = figure.spine[0 in turns and len(figure.spine) > 1][0]
-    controls = Controls(carrier, turns, frozenset(), ik, lead)
+    controls = Controls(carrier, turns, frozenset(), ik, lead, held)
     return replace(rig, rides=_rides(trials, controls)), controls
 
 

@@ -42,6 +42,7 @@ class Constraint:
     pole: int = -1  # IK
     chain: tuple[int, ...] = ()  # IK: the bones that it turns, from the top
     outside: str = ""  # the name of an object, other than the rig, that it follows
+    holds: Literal["", "TURN", "PLACE"] = ""  # what of the bone that object decides
 
     @property
     def replaces(self) -> bool:
@@ -100,10 +101,10 @@ class Rig:
     def state(self, bones: list[int]) -> tuple:
         """How the switches on these bones stand: IK or FK, and which space each control is in."""
         return tuple(
-            (bone, each.kind, each.target, each.pole, each.chain, each.outside, round(each.influence, 2))
+            (bone, each.kind, each.target, each.pole, each.chain, each.holds, round(each.influence, 2))
             for bone in bones
             for each in self.constraints[bone]
-            if each.kind != "OTHER" or each.outside
+            if each.kind != "OTHER" or each.holds
         )
 
     @staticmethod

@@ -29,12 +29,14 @@ class KeyedChannels:
     rig: Sampled  # on those frames
     rotations: Array  # (keys, bones): which channels each key fixes
     locations: Array
+    for_limbs: "KeyedChannels | None" = None  # if only some of the keys have the limbs in these controls
 
 
 @dataclass(frozen=True, eq=False)
 class Channels:
     rotations: dict[int, Array] = field(default_factory=dict)  # bone to (frames, 4)
     locations: dict[int, Array] = field(default_factory=dict)  # bone to (frames, 3)
+    empties: dict[str, Array] = field(default_factory=dict)  # name to (frames, 4, 4), for those that are controls
     misses: tuple[Any, ...] = field(default=(), kw_only=True)  # a Miss, by row, for all that the controls cannot do
 
 
@@ -50,6 +52,7 @@ class _Writer:
     def write(self, skipped: set[int], held: dict[int, Array]) -> Posing:
         body = self.figure.body
         done = {*self.write_trunk(held.get(self.figure.neck[-1][0]), skipped), *skipped}
+        self.pins = self.pins.for_limbs or self.pins
         limbs = {limb.joints[0]: limb for limb in (*body.legs, *body.arms)}
         for joint in range(len(self.figure.bones)):
             if joint in limbs and joint not in skipped:
@@ -175,7 +178,7 @@ class _Writer:
         for joint in joints:
             self.write_joint(joint)
 
-    def write_ik(self, limb: Limb, solver: IkLimb) -> None:
+    def write_target(self, solver: IkLimb) -> None:
         figure, base, end = self.figure, self.base, solver.end
         if solver.carries_end:
             held = base.place(solver.control).inverse().carry(base.place(figure.bones[end]))
@@ -190,11 +193,17 @@ class _Writer:
             aside = quat.rotate(self.goal(end), aside)
         self.move(solver.control, self.points[:, end] + aside - self.posing.place(mark).position)
 
+    def write_ik(self, limb: Limb, solver: IkLimb) -> None:
+        figure, rest = self.figure, self.rig.bones
+        if solver.control >= 0:
+            self.write_target(solver)
+        elif solver.carries_end:
+            self.posing.assume(figure.bones[solver.end], Place(self.goal(solver.end), self.points[:, solver.end]))
         limb = replace(limb, joints=limb.joints[:3]) if len(solver.chain) == 2 else limb
-        plane = _limb_plane(limb, self.world, self.points)
+        plane = limb_plane(limb, self.world, self.points)
         if solver.pole >= 0:
             keyed = figure.bone_poses(figure.read(self.pins.rig.poses))
-            keyed_plane = _limb_plane(limb, quat.mul(keyed.rotations, quat.inv(figure.align)), keyed.positions)
+            keyed_plane = limb_plane(limb, quat.mul(keyed.rotations, quat.inv(figure.align)), keyed.positions)
             in_plane = keyed_plane.inverse().carry(self.pins.rig.place(solver.pole)).position
             pole = plane.position + quat.rotate(
                 plane.rotation, interpolate(self.pins.rows, in_plane, self.time, ease=True)
@@ -261,7 +270,7 @@ class _Writer:
             self.set_rotation(top, quat.mul(self.posing.channels(top).rotation, twist))
 
 
-def _limb_plane(limb: Limb, world: Array, points: Array) -> Place:
+def limb_plane(limb: Limb, world: Array, points: Array) -> Place:
     """At the limb's root, with Y towards its end and X along its hinge."""
     along = unit(points[:, limb.end] - points[:, limb.joints[0]])
     # An IK limb bends in one plane only. Where the bend is clear, take the plane that puts the knee in its place.
