@@ -181,11 +181,16 @@ def read_body(obj: bpy.types.Object, also: list[str]) -> tuple[Bones, Bones, Arr
 
 def _rest_will_do(body: Bones, roles: dict[str, str], figure: Figure) -> bool:
     """A character's rest pose stands on its floor. That of a skeleton imported with its capture often does not."""
-    if body.skin is not None:
+    if body.skin is not None or figure.carriage is not None:
         return True
     if figure.body.is_animal:
         return source_quadruped.stands_along(body, resolve(body, roles)) is not None
-    legs = np.array([body.heads[figure.bones[list(leg.joints[:2])]] for leg in figure.body.legs])
+    legs = np.array(
+        [
+            body.heads[figure.bones[[leg.joints[0], leg.joints[1 if len(leg.joints) == 3 else -1]]]]
+            for leg in figure.body.legs
+        ]
+    )
     hanging = (unit(legs[:, 0] - legs[:, 1]) @ figure.up).min() > 0.96
     on_floor = abs(float(figure.ground @ figure.up)) < 0.3 * figure.scale
     return bool(hanging and on_floor and source.standing_axis(body, resolve(body, roles)) is not None)

@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass, replace
 
+import bpy
 import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import Array, X, Y, Z
 from ..motion.errors import FootfallError
 from ..motion.skeleton import Clip, Poses
-from ..retarget.controls import discover, responses, writer
+from ..retarget.controls import discover, responses, riders, writer
 from ..retarget.controls.discover import Controls
 from ..retarget.controls.misses import misses
 from ..retarget.controls.rig import Ride, Rig, Sampled
 from ..retarget.controls.writer import Channels, KeyedChannels
 from ..retarget.figure import Figure
+from . import armature
 from .bone_map import CACHED_RIGS, MappedRig
 from .evaluator import RigEvaluator
 from .trials import Bench, bench_for
@@ -37,7 +39,8 @@ def find(evaluator: RigEvaluator, mapped: MappedRig, rig: Rig, figure: Figure, b
     """For the state that the evaluator's rig is in now, which `base` shows. `figure` may be without its fingers."""
     wired = rig.wiring(mapped.figure.bones)
     if not any(rig.constraints[bone] for bone in wired):
-        return rig, discover.find(rig, figure, base)
+        return rig, replace(discover.find(rig, figure, base), riders=riders.find(rig, figure))
+    _refuse_blocked_drivers(evaluator, mapped)
     flags = (rig.visible, rig.shaped, rig.movable, rig.free_axes)
     key = (
         mapped.fingerprint,
@@ -52,6 +55,28 @@ def find(evaluator: RigEvaluator, mapped: MappedRig, rig: Rig, figure: Figure, b
             _cache[key] = _choose(bench, rig, mapped.figure, wired)
     choice = _cache[key]
     return replace(rig, rides=choice.rides), choice.controls.of_first(len(figure.bones))
+
+
+def _refuse_blocked_drivers(evaluator: RigEvaluator, mapped: MappedRig) -> None:
+    obj = evaluator.current()
+    drivers = obj.animation_data.drivers if bpy.app.autoexec_fail and obj.animation_data else ()
+    paths = [each.data_path for each in drivers if each.driver.type == "SCRIPTED" and not each.driver.is_valid]
+    if not (
+        paths := [
+            each
+            for each in paths
+            if ".constraints[" in each or each.endswith(("location", "euler", "quaternion", '"]'))
+        ]
+    ):
+        return
+    for name in sorted(
+        armature.all_inputs(obj, [mapped.bones.names[bone] for bone in mapped.figure.bones if bone >= 0])
+    ):
+        if any(each.startswith(obj.pose.bones[name].path_from_id()) for each in paths):
+            raise FootfallError(
+                f'A driver on the bone "{name}" of "{evaluator.name}" needs Python, and '
+                "this file's scripts are off. If you trust the file, open it again with Trusted Source ticked."
+            )
 
 
 def _choose(bench: Bench, rig: Rig, figure: Figure, wired: list[int]) -> _Choice:

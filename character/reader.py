@@ -170,7 +170,7 @@ class ShotReader:
                 for source in rig.sources(bone)
             }
         )
-        moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed)}
+        moved = {controls.carrier, *(controls.turns[joint] for joint in controls.placed), *controls.riders}
         moved |= {bone for each in controls.ik.values() for bone in (each.control, each.pole_control)}
         turned = [bone for bone in involved if bone not in self.posing]
         placed = [bone for bone in involved if bone not in moved]

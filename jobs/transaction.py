@@ -168,7 +168,6 @@ class BakeTransaction:
             made.skipped.union(*(each.character.controls.held for each in (shot, *shot.modes))),
         )
         keying, arguments = shot.keying(obj, made), self.empties.arguments(made) | arguments
-        write_empties = self.empties.prepare(self.scene, shot, made, arguments.get("run", ""))
         entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, list(path))
         entry.arguments["recipe"] = self.recipe.stored()
         if vehicle := shot.character.space.vehicle:
@@ -190,6 +189,7 @@ class BakeTransaction:
         if self.new_action:
             self.new_action.hold(view, record, keying, entry)
         self.notes += self._side_effects(entry, is_apart)
+        write_empties = self.empties.prepare(self.scene, shot, made, arguments.get("run", ""))
 
         def write() -> str:
             self.notes += write_empties()

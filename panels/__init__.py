@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from . import body, gizmos, overlay, proxies, ragdoll, sidebar, training
+from . import body, doubts, gizmos, overlay, proxies, ragdoll, sidebar, training
 
 CLASSES = (
     *sidebar.CLASSES,
@@ -20,7 +20,7 @@ _handlers: list[Any] = []
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
-    for draw in (overlay.draw_paths, ragdoll.draw_shapes, body.draw_volume):
+    for draw in (overlay.draw_paths, ragdoll.draw_shapes, body.draw_volume, doubts.draw_bones):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", "POST_VIEW"))
     _handlers.append(bpy.types.SpaceView3D.draw_handler_add(overlay.draw_labels, (), "WINDOW", "POST_PIXEL"))
 

@@ -265,10 +265,12 @@ class FOOTFALL_PT_mapping(Folded):
         if not rig.footfall.roles:
             layout.operator("footfall.map_by_hand")
             layout.operator("footfall.map_by_hand", text="Map Four Legs by Hand").four_legs = True
+        if any(role.doubt for role in rig.footfall.roles):
+            layout.operator("footfall.accept_map", icon="CHECKMARK")
         column = layout.column(align=True)
         for role in rig.footfall.roles:
             split = column.split(factor=0.4, align=True)
-            split.alert = role.name in REQUIRED and not role.bone
+            split.alert = role.doubt or (role.name in REQUIRED and not role.bone)
             label = role.name.replace("_", " ").replace(".", " ").title()
             split.label(text=label, icon="QUESTION" if role.doubt else "NONE")
             row = split.row(align=True)

@@ -1,9 +1,9 @@
-"""Give a person's motion to a two-legged creature: legs of three bones, arms under a level back, and a tail."""
+"""Give motion to a creature: legs of three bones, arms under a level back, a tail and wings."""
 
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, Z, smooth
+from ..motion.arrays import Array, Z, smooth, unit
 from ..motion.body import LEG, Limb
 from .figure import Figure
 from .mapping.calibration import STANDING
@@ -12,7 +12,7 @@ KNEE_SHARE = 0.5  # of a person's bend at the knee; the hock makes the rest of t
 TAIL_LAG, TAIL_CALM = 7.0, 5.0  # frames by which a tail's tip trails the hips, and over which its swing is smoothed
 
 
-def take_on(world: Array, source: Figure, target: Figure, is_motion: bool) -> None:
+def take_on(world: Array, source: Figure, target: Figure) -> None:
     """`world` holds the source's rotations on the target's joints, and is changed in place."""
     for leg, theirs in zip(target.body.legs, source.body.legs):
         if len(leg.joints) > len(theirs.joints):
@@ -21,14 +21,20 @@ def take_on(world: Array, source: Figure, target: Figure, is_motion: bool) -> No
             middle = quat.slerp(world[:, thigh], world[:, shin], 0.5)
             world[:, [thigh, shin]] = quat.slerp(middle[:, None], world[:, [thigh, shin]], KNEE_SHARE)
             world[:, hock] = world[:, thigh]
-    if is_motion and len(source.tail) == 1 and len(world) > 2:
-        time, hips = np.arange(len(world)), quat.unroll(world[:, 0])
-        for joint, share in target.tail[1:]:
-            calm = smooth(hips, 1 + TAIL_CALM * share)
-            calm /= np.linalg.norm(calm, axis=-1, keepdims=True)
-            world[:, joint] = quat.interpolate(time, calm, time - TAIL_LAG * share)
     if target.carriage is not None:
         world[:] = quat.mul(world, target.carriage)
+
+
+def trail(world: Array, source: Figure, target: Figure) -> None:
+    """Let a tail or wings that the source lacks trail the body. Held rigid, their tips would whip with every step."""
+    time, parents = np.arange(len(world)), target.skeleton.parents
+    loose = [(joint, 0, share) for joint, share in target.tail[1:] if len(source.tail) == 1]
+    loose += [
+        (joint, parents[joint], 1.5) for joint in target.body.joints_of("wing") if not source.body.joints_of("wing")
+    ]
+    for joint, carrier, share in loose:
+        calm = unit(smooth(quat.unroll(world[:, carrier]), 1 + TAIL_CALM * share))
+        world[:, joint] = quat.interpolate(time, calm, time - TAIL_LAG * share * (carrier == 0))
 
 
 def stance(figure: Figure, leg: Limb) -> Array:

@@ -214,13 +214,15 @@ def standing_axis(bones: Bones, found: dict[str, int]) -> Array | None:
     legs = np.array([limb_points(bones, found, side, ("thigh", "shin", "foot")) for side in SIDES])
     arms = np.array([limb_points(bones, found, side, ("upper_arm", "forearm", "hand")) for side in SIDES])
     trunk = unit(arms[:, 0].mean(0) - legs[:, 0].mean(0))
+    is_creature = "hock.L" in found or "tail" in found  # its back may be level, and its arms tucked in
+    trunk = unit((legs[:, 0] - legs[:, 2]).mean(0)) if is_creature else trunk
     up, across = AXES[np.argmax(AXES @ trunk)], unit(legs[0, 0] - legs[1, 0])
     centred = np.concatenate([legs, arms], 1) - legs[:, 0].mean(0)
     mirrored = centred[1] - 2 * (centred[1] @ across)[:, None] * across
     symmetric = norm(centred[0] - mirrored).max() < 0.2 * norm(legs[0, 0] - legs[0, 2])
     apart = dot(arms[0, 2] - arms[1, 2], across) > dot(arms[0, 0] - arms[1, 0], across) * 0.8 > 0
     hanging = (unit(legs[:, 0] - legs[:, 2]) @ up).min() > 0.85
-    return up if dot(trunk, up) > 0.9 and hanging and symmetric and apart else None
+    return up if dot(trunk, up) > 0.9 and hanging and symmetric and (apart or is_creature) else None
 
 
 def _ends(poses: Poses, found: dict[str, int], *roles: str) -> Array:
@@ -275,7 +277,7 @@ def _realigned(figure: Figure, joints: list[int], turn: Array) -> Figure:
 def _true_hinges(figure: Figure, poses: Poses) -> Figure:
     """Roll each limb's frames so that its knee or elbow bends about the standard axis."""
     moving = figure.read(poses).poses
-    for limb in (*figure.body.legs, *figure.body.arms):
+    for limb in (each for each in (*figure.body.legs, *figure.body.arms) if len(each.joints) == 3):
         root, middle, _ = limb.joints
         links = unit(np.diff(moving.positions[:, list(limb.joints)], axis=1))
         bends = quat.rotate(quat.inv(moving.rotations[:, root]), cross(links[:, 0], links[:, 1]))

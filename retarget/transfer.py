@@ -69,9 +69,11 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
             world[:, joint] = turned[:, names.index(name)]
         else:
             world[:, joint] = world[:, skeleton.parents[joint]]
+    if clip.contacts is not None and len(clip) > 2:  # motion, and not a row of key poses
+        creatures.trail(world, source, target)
     if target.body.is_animal:
         return transfer_quadruped.onto(clip, world, source, target)
-    creatures.take_on(world, source, target, is_motion=clip.contacts is not None)
+    creatures.take_on(world, source, target)
 
     positions = skeleton.place(world, np.zeros(3))
     shift = source.body.centre(poses) - target.body.centre(Poses(world, positions))

@@ -64,7 +64,7 @@ def attach(
 def _seated(sit: SmartObject, body: Body, height: float) -> SmartObject:
     """The sit, with the hips as far over the seat as the body is thick, and the feet where the legs reach."""
     leg, rest = body.legs[0], body.skeleton.rest
-    hip, (thigh, shin) = rest[leg.joints[0]], norm(body.skeleton.offsets[list(leg.joints[1:])])
+    hip, (thigh, shin) = rest[leg.joints[0]], norm(np.diff(rest[[*leg.joints[:2], leg.end]], axis=0))
     # A thigh that lies forward rests on its back, and the pelvis on its underside.
     solid, pelvis = [each for each in body.volume if not each.loose], body.joints_of("hips", "pelvis")
     depths = [each.corners[:, 1].max() for each in solid if each.joint == leg.joints[0]]

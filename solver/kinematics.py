@@ -40,6 +40,7 @@ class Unknowns:
         self.spine, self.neck, self.tail = (
             self._turn(body.joints_of(*roles)) for roles in (("spine", "chest"), ("neck", "head"), ("tail",))
         )
+        self.wings = [self._turn([joint]) for joint in body.joints_of("wing")]
         self.shoulders = [self._turn([arm.joints[0]]) for arm in body.arms]
         self.elbows = [self._turn([arm.joints[1]], arm.hinge[None]) for arm in body.arms]
         self.wrists = [self._turn([arm.end]) for arm in body.arms]
@@ -47,7 +48,7 @@ class Unknowns:
         self.heels = self._take(len(body.legs))  # each foot's roll about its ball
         self.swivels = self._take(len(body.legs))  # each leg's turn about the line from its hip to its ankle
         self.trunk_turns = [self.hips, self.spine, self.neck]
-        self.turns = [*self.trunk_turns, self.tail, *self.shoulders, *self.elbows, *self.wrists]
+        self.turns = [*self.trunk_turns, self.tail, *self.wings, *self.shoulders, *self.elbows, *self.wrists]
 
     def _take(self, count: int) -> Array:
         self.count += count

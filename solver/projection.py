@@ -109,7 +109,7 @@ def standing_on(body: Body, clip: Clip, ankles: Array) -> Clip:
 
 def reaching(body: Body, clip: Clip, limb: Limb, places: Array, shrug: bool, straightest: float = 1.0) -> Clip:
     """The limb's end moved to `places`. A foot keeps its angle to the ground, and a hand its angle to the forearm."""
-    world, (top, _, end) = clip.poses.rotations.copy(), limb.joints
+    world, (top, *_, end) = clip.poses.rotations.copy(), limb.joints
     clavicle, length = body.skeleton.parents[top], limb.length(clip.poses)
     if shrug and body.roles[clavicle] == "clavicle":
         shoulder, positions = clip.poses.positions[:, top], clip.poses.positions

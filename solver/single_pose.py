@@ -223,7 +223,7 @@ class _TrunkCosts:
 
 
 def _with_limb(pose: Clip, body: Body, part: str, limb: Limb, wanted: dict[str, Target], floor: float) -> Clip:
-    (top, middle, end), target, bend = limb.joints, wanted.get(part), wanted.get(_middle_of(part))
+    (top, middle, *_, end), target, bend = limb.joints, wanted.get(part), wanted.get(_middle_of(part))
     if target and target.place is not None:
         away = pose.poses.positions[:, end] - target.place
         place = target.place + ik.at_most(away, MARGIN * target.tolerance)
@@ -237,7 +237,7 @@ def _with_limb(pose: Clip, body: Body, part: str, limb: Limb, wanted: dict[str, 
             turn = quat.from_axis_angle(line, np.arctan2(dot(cross(now, goal), line), dot(now, goal)))
         else:
             turn = quat.between(at[middle] - at[top], goal)
-        moved = [top, middle] if is_held and limb in body.legs else np.flatnonzero(body.skeleton.carries[top])
+        moved = list(limb.joints[:-1]) if is_held and limb in body.legs else np.flatnonzero(body.skeleton.carries[top])
         world[:, moved] = quat.mul(turn, world[:, moved])
     turn = quat.IDENTITY
     if target and target.rotation is not None:

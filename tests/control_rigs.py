@@ -52,8 +52,8 @@ class Wiring:
         for kind, name, target, switch, settings in self.constraints:
             _constrain(rig, kind, name, target, switch, settings)
         bpy.context.view_layer.update()
-        for solver, bone in ((each, bone) for bone in rig.pose.bones for each in bone.constraints):
-            if getattr(solver, "pole_target", None):
+        for bone in rig.pose.bones:
+            for solver in (each for each in bone.constraints if getattr(each, "pole_target", None)):
                 rigs.settle_pole(solver, bone.parent)
         return rig
 

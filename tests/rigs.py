@@ -286,7 +286,7 @@ def raptor(level=True):
     plan = Plan("L", "R").chain(
         None, ("Pelvis", (0, 0, 0.85), "hips"), *((name, head, *role) for name, head, role in trunk)
     )
-    plan.chain("Skull", ("Snout", np.add(back[-1], (0, -0.25, 0))))
+    plan.chain("Skull", ("Jaw", np.add(back[-1], (0, -0.1, -0.05))))
     arm = zip(("upper_arm", "forearm", "hand"), ((0.12, 0, -0.05), (0.17, 0.03, -0.23), (0.17, -0.13, -0.31)))
     top = np.add(back[1], back[2]) / 2
     plan.chain("Chest", *((f"a{number} {{s}}", top + offset, role) for number, (role, offset) in enumerate(arm)))

@@ -1,6 +1,6 @@
 """Find which bones to key. On a control rig, each candidate is turned in thought, to see which joints follow it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -38,6 +38,7 @@ class Controls:
     carrier_turns_with: int  # the joint that sets the carrier's rotation, or -1
     held: frozenset[int] = frozenset()  # joints that the animator's own constraints hold to other objects
     is_exact: bool = True  # whether Blender puts the feet just where the writer expects
+    riders: dict[int, int] = field(default_factory=dict)  # skinned bones that hang from nothing, and their joints
     others: tuple["Controls", ...] = ()  # those that take over where a switch is thrown
 
     def of_first(self, count: int) -> "Controls":
@@ -48,6 +49,8 @@ class Controls:
         """The bones whose keys fix each joint."""
         found: list[set[int]] = [set() for _ in figure.bones]
         for joint, bone in self.turns.items():
+            found[joint].add(bone)
+        for bone, joint in self.riders.items():
             found[joint].add(bone)
         if self.carrier_turns_with >= 0:
             found[0].add(self.carrier)
@@ -191,6 +194,10 @@ def find(rig: Rig, figure: Figure, base: Sampled) -> Controls:
                 *(ik[limb.joints[0]].chain if limb.joints[0] in ik else ()),
             }
             placed |= set() if carried_by & set(rig.sources(turns[limb.end])) else {limb.end}
+    body = {carrier, *figure.bones.tolist()}
+    for joint, bone in turns.items():
+        if joint and bone == figure.bones[joint] and not rig.constraints[bone] and not body & {*rig.sources(bone)[1:]}:
+            placed.add(joint)
     return Controls(carrier, turns, frozenset(placed), ik, follows, held_joints(rig, figure))
 
 

@@ -60,6 +60,10 @@ class _Writer:
                 done |= set(limbs[joint].joints)
             elif joint not in done:
                 self.write_joint(joint)
+        for bone, joint in (pair for pair in self.controls.riders.items() if pair[1] not in skipped):
+            place = self.joint_place(joint).carry(self.rest_offset(joint, bone), self.base.scales[:, bone, None])
+            self.set_rotation(bone, self.posing.rotation_for(bone, place.rotation))
+            self.move(bone, place.position - self.posing.place(bone).position)
         return self.posing
 
     def goal(self, joint: int) -> Array:

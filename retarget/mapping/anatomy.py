@@ -148,7 +148,7 @@ def _loose_ends(tree: Bones) -> dict[int, int]:
         parent = tree.parents[bone]
         if parent >= 0 and skinned[parent] and len(tree.lineage(bone)) > 2:
             markers = [tree.heads[child] for child in tree.children[bone]]
-            ends = [missing_end(tree, parent, bone), *markers]
+            ends = [missing_end(tree, parent, bone), tree.tails[bone], *markers]
             if tree.skin is not None or norm(tree.tails[bone] - tree.heads[bone]) > 0.5 * tree.distance(parent, bone):
                 stumps += [(bone, end) for end in ends]
     if not stumps:

@@ -171,6 +171,8 @@ def _fit(bones: Bones, legs: Pair, arms: Pair, up: Array) -> float:
     score = legs.score + arms.score + 0.4 * float(dot(spine, up))
     score += sum(min(math.log(pair.length / norm(trunk)), 0.1) for pair in (legs, arms))
     score += sum(0.5 * float(dot(unit(bones.heads[leg.root] - leg.tip), spine)) for leg in legs.chains)
+    # Legs end at the bottom of the body, and a skirt above it.
+    score += 0.25 - 0.5 * min(float(legs.chains[0].tip @ spine - (bones.heads @ spine).min()) / legs.length, 0.5)
     score += 0.8 * (len(bones.lineage(arms.parent)) > len(bones.lineage(legs.parent)))
     score += 1.0 * (_head(bones, arms, spine) != MISSING)
     # Long hair and ears hang from the head, so they would leave the true arms lower down the spine.

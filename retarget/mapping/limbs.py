@@ -133,7 +133,9 @@ def _said(bones: Bones, joints: list[int]) -> float:
 def _readings(bones: Bones, top: int, shortest: float) -> dict[Joints, Chain]:
     """Every plausible way to read the bones under `top` as a limb."""
     readings: dict[Joints, Chain] = {}
-    ways = (bones.main_chain(top), carrying_on(bones, top), _as_listed(bones, top))
+    longest = bones.main_chain(top)
+    forks = [place for place, bone in enumerate(longest[:LONGEST_CHAIN]) if len(bones.children[bone]) > 1][:3]
+    ways = [longest, *(longest[:at] + carrying_on(bones, longest[at]) for at in forks), _as_listed(bones, top)]
     for chain in dict.fromkeys(tuple(each[:LONGEST_CHAIN]) for each in ways):
         for joints, reading in _along(bones, list(chain), shortest).items():
             if joints not in readings or reading.score > readings[joints].score:

@@ -1,6 +1,7 @@
 """Decide which bone plays which role in an animal that stands on four legs."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -26,26 +27,49 @@ def standing_pairs(bones: Bones, found: list[Pair], up: Array) -> tuple[Pair, Pa
     def top(pair: Pair) -> float:
         return max(heights[pair.chains[0].top], float(dot(pair.centre, up)))
 
-    tall = [pair for pair in found if top(pair) - bottom(pair) > 0.6 * pair.length and _side_by_side(bones, pair, up)]
+    # Legs that sprawl, as a lizard's or a spider's do, are long for their height.
+    tall = [pair for pair in found if _side_by_side(bones, pair, up)]
+    for steepest in (0.6, 0.15):
+        if legs := _on_one_floor(
+            bones, [each for each in tall if top(each) - bottom(each) > steepest * each.length], top, bottom, up
+        ):
+            if len(legs) > 2:
+                raise FootfallError(
+                    f"It stands on {2 * len(legs)} legs. Footfall animates bodies with two legs or four."
+                )
+            return legs[0], legs[1]
+    return None
+
+
+def _on_one_floor(
+    bones: Bones, tall: list[Pair], top: Callable[[Pair], float], bottom: Callable[[Pair], float], up: Array
+) -> list[Pair]:
     if len(tall) < 2:
-        return None
+        return []
     floor = min(map(bottom, tall))
-    height = max(top(pair) for pair in tall if bottom(pair) < floor + 0.25 * (top(pair) - floor)) - floor
+    height = (
+        max((top(pair) for pair in tall if bottom(pair) < floor + 0.25 * (top(pair) - floor)), default=floor) - floor
+    )
     legs: list[Pair] = []
     for pair in tall:
         tops = [chain.top for each in (*legs, pair) for chain in each.chains]
         apart = not any(a == b or a in bones.lineage(b) for a, b in itertools.permutations(tops, 2))
         skinned = bones.skin is None or bones.skin_share(bones.subtree(pair.chains[0].top))
-        if apart and skinned and bottom(pair) < floor + 0.25 * height and top(pair) > floor + 0.45 * height:
+        is_worn = "worn" in hints(bones.names[pair.chains[0].middle])
+        if (
+            apart
+            and skinned
+            and not is_worn
+            and bottom(pair) < floor + 0.25 * height
+            and top(pair) > floor + 0.45 * height
+        ):
             legs.append(pair)
     if len(legs) < 2:
-        return None
+        return []
     trunk = _foot_of(bones, legs[0], up) - _foot_of(bones, legs[1], up)
     if abs(dot(unit(legs[0].centre - legs[1].centre), up)) > 0.7 or norm(reject(trunk, up)) < 0.3 * height:
-        return None
-    if len(legs) > 2:
-        raise FootfallError(f"It stands on {2 * len(legs)} legs. Footfall animates humanoids and animals with four.")
-    return legs[0], legs[1]
+        return []
+    return legs
 
 
 def _side_by_side(bones: Bones, pair: Pair, up: Array) -> bool:

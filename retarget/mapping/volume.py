@@ -32,7 +32,7 @@ def fit(figure: Figure, bones: Bones, points: Array, owners: Array) -> tuple[Sha
         line = bones.lineage(bone)
         carriers = [place for place, link in enumerate(line) if link in joints]
         if not carriers:
-            groups[_nearest_joint(figure, bones, joints, points[owners == bone].mean(0))][""].append(bone)
+            groups[nearest_joint(figure, bones, joints, points[owners == bone].mean(0))[0]][""].append(bone)
             continue
         joint, branch = joints[line[carriers[-1]]], line[carriers[-1] + 1 :]
         groups[joint][_stem(bones.names[branch[0]]) if branch and joint not in extremities else ""].append(bone)
@@ -88,11 +88,12 @@ def _stem(name: str) -> str:
     return re.sub(r"[._ -]*\d+", "", name) or name
 
 
-def _nearest_joint(figure: Figure, bones: Bones, joints: dict[int, int], point: Array) -> int:
-    """The joint whose bone passes nearest to a point. It takes skin that hangs from no bone of the body."""
+def nearest_joint(figure: Figure, bones: Bones, joints: dict[int, int], point: Array) -> tuple[int, float]:
+    """The joint whose bone passes nearest to a point, and how near. It takes what hangs from no bone of the body."""
     links = [(bone, int(figure.bones[figure.skeleton.parents[joint]])) for bone, joint in joints.items() if joint]
     ends, starts = bones.heads[np.array([link for link in links if link[1] >= 0]).T]
     along = np.clip(dot(point - starts, ends - starts) / np.maximum(dot(ends - starts, ends - starts), 1e-20), 0, 1)
-    nearest = int(norm(starts + along[:, None] * (ends - starts) - point).argmin())
+    gaps = norm(starts + along[:, None] * (ends - starts) - point)
+    nearest = int(gaps.argmin())
     child, parent = [link for link in links if link[1] >= 0][nearest]
-    return joints[child if along[nearest] == 1 else parent]
+    return joints[child if along[nearest] == 1 else parent], float(gaps[nearest])

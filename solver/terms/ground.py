@@ -63,8 +63,8 @@ def _patches(reference: Reference) -> Iterator[Patch]:
         )
         for points in (each for each in (inner, outer) if len(each)):
             group, columns = TRUNK, unknowns.whole_body
-            if shape.joint in unknowns.tail.joints:
-                group, columns = TAIL, unknowns.tail.columns
+            for turn in (each for each in (unknowns.tail, *unknowns.wings) if shape.joint in each.joints):
+                group, columns = TAIL, turn.columns
             for side, arm in enumerate(body.arms):
                 if carries[arm.joints[1 if points is inner else 0], shape.joint]:
                     group, columns = ARMS[side], np.concatenate([unknowns.arm(side), unknowns.wrists[side].columns])

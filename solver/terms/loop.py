@@ -22,7 +22,9 @@ class Loop(Term):
     def __init__(self, reference: Reference, request: Request) -> None:
         unknowns = reference.unknowns
         self.ends = np.array([PAD + SEAM, len(reference.poses) - 1 - PAD + SEAM])
-        tied = {TAIL: unknowns.tail.columns} | {ARMS[side]: unknowns.arm(side) for side in range(len(unknowns.elbows))}
+        tied = {TAIL: np.concatenate([each.columns for each in (unknowns.tail, *unknowns.wings)])} | {
+            ARMS[side]: unknowns.arm(side) for side in range(len(unknowns.elbows))
+        }
         self.tied = tied if request.loop else {}
 
     def residuals(self, pose: Corrected, group: str) -> Iterator[Residuals]:

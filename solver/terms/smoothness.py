@@ -15,7 +15,8 @@ def usual(unknowns: Unknowns) -> Array:
     table[unknowns.root] = (0.03, 5, 5), (0.04, 5, 5), (0.03, 2, 4)
     table[unknowns.hips.columns] = table[unknowns.spine.columns] = 0.1, 5, 5
     table[unknowns.neck.columns] = 0.15, 5, 4
-    table[unknowns.tail.columns] = 0.5, 12, 4
+    for turn in (unknowns.tail, *unknowns.wings):
+        table[turn.columns] = 0.5, 12, 4
     for shoulder, elbow, wrist in zip(unknowns.shoulders, unknowns.elbows, unknowns.wrists):
         # Holding an arm out to the side is cheap and lingers, so a wide body does that and does not dodge each swing.
         table[shoulder.columns] = (0.1, 10, 4), (0.3, 40, 8), (0.12, 20, 5)

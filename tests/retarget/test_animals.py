@@ -176,10 +176,20 @@ def test_what_is_for_two_legs_is_refused(dog, walk_file):
         ops.follow_path(curve=curve, library=str(packs.SHIPPED / "mann_animal"))
 
 
-@pytest.mark.parametrize("plan", [rigs.bird, rigs.snake])
-def test_a_bird_or_a_snake_is_told_what_is_supported(scene, plan):
+def spider():
+    plan = rigs.Plan("L", "R").chain(None, ("Body", (0, 0, 0.2)), ("Head", (0, -0.25, 0.2)))
+    for number, ahead in enumerate((-0.9, -0.3, 0.3, 0.9)):
+        points = [
+            (0.1 + out, ahead * (0.15 + 0.8 * out), z) for out, z in ((0, 0.2), (0.3, 0.45), (0.6, 0.2), (0.7, 0))
+        ]
+        plan.chain("Body", *((f"Leg{number} {part} {{s}}", point) for part, point in enumerate(points)))
+    return plan
+
+
+@pytest.mark.parametrize(("plan", "message"), [(spider, "stands on 8 legs"), (rigs.snake, "No two legs and two arms")])
+def test_a_spider_or_a_snake_is_told_what_is_supported(scene, plan, message):
     rigs.build(plan())
-    with pytest.raises(RuntimeError, match="humanoids and four-legged animals"):
+    with pytest.raises(RuntimeError, match=message):
         ops.map_rig()
 
 
