@@ -40,7 +40,7 @@ def read_anchors(obj: bpy.types.Object, bones: Bones) -> tuple[int, ...]:
     numbers, found = {name: number for number, name in enumerate(bones.names)}, [-1] * len(bones)
     for bone in obj.pose.bones:
         for constraint in sorted(bone.constraints, key=lambda each: each.type not in PLACING):
-            source = next(iter(constraint.targets), None) if constraint.type == "ARMATURE" else constraint
+            source: Any = next(iter(constraint.targets), None) if constraint.type == "ARMATURE" else constraint
             if constraint.type != "IK" and getattr(source, "target", None) == obj and source.subtarget in numbers:
                 found[numbers[bone.name]] = numbers[source.subtarget]
                 break

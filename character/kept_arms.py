@@ -37,12 +37,10 @@ class KeptArms:
         """What gives back the keys of an earlier bake, where those were taken off these controls."""
         shown, left = self.shown.rig.channels, base.rig.channels
         pairs = (shown.rotations, left.rotations), (shown.positions, left.positions)
-        return Channels(
-            *(
-                {bone: was[:, bone] for bone in self.keys if np.abs(was - now)[:, bone].max() > 1e-5}
-                for was, now in pairs
-            )
+        rotations, locations = (
+            {bone: was[:, bone] for bone in self.keys if np.abs(was - now)[:, bone].max() > 1e-5} for was, now in pairs
         )
+        return Channels(rotations, locations)
 
 
 def joints(character: Character) -> list[int]:

@@ -152,12 +152,11 @@ class Shot:
         character, delivery, pins = self.character, self.delivery, self.pins
         if delivery.step == 1 and (not delivery.key_tolerance or len(self.times) < 3):
             return None
-        whole = Channels(
-            *(
-                {bone: np.broadcast_to(values, (len(self.times), values.shape[-1])) for bone, values in each.items()}
-                for each in (channels.rotations, channels.locations)
-            )
+        rotations, locations = (
+            {bone: np.broadcast_to(values, (len(self.times), values.shape[-1])) for bone, values in each.items()}
+            for each in (channels.rotations, channels.locations)
         )
+        whole = Channels(rotations, locations)
         keyed = {(bone, True): pins.rows[pins.rotations[:, bone]] for bone in whole.rotations}
         keyed |= {(bone, False): pins.rows[pins.locations[:, bone]] for bone in whole.locations}
         if delivery.step > 1:

@@ -62,7 +62,7 @@ class IkEmpties:
                     else world_matrices(obj.parent, scene, shot.times)
                 )
                 matrices = np.linalg.inv(above @ np.array(obj.matrix_parent_inverse)) @ matrices
-            entry = Bake(self.kind, *shot.times[[0, -1]].tolist(), {"run": run, "rigid_body": False}, [])
+            entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), {"run": run, "rigid_body": False}, [])
             bake.add(*self.views[name], _keying(obj, shot.times, matrices), entry, warnings)
         return lambda: [*warnings, *(each for name in made.empties for each in commit.commit(*self.views[name], "IK"))]
 

@@ -165,7 +165,7 @@ class BakeTransaction:
             shot.times,
             made.channels,
             made.goal,
-            made.skipped.union(*(each.character.controls.held for each in (shot, *shot.modes))),
+            made.skipped.union(shot.character.controls.held, *(each.character.controls.held for each in shot.modes)),
         )
         keying, arguments = shot.keying(obj, made), self.empties.arguments(made) | arguments
         entry = Bake(self.kind, float(shot.times[0]), float(shot.times[-1]), arguments, made.footprints, list(path))

@@ -108,7 +108,8 @@ class _Trials:
         ]
         by_shift = [*(norm(carried - own_shifts[:, None]) ** 2).sum(0), (norm(own_shifts) ** 2).sum()]
         # Rounding settles a tie for the earliest, which is a control and not the joint that it drives.
-        return Ride(*([*options, -1][int(np.round(errors, 5).argmin())] for errors in (by_turn, by_shift)))
+        turner, mover = ([*options, -1][int(np.round(errors, 5).argmin())] for errors in (by_turn, by_shift))
+        return Ride(turner, mover)
 
 
 def find(rig: Rig, figure: Figure, candidates: list[int], sampled: Sampled) -> tuple[Rig, Controls]:
@@ -163,7 +164,10 @@ def _carrier(trials: _Trials, trunk: list[int]) -> int:
             "location of the rig's hips or torso."
         )
     return max(
-        fits, key=lambda each: 0.1 * trials.merit(each) - round(norm(trials.points[each] - trials.points[trunk[0]]), 2)
+        fits,
+        key=lambda each: (
+            0.1 * trials.merit(each) - round(float(norm(trials.points[each] - trials.points[trunk[0]])), 2)
+        ),
     )
 
 

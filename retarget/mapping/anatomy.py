@@ -148,9 +148,9 @@ def _loose_ends(tree: Bones) -> dict[int, int]:
         parent = tree.parents[bone]
         if parent >= 0 and skinned[parent] and len(tree.lineage(bone)) > 2:
             markers = [tree.heads[child] for child in tree.children[bone]]
-            ends = [missing_end(tree, parent, bone), tree.tails[bone], *markers]
+            tips = [missing_end(tree, parent, bone), tree.tails[bone], *markers]
             if tree.skin is not None or norm(tree.tails[bone] - tree.heads[bone]) > 0.5 * tree.distance(parent, bone):
-                stumps += [(bone, end) for end in ends]
+                stumps += [(bone, end) for end in tips]
     if not stumps:
         return {}
     owners, ends = np.array([bone for bone, _ in stumps]), np.array([end for _, end in stumps])

@@ -91,9 +91,10 @@ def detect(bones: Bones, up: Array = Z, forward: Array = -Y, animals: bool = Tru
         found |= appendages.of_biped(bones, found, ahead, up)
 
     doubts = {f"thigh.{side}" for side in SIDES if abs(vote) < 0.1}
-    for pair, rank, roles in ((legs, 1, ("thigh", "shin", "foot")), (arms, 2, ("upper_arm", "forearm", "hand"))):
+    rivals = [row[1:] for row in ranked if row[0] > best - CLOSE_CALL]
+    for pair, rank, roles in ((legs, 0, ("thigh", "shin", "foot")), (arms, 1, ("upper_arm", "forearm", "hand"))):
         is_short = pair is legs and stands and not _reach_the_floor(bones, found, up)
-        if is_short or any(row[0] > best - CLOSE_CALL and _differ(bones, pair, row[rank]) for row in ranked):
+        if is_short or any(_differ(bones, pair, each[rank]) for each in rivals):
             doubts |= {f"{role}.{side}" for role in roles for side in SIDES}
     named = {role: bones.names[found[role]] for role in ROLES if found.get(role, MISSING) != MISSING}
     return Mapping(named, frozenset(doubts & named.keys()))

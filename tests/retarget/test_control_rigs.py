@@ -8,7 +8,7 @@ from footfall.benchmarks.measure import track
 from footfall.motion.arrays import norm
 from footfall.motion.stances import stand
 
-TRUNK = {"torso", "hips", "chest", "neck", "head"}
+TRUNK = {"root", "torso", "hips", "chest", "neck", "head"}
 LIMBS = {
     "IK": "shoulder foot_ik toe_ik thigh_ik hand_ik upper_arm_ik",
     "POLE": "shoulder foot_ik toe_ik thigh_ik_target hand_ik upper_arm_ik_target",
