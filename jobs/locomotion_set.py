@@ -12,7 +12,7 @@ from ..character.character import Character, no_pins
 from ..character.evaluator import Frames
 from ..character.shot import Shot, SolvedChannels
 from ..inference import dispatch
-from ..inference.locomotion.clips import RANGES, USUAL, SetRequest
+from ..inference.locomotion.clips import RANGES, SetRequest, usual_speed
 from ..keyframes.frames import scene_rate
 from ..keyframes.recipe import Recipe
 from ..motion.arrays import Array
@@ -46,7 +46,10 @@ def locomotion_set(
         blank = reader.with_hands(Shot(character, first, np.zeros(1), base, no_pins(base), recipe.delivery), False)
     manner = replace(lookup.request(recipe, obj, scene), length=1, styles=np.array([recipe.style]), avoid=recipe.avoid)
     manner = replace(manner, engine=dispatch.choose("AUTO", character.space.figure.body, True, None))
-    standard = {gait: _standard_speed(obj, character, gait, speed) for gait, speed in speeds.items()}
+    standard = {
+        gait: usual_speed(gait, recipe.style) if speed is None else _standard_speed(obj, character, gait, speed)
+        for gait, speed in speeds.items()
+    }
     asked = SetRequest(manner, standard, scene_rate(scene), character.space.facing, _pivot(character, base))
     made = yield partial(_generate, blank, asked)
 
@@ -77,14 +80,14 @@ def sets(obj: bpy.types.Object) -> dict[int, dict[str, bpy.types.Action]]:
     return dict(sorted(found.items()))
 
 
-def _standard_speed(obj: bpy.types.Object, character: Character, gait: str, speed: float | None) -> float:
+def _standard_speed(obj: bpy.types.Object, character: Character, gait: str, speed: float) -> float:
     size, (least, most) = character.space.metre * character.unit, RANGES[gait]
-    if speed is not None and not least * size * 0.995 <= speed <= most * size * 1.005:
+    if not least * size * 0.995 <= speed <= most * size * 1.005:
         raise FootfallError(
             f'"{obj.name}" cannot {gait.lower()} at {speed:.3g} m/s. With its legs, choose a speed from '
             f"{least * size:.3g} to {most * size:.3g} m/s."
         )
-    return USUAL[gait] if speed is None else speed / size
+    return speed / size
 
 
 def _pivot(character: Character, base: Frames) -> Array:

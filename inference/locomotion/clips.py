@@ -7,9 +7,10 @@ import numpy as np
 
 from ...motion.arrays import Array
 from ...motion.errors import FootfallError
-from ...motion.request import Progress, Request
+from ...motion.request import STYLES, Progress, Request
 from ...motion.skeleton import FPS, Clip
 from ...motion.stances import Stance, pose
+from ..styles import sources
 from ..styles.player import LOW
 from . import cycles, idle, posture
 
@@ -17,6 +18,7 @@ from . import cycles, idle, posture
 RANGES = {"Walk": (0.3, 2.3), "Run": (1.8, 7.0)}
 NATURAL = {"Walk": (0.6, 1.9), "Run": (2.8, 5.0)}
 USUAL = {"Walk": 1.25, "Run": 3.2}
+BRISKEST = 1.5  # times a style's own speed
 COUNT = 25  # clips in a set
 STAND = Stance(sink=0.012, elbows=(18, 18), arms_forward=(-4, -4))
 
@@ -34,11 +36,19 @@ class SetRequest:
         return max(round(model_frames / self.rate), 2)
 
 
+def usual_speed(gait: str, style: str) -> float:
+    """A style that was captured as a slow walk is not hurried."""
+    if gait != "Walk" or style not in STYLES[1:]:
+        return USUAL[gait]
+    return float(np.clip(BRISKEST * sources.learned(style, 0).speed, NATURAL[gait][0], USUAL[gait]))
+
+
 def loops(asked: SetRequest, progress: Progress, notes: list[str]) -> Iterator[tuple[str, Clip, Array]]:
     """Each loop's name, its clip facing -Y, and its root's places. Each is to last a whole number of scene frames."""
     manner, stand = asked.manner, pose([STAND])
     plain = replace(manner, styles=None, second_style="NEUTRAL")
     walk = cycles.steady(manner, asked.speeds["Walk"], NATURAL["Walk"], progress, notes)
+    notes[:] = [each.replace("Give it more frames", "Choose a lower walking speed") for each in notes]
     if walk.clip.root[:, 2].mean() < LOW:
         raise FootfallError("A crawl has no run, and no step to the side. Make its cycle with Follow Path and Loop.")
     run = cycles.steady(plain, asked.speeds["Run"], NATURAL["Run"], progress, notes)

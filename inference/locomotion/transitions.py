@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...motion import quat
-from ...motion.arrays import Array, runs, smoothstep
+from ...motion.arrays import Array, Z, runs, smoothstep
 from ...motion.body import Body
 from ...motion.path import Path, turned
 from ...motion.request import Keys, Request
@@ -46,9 +46,9 @@ def start_or_stop(idle: Clip, cycle: Clip, request: Request, body: Body, stops: 
     is_cycle, is_idle = away <= keyed, away >= last
     standing = idle[np.zeros(len(away), int)]
     poses = joined([going[is_cycle], replace(standing, root=standing.root + places)[~is_cycle]])
-    if request.has_style:
-        share = np.where(is_cycle, 1, pace)[:, None]
-        poses = replace(poses, rotations=quat.slerp(poses.rotations, going.rotations, share))
+    share = np.where(is_cycle, 1, pace)[:, None]
+    rises = Z * (going.root - poses.root) * share
+    poses = replace(poses, rotations=quat.slerp(poses.rotations, going.rotations, share), root=poses.root + rises)
     order, first = slice(None, None, sign), places[CONTEXT if stops else -CONTEXT - 1]
     heading = float(np.arctan2(stride[0], -stride[1]))
     path = Path((places - first)[order, :2], np.full(len(away), heading), np.zeros(len(away)))
@@ -61,8 +61,8 @@ def _last_steps(planted: Array, pace: Array, still: int) -> Array:
     steps = np.ones(planted.shape, int)
     for foot, own in enumerate(planted.T):
         for start, stop in runs(~own):
-            if (stop := min(stop, still)) - start >= SHORTEST_SWING or pace[start] > 0.99:
-                steps[start:stop, foot] = 0
+            if still - start >= min(stop - start, SHORTEST_SWING) - 1:
+                steps[start : min(stop, still + 1), foot] = 0
     for start, stop in runs(~steps.any(1)):
         if pace[start] < 0.5:
             steps[start:stop, steps[start - 1].argmin()] = 1
@@ -90,9 +90,8 @@ def _transition(request: Request, body: Body, path: Path, poses: Clip, is_keyed:
     known = np.tile(is_keyed[:, None], (1, len(body.skeleton) + 1))
     if request.has_style:
         first, last = runs(~is_keyed)[0]
-        upper = body.skeleton.carries[body.joints_of("spine", "chest")].any(0)
-        upper &= ~body.skeleton.carries[:, [leg.end for leg in body.legs]].any(1)
-        known[first - 1 + UPPER_EVERY : last - UPPER_EVERY // 2 : UPPER_EVERY, :-1] = upper
+        posed = ~body.skeleton.carries[[leg.joints[0] for leg in body.legs]].any(0)
+        known[first - 1 + UPPER_EVERY : last - UPPER_EVERY // 2 : UPPER_EVERY] = np.append(posed, True)
     frames = np.flatnonzero(known.any(1))
     keys = Keys(frames, poses[frames], known[frames], ~is_keyed[frames])
     dials = {"life": float(request.dial("life")[0]) / 2}
