@@ -29,9 +29,12 @@ from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transf
 from .solver import carrying, gaze
 from .solver.residuals import Miss
 from .solver.solve import solve
+from .solver.terms.ground import stooping
 from .solver.terms.limits import within_range
 
 SLOPPY = 0.6  # of the body's speed, at which Fix Feet still takes a foot to be planted
+HELD = 13  # frames for which a pose is held to be solved, so that a body that lies comes to rest
+TOUCHING = 0.02  # metres over the floor, under which a sole in a pose is planted
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +119,15 @@ def retarget(clip: Clip, source: Figure, target: Figure, offsets: Offsets, reque
         )
     request = replace(request, touches=touches.find(clip.poses, source.body, target.body))
     return _solved(adjust(transfer(clip, source, target), target.body, offsets), target, request)
+
+
+def retargeted_pose(pose: Clip, source: Figure, target: Figure, offsets: Offsets, avoid: bool) -> Clip:
+    """One frame, solved alone. Clips that end in it then do so on the target too, whatever else they do."""
+    is_down = source.body.soles(pose.poses)[..., 2] < TOUCHING
+    pose = replace(pose, contacts=np.maximum(np.asarray(pose.contacts), is_down))
+    count = HELD if stooping(source.body, pose.poses).any() else 1
+    held = retarget(pose[np.zeros(count, int)], source, target, offsets, Request(count, None, avoid=avoid)).clip
+    return held[count // 2 : count // 2 + 1]
 
 
 def fix_feet(figure: Figure, clip: Clip, request: Request) -> Result:

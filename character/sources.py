@@ -5,7 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from ..motion import quat
 from ..motion.arrays import Array, Z
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, Poses
+from ..retarget.bones import Bones
 from ..retarget.controls.rig import Place
 from ..retarget.mapping.calibration import AXES
 from ..retarget.source import Armature, Recording
@@ -42,14 +43,30 @@ def animated_range(obj: bpy.types.Object) -> tuple[float, float] | None:
     return (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else None
 
 
+@dataclass(frozen=True, eq=False)
+class Rest:
+    """What all of an armature's takes share."""
+
+    bones: Bones
+    body: Bones
+    numbers: Array  # of the body's bones among all
+    roles: dict[str, str] | None  # if it has been mapped
+
+    @classmethod
+    def of(cls, obj: bpy.types.Object) -> "Rest":
+        roles, complete = bone_map.stored_roles(obj, bone_map.fingerprint(obj))
+        mapped = {role: bone for role, bone in roles.items() if bone} if complete else None
+        return cls(*bone_map.read_body(obj, list(roles.values())), mapped)
+
+
 def from_armature(
-    obj: bpy.types.Object, scene: bpy.types.Scene, other: tuple[Any, Any] | None = None
+    obj: bpy.types.Object, scene: bpy.types.Scene, other: tuple[Any, Any] | None = None, known: Rest | None = None
 ) -> tuple[Recording, Array]:
     """The take, and the scene frames that it was read from. `other` is an action and slot, if not the active."""
     if (span := other[0].curve_frame_range if other else animated_range(obj)) is None:
         raise FootfallError(f'"{obj.name}" has no animation to retarget. Give it an action, or choose another source.')
-    roles, complete = bone_map.stored_roles(obj, bone_map.fingerprint(obj))
-    bones, body, numbers = bone_map.read_body(obj, list(roles.values()))
+    known = known or Rest.of(obj)
+    bones, body, numbers = known.bones, known.body, known.numbers
     refuse_if_too_long(span[1] - span[0], len(body))
     frames = np.arange(np.floor(span[0] + fcurves.SAME_FRAME), np.ceil(span[1] - fcurves.SAME_FRAME) + 1)
     with stand_in(obj, scene) as copy:
@@ -71,9 +88,8 @@ def from_armature(
     carrier = Place(quat.mul(turns, quat.inv(standing)), places)
     scales = sampled.rig.channel_scales, sampled.rig.scales
     armature = Armature(bones.turned(standing), own.turned(standing), *scales, carrier)
-    mapped = {role: bone for role, bone in roles.items() if bone} if complete else None
     fps = scene.render.fps / scene.render.fps_base
-    return Recording(rest, poses, fps, "Z", mapped, obj.footfall.is_animal, armature), frames
+    return Recording(rest, poses, fps, "Z", known.roles, obj.footfall.is_animal, armature), frames
 
 
 def from_file(path: Path, pattern: str = "*", skipped: list[str] | None = None) -> dict[str, Recording]:
@@ -105,9 +121,10 @@ def from_file(path: Path, pattern: str = "*", skipped: list[str] | None = None) 
         rig.animation_data.action, rig.animation_data.use_nla = None, False
         scene.view_layers[0].update()
         named, found = {name if names.count(name) == 1 else each.name: each for name, each in zip(names, actions)}, {}
+        rest = Rest.of(rig)
         for name in matching(list(named), pattern, path.name):
             _play_on_parents(rig, [each for each in imported if _take_name(each.name) == name])
-            take = from_armature(rig, scene, (named[name], channels_for(rig, named[name]).slot))[0]
+            take = from_armature(rig, scene, (named[name], channels_for(rig, named[name]).slot), rest)[0]
             found[name] = replace(take, roles=roles or take.roles, is_authored=len(actions) > 1)
         return found
 

@@ -1,6 +1,6 @@
 """Carry one take from its source to a rig's channels. Nothing here touches Blender's data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,12 @@ from ..keyframes import bake
 from ..motion import bvh, quat
 from ..motion.arrays import Array, Z, norm, spline
 from ..motion.errors import FootfallError
-from ..motion.request import Progress, Request
-from ..motion.skeleton import FPS, Clip
+from ..motion.request import Keys, Progress, Request
+from ..motion.skeleton import FPS, Clip, joined
 from ..retarget import authored, extras, source
 from ..retarget.controls.rebase import root_bone
 from ..retarget.extras import Extras
+from ..retarget.figure import Figure
 from ..retarget.transfer import Offsets, mirrored
 from ..solver import loops, root_track
 from .source_takes import Take, studied
@@ -42,6 +43,7 @@ class Setting:
     offsets: Offsets
     avoid: bool
     target: extras.Target | None  # None if only some parts are asked for
+    poses: dict[bytes, Clip] = field(default_factory=dict)  # those already solved; most takes start in one of a few
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,11 @@ def carry(asked: Take, blank: Shot, setting: Setting, progress: Progress) -> Car
     course = _course(take, performer, clip)
     clip, course = _placed(clip, course, timing.rows, performer, is_authored, options.mirror, character.space.facing)
     request = Request(len(clip), None, loop=delivery.loop or is_closed, is_closed=is_closed, avoid=setting.avoid)
-    result = replace(pipeline.retarget(clip, performer.figure, figure, setting.offsets, request), notes=notes)
+    if is_authored and (is_closed or not delivery.loop):
+        request = replace(request, keys=_ends(clip, performer.figure, figure, setting))
+    result = pipeline.retarget(clip, performer.figure, figure, setting.offsets, request)
+    # The only keys are the solver's own, and what they miss is missed beside them too.
+    result = replace(result, notes=notes, misses=[each for each in result.misses if "key pose's" not in each.subject])
     progress(0.8)
     if course is not None and delivery.root_motion == "HIPS" and options.source_root and "LEGS" in delivery.parts:
         has_root = root_bone(character.rig, character.controls) is not None
@@ -125,6 +131,19 @@ def channels(carried: Carried, _progress: Progress) -> SolvedChannels:
     shot, own = carried.shot, carried.extras
     made = helper_bones.with_channels(shot.make(carried.result, carried.skipped), own.rotations, own.locations)
     return replace(helper_bones.following(shot, made), scales=own.scales)
+
+
+def _ends(clip: Clip, theirs: Figure, ours: Figure, setting: Setting) -> Keys:
+    """The first and last poses as keys, each solved alone, so that clips that joined in the source still do."""
+    frames, poses = np.unique([0, len(clip) - 1]), []
+    for pose in (clip[frame : frame + 1] for frame in frames):
+        place = pose.root[0] * [1, 1, 0]
+        pose = replace(pose, root=pose.root - place)
+        values = (pose.poses.rotations**2, pose.poses.positions, np.asarray(pose.contacts))
+        if (key := b"".join((each.round(4) + 0.0).tobytes() for each in values)) not in setting.poses:
+            setting.poses[key] = pipeline.retargeted_pose(pose, theirs, ours, setting.offsets, setting.avoid)
+        poses.append(setting.poses[key].moved(quat.IDENTITY, place))
+    return Keys.whole_poses(frames, joined(poses))
 
 
 def _trimmed(timing: Timing, trim: tuple[float, float], from_file: bool, name: str) -> Timing:

@@ -36,11 +36,10 @@ def read(origin: bpy.types.Object | Path, scene: bpy.types.Scene, pattern: str, 
         name = f"{action.name if action else origin.name} retargeted"
         return [Take(name, take, float(frames[0]), False, sources.is_authored(origin) or None)]
     actions = {each.name: each for each in bpy.data.actions if sources.channels_for(origin, each)}
-    takes = []
+    takes, rest = [], sources.Rest.of(origin)
     for name in sources.matching(list(actions), pattern, f'"{origin.name}"'):
-        take, frames = sources.from_armature(
-            origin, scene, (actions[name], sources.channels_for(origin, actions[name]).slot)
-        )
+        played = actions[name], sources.channels_for(origin, actions[name]).slot
+        take, frames = sources.from_armature(origin, scene, played, rest)
         takes.append(Take(f"{name} retargeted", take, float(frames[0]), False, True))
     return takes
 
