@@ -29,11 +29,10 @@ from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transf
 from .solver import carrying, gaze
 from .solver.residuals import Miss
 from .solver.solve import solve
-from .solver.terms.ground import stooping
 from .solver.terms.limits import within_range
 
 SLOPPY = 0.6  # of the body's speed, at which Fix Feet still takes a foot to be planted
-HELD = 13  # frames for which a pose is held to be solved, so that a body that lies comes to rest
+HELD = 13  # frames for which a pose is held to be solved, as the solver weighs a miss by how long it lasts
 TOUCHING = 0.02  # metres over the floor, under which a sole in a pose is planted
 
 
@@ -125,9 +124,8 @@ def retargeted_pose(pose: Clip, source: Figure, target: Figure, offsets: Offsets
     """One frame, solved alone. Clips that end in it then do so on the target too, whatever else they do."""
     is_down = source.body.soles(pose.poses)[..., 2] < TOUCHING
     pose = replace(pose, contacts=np.maximum(np.asarray(pose.contacts), is_down))
-    count = HELD if stooping(source.body, pose.poses).any() else 1
-    held = retarget(pose[np.zeros(count, int)], source, target, offsets, Request(count, None, avoid=avoid)).clip
-    return held[count // 2 : count // 2 + 1]
+    held = retarget(pose[np.zeros(HELD, int)], source, target, offsets, Request(HELD, None, avoid=avoid)).clip
+    return held[HELD // 2 : HELD // 2 + 1]
 
 
 def fix_feet(figure: Figure, clip: Clip, request: Request) -> Result:

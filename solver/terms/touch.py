@@ -5,16 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...motion import ik, quat
-from ...motion.arrays import Array, X
+from ...motion.arrays import Array, X, Z
 from ...motion.constraints import Touch
 from ...motion.request import Request
 from ..kinematics import Corrected, Reference
 from ..residuals import ARMS, Residuals, Term
 from .target import placing
 
-TOLERANCE = 0.012  # metres; loose, so that a hand stays out of a body that it cannot reach round
+TOLERANCE = 0.009  # metres; loose, so that a hand stays out of a body that it cannot reach round
 STRAIGHTEST = 0.995
-HAND = 0.1  # metres along the hand, to the point that keeps it aimed as it was
+HAND = 0.1  # metres; the lever by which a hand is kept turned as it was
 
 
 class Touches(Term):
@@ -30,7 +30,8 @@ class Touches(Term):
             misses = now.positions[:, arm.end] - shoulders - reach
             columns = np.concatenate([unknowns.arm(touch.side), unknowns.wrists[touch.side].columns])
             yield placing(pose, frames, arm.end, misses, TOLERANCE, columns)
-            yield _aimed_as_before(pose, frames, arm.end, touch.weights[frames], columns)
+            for lever in (HAND * X, HAND * Z):
+                yield _turned_as_before(pose, frames, arm.end, lever * touch.weights[frames, None], columns)
 
 
 def _goals(pose: Corrected, touch: Touch, frames: Array) -> Array:
@@ -44,13 +45,13 @@ def _goals(pose: Corrected, touch: Touch, frames: Array) -> Array:
     return now.positions[:, touch.joint] + offsets
 
 
-def _aimed_as_before(pose: Corrected, frames: Array, wrist: int, weights: Array, columns: Array) -> Residuals:
-    now, before = (quat.rotate(each.rotations[frames, wrist], HAND * X) for each in (pose.upper, pose.reference.poses))
-    rows, axes = frames.repeat(3), np.tile(np.eye(3), (len(frames), 1)) * weights.repeat(3)[:, None]
+def _turned_as_before(pose: Corrected, frames: Array, wrist: int, levers: Array, columns: Array) -> Residuals:
+    now, before = (quat.rotate(each.rotations[frames, wrist], levers) for each in (pose.upper, pose.reference.poses))
+    rows, axes = frames.repeat(3), np.tile(np.eye(3), (len(frames), 1))
     wrists = pose.upper.positions[rows, wrist]
 
     def jacobian(wanted: Array) -> Array:
         tips = pose.jacobian(rows, wrist, wrists + now.repeat(3, 0), axes, wanted)
         return tips - pose.jacobian(rows, wrist, wrists, axes, wanted)
 
-    return Residuals(rows, ((now - before) * weights[:, None]).ravel(), TOLERANCE, jacobian, columns, one_sided=False)
+    return Residuals(rows, (now - before).ravel(), TOLERANCE, jacobian, columns, one_sided=False)
