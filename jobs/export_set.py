@@ -11,6 +11,8 @@ from typing import Any
 import bpy
 
 from ..character import armature, resting, sources
+from ..keyframes import fcurves
+from ..keyframes.action import ActionView
 from ..motion.errors import FootfallError
 from .job import Outcome
 from .locomotion_set import sets
@@ -25,8 +27,8 @@ def export(obj: bpy.types.Object, scene: bpy.types.Scene, path: Path, pattern: s
     actions = _chosen(obj, pattern)
     try:
         with tempfile.TemporaryDirectory(prefix=".footfall-", dir=path.parent) as drafts:
-            with _staged(obj, scene, actions):
-                _write(Path(drafts) / path.name, any(bone.constraints for bone in obj.pose.bones))
+            with _staged(obj, scene, actions) as rig:
+                _write(rig, Path(drafts) / path.name)
             for draft in Path(drafts).iterdir():  # a .gltf has its buffers and textures beside it
                 os.replace(draft, path.with_name(draft.name))
     except OSError as error:
@@ -49,10 +51,10 @@ def _chosen(obj: bpy.types.Object, pattern: str) -> dict[str, bpy.types.Action]:
 
 
 @contextmanager
-def _staged(obj: bpy.types.Object, scene: bpy.types.Scene, actions: dict[str, bpy.types.Action]) -> Iterator[None]:
-    """A scene of copies of the rig and its meshes, at rest, with one NLA track for each action.
+def _staged(obj: bpy.types.Object, scene: bpy.types.Scene, actions: dict[str, bpy.types.Action]) -> Iterator[Any]:
+    """A scene of copies of the rig and its meshes, with one NLA track for each action.
 
-    The exporters pose what they are given, and would write every other action that fits it.
+    The exporters pose what they are given, and would write every other action that fits it. Gives the rig's copy.
     """
     shown = [each for each in (*armature.skinned_meshes(obj), *obj.children_recursive) if each.type == "MESH"]
     originals = dict.fromkeys([obj, *(each for each in shown if each.visible_get() and not each.hide_render)])
@@ -78,8 +80,7 @@ def _staged(obj: bpy.types.Object, scene: bpy.types.Scene, actions: dict[str, bp
                 modifier.object = copies[obj]
         _lay_out(copies[obj], actions, left_over)
         with bpy.context.temp_override(scene=stage, view_layer=stage.view_layers[0], collection=stage.collection):
-            stage.view_layers[0].update()
-            yield
+            yield copies[obj]
 
 
 def _lay_out(rig: bpy.types.Object, actions: dict[str, bpy.types.Action], left_over: dict[str, Any]) -> None:
@@ -87,7 +88,6 @@ def _lay_out(rig: bpy.types.Object, actions: dict[str, bpy.types.Action], left_o
     rig.data.pose_position = "POSE"
     animation = rig.animation_data or rig.animation_data_create()
     animation.use_tweak_mode, animation.action, animation.use_nla = False, None, True
-    resting.put(rig, left_over)
     for track in list(animation.nla_tracks):
         animation.nla_tracks.remove(track)
     for name, action in actions.items():
@@ -95,14 +95,31 @@ def _lay_out(rig: bpy.types.Object, actions: dict[str, bpy.types.Action], left_o
         strip = track.strips.new(name, 0, action)
         track.name, strip.name, strip.action_slot = name, name, sources.channels_for(rig, action).slot
         strip.extrapolation = "NOTHING"
-        for curve in sources.channels_for(rig, action).fcurves:
-            owner = rig.pose.bones.get(curve.group.name) if curve.group else None
-            if owner is not None and owner.parent is None and owner.children:
-                owner.bone.use_deform = True  # or a control rig's root would be left out
+    resting.put(rig, left_over)
+    for bone in [each for each in rig.data.bones if each.use_deform]:
+        for parent in bone.parent_recursive:
+            parent.use_deform = True  # or glTF would leave out a control rig's root, and flatten its tree
 
 
-def _write(path: Path, deforming_only: bool) -> None:
+def _hold_at_rest(rig: bpy.types.Object) -> None:
+    """An FBX file's default pose is that of the present frame. Its exporter leaves out the active action."""
+    transforms, view = resting.transforms(rig), ActionView(rig)
+    bags = (sources.channels_for(rig, track.strips[0].action) for track in rig.animation_data.nla_tracks)
+    view.own(".Footfall")
+    for path in {curve.data_path for bag in bags for curve in bag.fcurves} & transforms.keys():
+        owner, attribute = transforms[path]
+        is_kept = owner == rig or attribute == "scale"
+        for index, value in enumerate(getattr(owner, attribute) if is_kept else resting.AT_REST[attribute]):
+            view.revise((path, index), keys := fcurves.fresh(1))
+            keys["co"] = 0, value
+    view.flush()
+
+
+def _write(rig: bpy.types.Object, path: Path) -> None:
+    deforming_only = any(bone.constraints for bone in rig.pose.bones)
     if path.suffix.lower() == ".fbx":
+        _hold_at_rest(rig)
+        bpy.context.view_layer.update()
         with sources.add_on("io_scene_fbx"):
             bpy.ops.export_scene.fbx(
                 filepath=str(path),

@@ -87,9 +87,12 @@ class NewAction:
             or (owner == root and attribute != "scale")
         }
 
-    def hold(self, view: ActionView, record: Record, keying: Keying, entry: Bake) -> None:
-        """Key the two ends of each channel that a bake has left without keys, as it never leaves its resting value."""
-        stamp, ends = stamps.Stamp(entry.kind, entry.run, keying.handles, entry.layer), np.unique(keying.times[[0, -1]])
-        for address in (each for owner, name, _ in keying.written for each in fcurves.addresses(owner, name)):
-            if not len(view.read(address)):
-                view.revise(address, stamps.new_keys(ends, np.full(len(ends), record.notes[address].resting), stamp))
+
+def hold(view: ActionView, record: Record, keying: Keying, entry: Bake) -> None:
+    """Key the two ends of each channel that a bake has left without keys, as it never leaves its resting value."""
+    stamp, ends = stamps.Stamp(entry.kind, entry.run, keying.handles, entry.layer), np.unique(keying.times[[0, -1]])
+    for owner, name, _ in keying.written:
+        for address, value in zip(fcurves.addresses(owner, name), getattr(owner, name)):
+            if not len(view.outline(address)) and not len(view.read(address)):
+                note = record.notes.setdefault(address, CurveNote(value))
+                view.revise(address, stamps.new_keys(ends, np.full(len(ends), note.resting), stamp))

@@ -3,6 +3,7 @@
 Nothing changes until the step that `prepare` returns is run.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -24,7 +25,7 @@ from ..motion.errors import FootfallError
 from ..scene import footprints, vehicles
 from . import lookup, thrown_objects, verify
 from .ik_empties import IkEmpties
-from .new_action import NewAction
+from .new_action import NewAction, hold
 from .update import snapshot
 
 ACTION_NAMES = {"inbetween": "In-between", "follow_path": "Path", "ragdoll": "Ragdoll", "fix_feet": "Fixed Feet"}
@@ -101,6 +102,10 @@ class BakeTransaction:
 
     def _undo(self, join: bool) -> None:
         view, record, paths = self.view, self.record, None
+        if (self.kind, self.recipe.delivery.output) == ("follow_path", "ACTION") and self.recipe.delivery.is_whole:
+            # A path in an action of its own meets the animator's keys, and joins no earlier bake.
+            self.replaced = unbake.undo(view, record, (*GENERATORS, "retarget"), -math.inf, math.inf, False)
+            return
         hides_clip = self.kind == "follow_path" and any(each.kind == "retarget" for each in record.bakes)
         is_partial = self.kind not in MODIFIERS and (self.kind == "retarget" or not self.recipe.delivery.is_whole)
         if record.bakes and (is_partial or hides_clip):
@@ -186,8 +191,8 @@ class BakeTransaction:
         if self.new_action:
             keying = self.new_action.completed(keying, record, shot.character, self.evaluator, made.scales)
         bake.add(view, record, keying, entry, self.notes)
-        if self.new_action:
-            self.new_action.hold(view, record, keying, entry)
+        if self.new_action or entry.has_root_motion:
+            hold(view, record, keying, entry)
         self.notes += self._side_effects(entry, is_apart)
         write_empties = self.empties.prepare(self.scene, shot, made, arguments.get("run", ""))
 

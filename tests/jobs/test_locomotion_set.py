@@ -14,6 +14,7 @@ from helpers import data_blocks, places
 
 from footfall.benchmarks import games
 from footfall.benchmarks.measure import track
+from footfall.character import sources
 from footfall.inference.locomotion.cycles import DIRECTIONS
 from footfall.motion import quat
 from footfall.motion.arrays import norm, runs
@@ -134,6 +135,17 @@ def test_a_styled_set_in_place_on_a_turned_rig_at_24_frames_a_second(scene):
         joints = track(rig, frames[0], frames[-1]).joints
         assert np.ptp(joints[:, 0, :2], axis=0).max() < 0.3, name
         assert ((joints[:, 4:6].mean(1) - joints[:, 0]) @ ahead).min() > 0.25, name  # the arms are held out
+
+
+def test_any_actions_can_be_exported_and_an_fbx_has_the_rest_pose_for_its_own(rig, walk_file, tmp_path):
+    ops.retarget(filepath=str(walk_file), frame_start=40, frame_end=50, root_motion="ROOT")
+    rest = {bone.name: np.array(bone.head_local) for bone in rig.data.bones}
+    bpy.data.batch_remove(rig.children)
+    ops.export_set(filepath=str(tmp_path / "walk.fbx"), takes="w*")
+    bpy.data.batch_remove([rig, *bpy.data.actions])
+    sources.import_file(tmp_path / "walk.fbx")
+    assert len(bpy.data.actions) == 1
+    assert all(np.allclose(bone.head_local, rest[bone.name], atol=1e-4) for bone in bpy.context.object.data.bones)
 
 
 def test_bad_input_is_refused_and_changes_nothing(rig, tmp_path):

@@ -68,6 +68,37 @@ def test_no_clip_starts_where_the_playhead_left_the_object(rig, scene, walk_file
     assert np.abs(np.array(starts) - starts[0]).max() < 1e-4 and abs(starts[0][0, 0, 0] - 2) < 0.01
 
 
+def test_an_inbetween_with_root_motion_does_not_inherit_a_turn(scene):
+    rig = rooted()
+    key(rig, WALK)
+    ops.inbetween(root_motion="ROOT")
+    first, rig.animation_data.action = rig.animation_data.action, None
+    turn_on_the_spot(90)
+    scene.frame_set(41)
+    rig.animation_data.action = first
+    assert abs(root_turn(rig, 41)) < 0.01
+
+
+def test_a_path_in_an_action_of_its_own_takes_nothing_from_the_clip_that_was_playing(scene, walk_file):
+    rig, line = rooted(), np.array([(0, 0), (0, -1.4)])
+    walk(50, line, output="ACTION")
+    alone = places(rig, range(1, 51))
+    ops.retarget(filepath=str(walk_file), root_motion="ROOT")
+    scene.frame_set(60)
+    walk(50, line, output="ACTION")
+    assert np.abs(places(rig, range(1, 51)) - alone).max() < 1e-4
+
+
+@pytest.mark.parametrize("job", ["fix_feet", "ragdoll"])
+def test_a_modifier_can_have_an_action_of_its_own(rig, walk_file, job):
+    ops.retarget(filepath=str(walk_file))
+    old, keys = rig.animation_data.action, all_keys(rig)
+    getattr(ops, job)(frame_start=1, frame_end=30, output="ACTION", name="Own")
+    assert rig.animation_data.action.name == "Own" and len(all_keys(rig)) >= len(keys)
+    rig.animation_data.action = old
+    assert_same_keys(all_keys(rig), keys)
+
+
 def test_a_new_action_takes_along_the_curves_that_its_bake_depends_on(scene):
     rig = rooted()
     key(rig, {1: stand(), 41: stand(y=-0.5)})

@@ -62,7 +62,7 @@ def test_a_hand_keeps_its_touch_on_broader_shoulders(scene, left, right, touched
     theirs, ours = (np.diff(places(each, range(1, 36), [touched, "hand.L"]), axis=1)[:, 0] for each in (source, target))
     assert norm(ours - theirs)[24:].max() < 0.02
     assert ours[0, 0] - theirs[0, 0] > 0.08  # an arm that hangs is left alone
-    assert norm(np.diff(ours, 2, axis=0)).max() < 0.03
+    assert norm(np.diff(ours - theirs, 2, axis=0)).max() < 0.015
 
 
 def test_a_touch_is_met_round_the_seam_of_a_loop():

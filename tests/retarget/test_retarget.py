@@ -125,7 +125,7 @@ def test_props_get_no_curves(scene, walk_file):
         ({"source": "Mannequin"}, "both the source and the target"),
         ({"filepath": "absent.bvh"}, "Cannot read"),
         ({"filepath": "absent.fbx"}, "does not exist"),
-        ({"filepath": "notes.txt"}, "not a BVH, FBX or glTF"),
+        ({"filepath": "notes.txt"}, "not a BVH, FBX, glTF or VRMA"),
     ],
 )
 def test_a_bad_source_is_named_and_changes_nothing(scene, arguments, message):
