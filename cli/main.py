@@ -18,7 +18,7 @@ from .errors import describe
 LARGEST_INTEGER, LAST_FRAME = 2**31 - 1, 1_048_574  # in Blender
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
-    "captured life posing rooms handmade rigs paths styles proxies animals gaits ragdoll robots games "
+    "captured life posing rooms handmade rigs production paths styles proxies animals gaits ragdoll robots games "
     "workflow floor networks speed scale training corpus"
 ).split()
 

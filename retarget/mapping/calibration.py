@@ -117,11 +117,13 @@ def calibrate(bones: Bones, roles: dict[str, str], up: Array | None = None) -> F
 
 
 def _carriage(body: Body, rest: Array) -> Array:
-    """Under a level back, arms or wings are carried as they rest where a person's hang."""
+    """Under a level back, arms or wings are carried as they rest. Short arms that rest straight out are let down."""
     turns = quat.identity(len(rest))
     for arm, side in zip(body.arms, (1, -1)):
         below = np.flatnonzero(body.skeleton.carries[arm.joints[0]])
-        turns[below] = quat.mul(quat.from_axis_angle(Y, -side * HANGING), rest[arm.joints[0]])
+        is_spread = quat.rotate(rest[arm.joints[0]], X)[0] > 0.9
+        if not is_spread or norm(body.skeleton.offsets[list(arm.joints[1:])]).sum() > 0.7 * LEG:
+            turns[below] = quat.mul(quat.from_axis_angle(Y, -side * HANGING), rest[arm.joints[0]])
     return turns
 
 
