@@ -85,9 +85,9 @@ def transfer(clip: Clip, source: Figure, target: Figure) -> Clip:
             spans.append(
                 span + quat.rotate(facing, creatures.stance(target, leg) - creatures.stance(source, their_leg))
             )
-            continue
-        length = norm(skeleton.offsets[list(leg.joints[1:])]).sum()
-        spans.append(span * length / their_leg.length(poses)[:, None])
+        else:
+            length = norm(skeleton.offsets[list(leg.joints[1:])]).sum()
+            spans.append(span * length / their_leg.length(poses)[:, None])
         shift[:, 2] += (span - spans[-1])[:, 2] / len(source.body.legs)  # a stretched leg carries the hips higher
     positions += shift[:, None]
     for leg, span in zip(target.body.legs, spans):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion import ik, quat
-from ..motion.arrays import Array, X, Z, dot, unit
+from ..motion.arrays import Array, X, Z, dot, norm, unit
 from ..motion.body import Body
 from ..motion.skeleton import Clip, Poses
 from .figure import Figure
@@ -21,12 +21,13 @@ def onto(clip: Clip, world: Array, source: Figure, target: Figure) -> Clip:
     (theirs, their_girdles), (ours, our_girdles) = _standing(source.body), _standing(target.body)
     poses, skeleton = clip.poses, target.skeleton
     if min(len(source.tail), len(target.tail)) > 2:
-        # Riggers often lay a tail out straight. It points as the source's does, unless it rests quite another way.
+        # Riggers often lay a tail out straight. It points as the source's does, unless it rests quite another way,
+        # or is so long that it would drag.
         wanted, own = (
             rest[tail[-1][0]] - rest[tail[1][0]] for rest, tail in ((theirs, source.tail), (ours, target.tail))
         )
         joints = [joint for joint, _ in target.tail[1:]]
-        if dot(unit(wanted), unit(own)) > 0.3:
+        if dot(unit(wanted), unit(own)) > 0.3 and ours[joints[0], 2] + norm(own) * unit(wanted)[2] > 0:
             world[:, joints] = quat.mul(world[:, joints], quat.between(own, wanted))
     facing = quat.yaw(source.body.heading(poses))[:, None]
     positions = skeleton.place(world, np.zeros(3))

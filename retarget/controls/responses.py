@@ -183,13 +183,13 @@ def _turning(trials: _Trials, options: list[int], bone: int, spared: int, below:
             - 10 * pivot
             + 0.5 * (is_fk or control == bone)
             + trials.merit(control)
-            - 2 * abs(1 - trials.turned(control, bone))
+            - 10 * abs(1 - trials.turned(control, bone))
         )
 
     fits = [
         each
         for each in options
-        if abs(1 - trials.turned(each, bone)) < FOLLOWS and abs(trials.turned(each, spared)) < 2 * STAYS
+        if abs(1 - trials.turned(each, bone)) < 2 * FOLLOWS and abs(trials.turned(each, spared)) < 2 * STAYS
     ]
     return max(fits, key=merit, default=None)
 
@@ -213,7 +213,8 @@ def _ik_limb(trials: _Trials, limb: Limb, limbs: tuple[Limb, ...]) -> IkLimb | N
             stretch < FOLLOWS * SHIFT and quat.angle(trials.turns[row, bones[0]], trials.turns[row, bones[1]]) > 0.03
         )
 
-    fits = [each for each in own if len(bones) > 2 and trials.follows(each, bones[-1]) and bends(each)]
+    fits = [each for each in own if trials.follows(each, bones[-1]) and not trials.follows(each, bones[1])]
+    fits = list(filter(bends, fits))
     if not fits:
         return None
     control = max(fits, key=lambda each: trials.merit(each) + 0.5 * (trials.turned(each, bones[-1]) > 1 - FOLLOWS))

@@ -182,6 +182,7 @@ def knee_and_paw(bones: Bones, line: list[int], floor: float, up: Array, pointin
 def _head(bones: Bones, ahead: list[int], chest: int, outward: Array) -> int:
     """Unless one is named so, it is the bone that branches or carries most, on the chain that goes furthest."""
     ahead = [bone for bone in ahead if bone not in bones.lineage(chest)]
+    ahead = [bone for bone in ahead if bones.skin_share(bones.lineage(bone)[1:])] or ahead  # and not a pole target
     if not ahead:
         return MISSING
     if named := [bone for bone in ahead if hints(bones.names[bone]) & {"head", "extra"} == {"head"}]:
