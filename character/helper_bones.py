@@ -9,8 +9,7 @@ from ..motion.arrays import Array, dot, norm, reject, unit
 from ..motion.body import Limb
 from ..retarget.controls import parts
 from ..retarget.controls.evaluate import Posing
-from ..retarget.controls.writer import Channels
-from ..retarget.extras import MARKER_NAMES, TWIST_NAMES
+from ..retarget.extras import MARKER_NAMES, TWIST_NAMES, Extras
 from .character import Character
 from .shot import Shot, SolvedChannels
 
@@ -26,9 +25,21 @@ def free_bones(character: Character) -> set[int]:
     return {bone for bone, own in enumerate(rig.constraints) if not own and bone not in taken}
 
 
-def with_channels(made: SolvedChannels, rotations: dict[int, Array], locations: dict[int, Array]) -> SolvedChannels:
+def with_helpers(shot: Shot, others: Extras | None = None) -> Shot:
+    """The shot, set to pose the helper bones, and to key these other bones' channels too."""
+    others = others or Extras()
+
+    def beside(own: Shot, made: SolvedChannels) -> SolvedChannels:
+        made = _with_channels(made, others.rotations, others.locations)
+        return replace(_following(own, made), scales=others.scales)
+
+    return replace(shot, beside=beside)
+
+
+def _with_channels(made: SolvedChannels, rotations: dict[int, Array], locations: dict[int, Array]) -> SolvedChannels:
     """`made`, with these bones' channels too. They are thinned out as the others are."""
-    delivered = Channels(made.delivered.rotations | rotations, made.delivered.locations | locations)
+    had = made.delivered
+    delivered = replace(had, rotations=had.rotations | rotations, locations=had.locations | locations)
     added = [*((bone, True) for bone in rotations), *((bone, False) for bone in locations)]
     if not made.kept:
         return replace(made, delivered=delivered)
@@ -36,7 +47,7 @@ def with_channels(made: SolvedChannels, rotations: dict[int, Array], locations: 
     return replace(made, delivered=delivered, kept=made.kept | dict.fromkeys(added, flags))
 
 
-def following(shot: Shot, made: SolvedChannels) -> SolvedChannels:
+def _following(shot: Shot, made: SolvedChannels) -> SolvedChannels:
     """`made`, with the helper bones of the limbs that it poses."""
     character, body = shot.character, shot.character.space.figure.body
     if not any(TWIST_NAMES.search(name) or MARKER_NAMES.fullmatch(name) for name in character.rig.bones.names):
@@ -54,7 +65,7 @@ def following(shot: Shot, made: SolvedChannels) -> SolvedChannels:
         {bone: values for bone, values in now.items() if values is not before.get(bone)}
         for now, before in ((posing.rotations, made.delivered.rotations), (posing.locations, made.delivered.locations))
     )
-    return with_channels(made, rotations, locations)
+    return _with_channels(made, rotations, locations)
 
 
 def twist_bones(character: Character, limb: Limb, free: set[int]) -> list[tuple[int, int, float]]:

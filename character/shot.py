@@ -1,5 +1,6 @@
 """A Shot is a range of a rig's frames that is ready to be generated: what to bake, and what the bake must meet."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -64,6 +65,7 @@ class Shot:
     correction: Correction | None = None  # for a rig that the writer cannot follow exactly
     modes: tuple[Mode, ...] = ()  # if a switch is thrown inside the range
     kept_arms: KeptArms | None = None
+    beside: Callable[["Shot", SolvedChannels], SolvedChannels] | None = None  # adds the bones that are not the body's
 
     def rows_of(self, frames: Array) -> Array:
         """The nearest model frames to those of these scene frames that are in the shot."""
@@ -112,7 +114,8 @@ class Shot:
         kept = kept and kept | self._kept_on_fingers(small, kept)
         props = self._props(result, clip)
         made = SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes, props)
-        return replace(made, empties=character.empties_for(shown, left | character.controls.held))
+        made = replace(made, empties=character.empties_for(shown, left | character.controls.held))
+        return self.beside(self, made) if self.beside else made
 
     def _props(self, result: Result, clip: Clip) -> dict[str, Array]:
         found: dict[str, Array] = {}

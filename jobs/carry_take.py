@@ -51,7 +51,7 @@ class Carried:
     shot: Shot
     result: pipeline.Result
     skipped: tuple[int, ...]  # the fingers that the source lacks
-    extras: Extras
+    lost: list[str]  # what moves in the source, and has no place on the rig
 
 
 @dataclass(frozen=True)
@@ -124,13 +124,13 @@ def carry(asked: Take, blank: Shot, setting: Setting, progress: Progress) -> Car
     if asked.performer and not carried.moves and not whole.moves(take):
         raise FootfallError("It has no body motion.")
     lacking = (joint for joint in figure.fingers if figure.skeleton.names[joint] not in performer.figure.skeleton.names)
-    return Carried(shot, replace(result, course=course), tuple(lacking), carried)
+    return Carried(
+        helper_bones.with_helpers(shot, carried), replace(result, course=course), tuple(lacking), carried.lost
+    )
 
 
 def channels(carried: Carried, _progress: Progress) -> SolvedChannels:
-    shot, own = carried.shot, carried.extras
-    made = helper_bones.with_channels(shot.make(carried.result, carried.skipped), own.rotations, own.locations)
-    return replace(helper_bones.following(shot, made), scales=own.scales)
+    return carried.shot.make(carried.result, carried.skipped)
 
 
 def _ends(clip: Clip, theirs: Figure, ours: Figure, setting: Setting) -> Keys:

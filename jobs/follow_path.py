@@ -95,6 +95,7 @@ def follow_path(
             transaction.notes.append(
                 f"{engine} cannot aim at a pose, so DIRECT made the frames round any key poses, proxies and styles"
             )
+        shot = shot if request.keys else helper_bones.with_helpers(shot)  # with key poses, they are the animator's
         made, marks = yield partial(_generate, shot, request, loader)
         stage.add_motion(obj, shot, made)
         spans, metre = [list(each.span) for each in markers], shot.character.space.metre
@@ -176,9 +177,7 @@ def _generate(
     request = replace(request, library=loader(progress)) if loader else request
     result = pipeline.generate(shot.character.space.figure, request, progress)
     assert result.request.path is not None
-    made = shot.make(result)
-    # With key poses, the helper bones are the animator's to pose.
-    return made if request.keys else helper_bones.following(shot, made), _marks(shot, result.request.path)
+    return shot.make(result), _marks(shot, result.request.path)
 
 
 def _marks(shot: Shot, path: Path) -> list[list[float]]:

@@ -20,8 +20,10 @@ from ..motion.errors import FootfallError
 from ..motion.request import Progress
 from ..retarget.controls.rebase import root_bone
 from ..retarget.controls.rig import Place
+from ..retarget.extras import Extras
 from . import lookup
 from .job import Job, Outcome
+from .retarget import refuse_if_on_empties
 from .transaction import BakeTransaction
 
 FOOTFALLS = ("Foot_L", "Foot_R")
@@ -39,6 +41,7 @@ def locomotion_set(
         raise FootfallError(
             f'A locomotion set is for two legs, and "{obj.name}" has four. Make its cycles with Follow Path and Loop.'
         )
+    refuse_if_on_empties(transaction)
     first = np.array([float(scene.frame_start)])
     with transaction.evaluator() as evaluator:
         reader = transaction.reader(evaluator)
@@ -108,8 +111,8 @@ def _generate(blank: Shot, asked: SetRequest, progress: Progress) -> dict[str, t
         times = blank.times[0] + np.arange(asked.frames(last) + 1)
         shot = Shot(blank.character, times, np.linspace(0, last, len(times)), blank.base, blank.pins, delivery)
         misses = [replace(each, subject=f"{name}: {each.subject}") for each in result.misses]
-        solved = shot.make(replace(result, misses=misses))
-        made[name] = shot, helper_bones.following(shot, helper_bones.with_channels(solved, fingers, {}))
+        shot = helper_bones.with_helpers(shot, Extras(fingers))
+        made[name] = shot, shot.make(replace(result, misses=misses))
     return made
 
 

@@ -58,6 +58,8 @@ def retarget(
             found = source_takes.read(each, scene, options.pattern, warnings)
             takes += (yield partial(source_takes.measured_together, found)) if len(found) > 1 else found
 
+    if len(takes) > 1:
+        refuse_if_on_empties(transaction)
     count, made, lost = max(len(origins), len(takes)), {}, list[str]()
     for number, take in enumerate(takes):
         with _skipping(_label(take), count, warnings):
@@ -67,7 +69,7 @@ def retarget(
                 with transaction.evaluator() as evaluator:
                     carried = replace(carried, shot=replace(carried.shot, base=evaluator.sample(carried.shot.times)))
             made[take] = carried.shot, (yield partial(carry_take.channels, carried))
-            lost += carried.extras.lost
+            lost += carried.lost
     if transaction.new_action and len(made) > 1:  # each action holds what any other moves
         for _, solved in made.values():
             keyed = [(bone, name) for bone, name, _ in bake.properties(obj, character.rig, solved.delivered)]
@@ -94,6 +96,15 @@ def retarget(
         )
     quoted = [f'"{name}"' for name in names]
     return Outcome(f"Retargeted to the action{'s' * (len(names) > 1)} {_listed(quoted)}", warnings)
+
+
+def refuse_if_on_empties(transaction: BakeTransaction) -> None:
+    """For a job that makes several actions."""
+    for empty in transaction.empties.found[:1]:
+        raise FootfallError(
+            f'The IK of "{transaction.obj.name}" aims at the Empty "{empty.name}", which can hold only one clip. '
+            "Give the IK a bone as its target."
+        )
 
 
 def _target(character: Character, mirror: bool, takes_scale: bool) -> extras.Target:
