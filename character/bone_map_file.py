@@ -3,6 +3,7 @@
 import json
 import math
 from pathlib import Path
+from typing import Any
 
 import bpy
 
@@ -31,6 +32,13 @@ def save(obj: bpy.types.Object, path: Path) -> None:
         raise FootfallError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
 
 
+def _number(preset: dict[str, Any], name: str, default: float | None = None) -> float:
+    value = preset[name] if default is None else preset.get(name, default)
+    if not (isinstance(value, int | float) and math.isfinite(value)):
+        raise ValueError(f'"{name}" must be a finite number, and is {json.dumps(value)[:60]}')
+    return float(value)
+
+
 def load(obj: bpy.types.Object, path: Path) -> None:
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -38,13 +46,11 @@ def load(obj: bpy.types.Object, path: Path) -> None:
         preset = json.loads(path.read_bytes())
         if preset["format"] != FORMAT:
             raise ValueError("it is another kind of file")
-        if preset["version"] > VERSION:
+        if _number(preset, "version") > VERSION:
             raise FootfallError(f"{path.name} is from a newer Footfall (format {preset['version']}). Update Footfall.")
         roles = {role: str(bone or "") for role, bone in preset["roles"].items()}
         is_animal = preset.get("legs", 2) == 4
-        offsets = float(preset.get("arm_spacing", 0)), float(preset.get("hip_height", 0))
-        if not all(map(math.isfinite, offsets)):
-            raise ValueError("arm_spacing and hip_height must be finite")
+        offsets = _number(preset, "arm_spacing", 0), _number(preset, "hip_height", 0)
         if unknown := sorted(set(roles) - set(ANIMAL_ROLES if is_animal else ROLES)):
             raise ValueError(f"{unknown[0]} is not a role")
     except OSError as error:

@@ -192,6 +192,11 @@ def test_a_manifest_as_spreadsheets_save_it_reads_the_same(clips, manifest):
     assert [(each.file, each.tags) for each in manifests.entries(clips)] == [("walk.bvh", ("walk", "turn"))]
 
 
+def test_a_manifest_is_found_in_any_letter_case(clips):
+    (clips / "Manifest.CSV").write_text("file,tags\nwalk.bvh,turn\n")
+    assert [each.tags for each in manifests.entries(clips)] == [("turn",)]
+
+
 def test_a_damaged_archive_is_named(clips):
     (clips / "manifest.csv").write_text("file\nwalk.bvh\n")
     (clips / "takes.tar.xz").write_bytes(b"cut off")

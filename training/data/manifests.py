@@ -64,8 +64,9 @@ def entries(root: Path) -> list[Entry]:
         raise FootfallError(f"{root} is not a folder. Give a folder of BVH, FBX or glTF clips.")
     root = root.resolve()
     found = [
-        _entry(root, folder, row)
+        _entry(home, folder, row)
         for folder in _folders(root)
+        for home in [folder if _manifest_of(folder).exists() else root]
         for row in _rows(folder)
         if "in_place" not in row.get("tags", "").split()
     ]
@@ -83,7 +84,7 @@ def entries(root: Path) -> list[Entry]:
 def digests(root: Path, found: list[Entry]) -> list[tuple[str, str]]:
     """Of every file that the entries come from. They are the same after the folder is copied or renamed."""
     folders = {entry.folder for entry in found}
-    files = {entry.folder / entry.file for entry in found} | {folder / MANIFEST for folder in folders}
+    files = {entry.folder / entry.file for entry in found} | {_manifest_of(folder) for folder in folders}
     files |= {path for folder in folders for path in folder.glob("*.tar.xz")}
     return [(os.path.relpath(path, root.resolve()).replace(os.sep, "/"), _digest(path)) for path in sorted(files)]
 
@@ -108,9 +109,14 @@ def _take(entry: Entry) -> str:
     return "_".join(Path(entry.file).stem.split("_")[:2])
 
 
+def _manifest_of(folder: Path) -> Path:
+    """In any letter case, as on Windows. It may not exist."""
+    return min((path for path in folder.iterdir() if path.name.lower() == MANIFEST), default=folder / MANIFEST)
+
+
 def _rows(folder: Path) -> list[dict[str, str]]:
-    if (folder / MANIFEST).exists():
-        return _manifest(folder / MANIFEST)
+    if (manifest := _manifest_of(folder)).exists():
+        return _manifest(manifest)
     return [
         {"file": path.name}
         for path in sorted(folder.iterdir())
@@ -134,9 +140,8 @@ def _manifest(path: Path) -> list[dict[str, str]]:
     raise FootfallError(f'{path} has no column called "file". Add one, or delete it to use every clip in its folder.')
 
 
-def _entry(root: Path, folder: Path, row: dict[str, str]) -> Entry:
+def _entry(home: Path, folder: Path, row: dict[str, str]) -> Entry:
     tags = tuple(row.get("tags", "").lower().replace(",", " ").split())
-    home = folder if (folder / MANIFEST).exists() else root
     subject = row.get("subject") or ""
     weight = SET_WEIGHTS.get(folder.name, 3.0) * max((SCARCE.get(tag, 1.0) for tag in tags), default=1.0)
     if re.fullmatch(r"1?\d([.,]\d*)? *(hz|fps)?", row.get("sampled_hz", ""), re.IGNORECASE):  # under 20
@@ -170,7 +175,7 @@ def read(entry: Entry, archived: bytes | None) -> bytes:
 
 
 def _unpack(folder: Path, names: set[str]) -> Iterator[tuple[str, bytes]]:
-    for path in sorted(folder.glob("*.tar.xz")) if (folder / MANIFEST).exists() else ():
+    for path in sorted(folder.glob("*.tar.xz")) if _manifest_of(folder).exists() else ():
         try:
             with tarfile.open(path, "r:xz") as archive:
                 for member in archive:
