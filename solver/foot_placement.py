@@ -12,6 +12,7 @@ from ..motion.footprints import Footprint
 from ..motion.path import Ground, turned
 from ..motion.request import Request
 from ..motion.skeleton import Clip
+from . import shuffles
 from .shoes import shoe_of
 from .terms.ground import stooping
 from .terms.pose import pinned_legs
@@ -30,10 +31,8 @@ APART = 0.095  # metres between the middle lines of planted feet, which nine in 
 
 def place(clip: Clip, body: Body, request: Request) -> list[Footprint]:
     """A footprint for each plant in the clip's contacts. Those that the request pins are exactly where it says."""
-    pinned, placed = (
-        pinned_legs(request.keys, body, len(clip)),
-        footprints.find(_bearing(clip, body), body, list(request.floors)),
-    )
+    pinned = pinned_legs(request.keys, body, len(clip))
+    placed = footprints.find(shuffles.with_steps(_bearing(clip, body), body, pinned), body, list(request.floors))
     placed = _spaced(body, _widened(clip, body, placed, pinned) if request.avoid else placed, pinned)
     if request.ground is not None:
         levels, trodden = (

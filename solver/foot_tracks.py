@@ -11,7 +11,6 @@ from ..motion.arrays import (
     X,
     Y,
     Z,
-    bracket,
     dot,
     freedom,
     interpolate,
@@ -27,6 +26,7 @@ from ..motion.contacts import anchors
 from ..motion.footprints import Footprint
 from ..motion.path import Ground
 from ..motion.skeleton import FPS, Clip
+from . import shuffles
 from .shoes import Shoe, boot_depth, shoe_of
 
 CLEARANCE = 0.012
@@ -38,8 +38,6 @@ RISER = 0.06  # metres, from which a change in the ground is a step
 BRAKING = np.array([0.1, 0.3, 0.5, 0.45])  # how far ahead a landing foot is put on its last frames, in its last steps
 STOPPING = np.array([0.15, 0.5, 0.9, 1.0])  # the same, for a foot that is to come straight down
 LONGEST_BOUND = 12  # frames that a running body is in the air
-SHUFFLE = 6  # the fewest frames in which a planted foot shifts
-SHUFFLE_SPEED = 0.02  # metres, for each frame more
 TOE_BEND = 0.9  # radians
 STRAIGHTEST = {3: 0.988, 4: 0.965}  # of a leg's length, by its number of joints; beyond it the knee would snap
 SLACK = 0.002  # metres further that a planted leg may stretch, which covers the solver's tolerance
@@ -138,8 +136,8 @@ def _rolling(clip: Clip, body: Body, foot: int, own: list[Footprint], pinned: Ar
     length = norm(np.diff(joints, axis=1)).sum(1)
     shoe = shoe_of(body, leg)
     rotation = _levelled(clip.poses.rotations[:, leg.end], normals, flat, freedom(posed, 4))
-    burden = _burden(clip, body, foot)
-    rotation = _pivoted(rotation, leg, joints[:, -1], flat & posed, pinned, burden)
+    burden = shuffles.burden(clip, body, foot)
+    rotation = shuffles.pivoted(rotation, leg, joints[:, -1], flat & posed, pinned, burden)
     track = FootTrack(
         shoe,
         _rolled_less(rotation, shoe, joints, freedom(pinned, 8)),
@@ -162,39 +160,6 @@ def _rolling(clip: Clip, body: Body, foot: int, own: list[Footprint], pinned: Ar
         track, pressed=np.maximum(planted, smoothstep(1 - (ball - 0.01) / max(0.06, 1.2 * shoe.toe_length)))
     )
     return replace(track, ankle=_ankle_track(track, leg, own, pinned, burden))
-
-
-def _burden(clip: Clip, body: Body, foot: int) -> Array:
-    """How much nearer the hips are to being over this foot than over the other of its pair."""
-    away = [norm((clip.poses.positions[:, body.legs[each].end] - clip.root)[:, :2]) for each in (foot ^ 1, foot)]
-    return away[0] - away[1]
-
-
-def _pivoted(rotation: Array, leg: Limb, ankle: Array, flat: Array, pinned: Array, burden: Array) -> Array:
-    """The foot's rotation. Where it is `flat`, it keeps still and turns once on its way to each key."""
-    rotation = rotation.copy()
-    for start, stop in runs(flat):
-        time, knots = np.arange(start, stop), np.union1d([start, stop - 1], start + np.flatnonzero(pinned[start:stop]))
-        if len(knots) > 1 and (is_sparse := (np.diff(knots) > SHUFFLE)[bracket(knots, time)[0]]).any():
-            soles = ankle[knots, None] + quat.rotate(rotation[knots, None], np.asarray(leg.soles))
-            clock = _shuffle_clock(knots, norm(np.diff(soles, axis=0)).max(1), burden)
-            rotation[time[is_sparse]] = quat.interpolate(knots, rotation[knots], clock[is_sparse], ease=True)
-    return rotation
-
-
-def _shuffle_clock(knots: Array, distances: Array, burden: Array) -> Array:
-    """A time for each frame from the first knot to the last, for a planted foot that goes `distances` between them.
-
-    Friction holds a foot, so it cannot creep. The time stands still, and catches up while the foot bears least.
-    """
-    clock = np.arange(knots[0], knots[-1] + 1.0)
-    for start, end, distance in zip(knots.tolist(), knots[1:].tolist(), distances):
-        if (frames := SHUFFLE + int(distance / SHUFFLE_SPEED)) < end - start:
-            borne = np.convolve(burden[start : end + 1], np.full(frames + 1, 1 / (frames + 1)), "valid")
-            first = np.argmin(borne + 0.01 * np.linspace(-1, 1, len(borne)) ** 2)  # in doubt, half-way
-            shares = np.clip((np.arange(end - start) - first) / frames, 0, 1)
-            clock[start - knots[0] : end - knots[0]] = start + (end - start) * shares
-    return clock
 
 
 def _levelled(rotation: Array, normals: Array, flat: Array, free: Array) -> Array:
@@ -251,7 +216,7 @@ def _ankle_track(track: FootTrack, leg: Limb, footprints: list[Footprint], pinne
         placed += each.place
         if (keyed := anchors(pinned, each.start, each.stop)).any():  # it stands where the key poses put it
             time, knots, offsets = np.arange(len(keyed)), np.flatnonzero(keyed), (ankle[frames] - placed)[keyed]
-            clock = _shuffle_clock(knots, norm(np.diff(offsets, axis=0)), burden[frames])
+            clock = shuffles.clock(knots, norm(np.diff(offsets, axis=0)), burden[frames])
             held = interpolate(knots, offsets, clock[(time - knots[0]).clip(0, len(clock) - 1)], ease=True)
             held[:, 2] *= 1 - smoothstep(np.maximum(time[keyed][0] - time, time - time[keyed][-1]) / 6)
             placed += held
