@@ -13,6 +13,7 @@ from ..windowed import windows
 from .step_planner import plan
 
 SURE_DOUBT = 0.2
+SHORT_STEP = (0.08, 0.3)  # metres. Left to choose, the network glides a foot over such a way
 
 
 def generate(request: Request, pack: Path, progress: Progress) -> Clip:
@@ -28,6 +29,7 @@ def generate(request: Request, pack: Path, progress: Progress) -> Clip:
         for gap in window.gaps:
             frames = slice(gap.start, gap.end + 1)
             ruled = (certain[frames] != OPEN).all(1).any()
+            ruled |= gap.end - gap.start >= 8 and ((gap.strides > SHORT_STEP[0]) & (gap.strides < SHORT_STEP[1])).any()
             if gap.end - gap.start > SURE or steps.doubt[gap.start] > SURE_DOUBT or ruled or inputs["path_given"][0]:
                 inputs["planted_given"][frames] = 1
         axes, root, touching = (output[0, : len(certain)] for output in body(window.padded()))

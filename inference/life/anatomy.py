@@ -11,7 +11,7 @@ from . import residual
 
 LONGEST_STRIDE_FLIGHT = 6  # frames; longer in the air is a jump
 ON_FLOOR_SHARE = 0.25  # of the residual, for a body that rests on more than its feet
-RISE_SHARE = 0.5  # of the hips' rise and fall, of which an engine's steps already have most
+RISE_SHARE = 0.7  # of the hips' rise and fall, of which an engine's steps already have most
 RESTING_SHARE = 0.1  # of an arm's residual, while its hand rests on the body
 TOUCHING = 0.22  # metres from a wrist to the bone inside what it rests on
 HANGING_ELBOW, TIGHTEST_ELBOW = 0.6, 2.6  # radians of bend

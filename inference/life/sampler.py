@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ...motion.arrays import Array, freedom, smooth, spline
+from ...motion.arrays import Array, freedom, smooth
+from ...motion.body import HUMAN
 from ...motion.request import Request
 from ...motion.skeleton import Clip
 from ...planning.gaps import with_standing_ends
@@ -14,8 +15,12 @@ from .features import BANDS, STRIDE, describe
 
 PACK = "life"
 IMPACT_CLEARANCE = 6  # frames over which life fades out at an impact, whose speed it must not change
-# Chosen on the validation performers: at the model's own spread, motion over 3 Hz is livelier than capture.
-TEMPERATURE, BLUR = 0.72, 1.2  # a share of that spread, and frames
+# Chosen on the validation performers. Quick turns of the trunk, shoulder and elbow add up at the hand, where a real
+# arm's inertia would damp them. So joints further out are blurred more.
+TEMPERATURE = 0.76  # a share of the model's own spread
+BLURS = {"upper_arm": 1.0, "forearm": 1.4, "hand": 1.4}  # frames
+TRUNK_BLUR = 0.6
+LOBES = 3  # of the kernel that fills the frames between samples
 BLOCK = 32  # samples of noise that are drawn from one seed
 
 
@@ -44,11 +49,27 @@ def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
         "noise": noise(request.seed, (request.first_frame + frames[0]) // STRIDE, len(frames)),
     }
     mean, departure = packs.network(pack, PACK, "life.onnx")(inputs)
-    sampled = smooth(spline(frames, (mean + TEMPERATURE * departure).astype(float), np.arange(len(clip))), BLUR)
+    sampled = _blurred(_on_every_frame(mean + TEMPERATURE * departure, frames[0], len(clip)))
     sampled = anatomy.held_in(clip, sampled, keys.frames[keys.whole]) if request.path is None else sampled
     clear = freedom(np.isin(np.arange(len(clip)), request.impacts), IMPACT_CLEARANCE)
     amount = (smooth(request.dial("life"), 2.0) * clear)[:, None]
     return residual.zero_on_keys(sampled * amount * anatomy.leeway(clip, keys.frames[keys.whole]), keys)
+
+
+def _on_every_frame(samples: Array, first: int, length: int) -> Array:
+    """By a Lanczos kernel. A cubic would weaken the quickest movement, and echo it as jitter."""
+    places = (np.arange(length) - first) / STRIDE
+    rows = np.floor(places).astype(int)[:, None] + np.arange(1 - LOBES, LOBES + 1)
+    weights = np.sinc(away := places[:, None] - rows) * np.sinc(away / LOBES)
+    return np.einsum("fk,fkc->fc", weights / weights.sum(1, keepdims=True), samples[rows.clip(0, len(samples) - 1)])
+
+
+def _blurred(sampled: Array) -> Array:
+    blurs = np.repeat([*(BLURS.get(HUMAN.roles[joint], TRUNK_BLUR) for joint in residual.JOINTS), TRUNK_BLUR], 3)
+    result = np.empty_like(sampled)
+    for blur in np.unique(blurs):
+        result[:, blurs == blur] = smooth(sampled[:, blurs == blur], blur)
+    return result
 
 
 def noise(seed: int, first: int, count: int) -> Array:
