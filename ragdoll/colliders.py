@@ -12,7 +12,7 @@ from . import mujoco_model
 from .mujoco_model import WORLD
 
 IMMOVABLE = 1e5  # kg, of an animated collider
-THROWN_FRICTION = 0.6
+THROWN_FRICTION = 0.25  # as between two of Blender's rigid bodies with default settings
 JUMP = 60.0  # m/s: a collider keyed to go faster is cut to its new place, and not swung there
 FIXED, ANIMATED, THROWN, OWN = range(4)  # groups of shapes, which rays can tell apart
 

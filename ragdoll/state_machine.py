@@ -27,7 +27,7 @@ LONGEST_DOWN = 4 * FPS
 REACH = 0.24  # metres: the furthest off that the body is shown its plan
 STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it makes a new one
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
-ASTRAY = 0.12  # metres by which its stance may differ from the plan's once it has halted
+ASTRAY = 0.12  # metres by which its stance may differ from the plan's, once it has halted or to get a new plan
 STEADIED = 0.3  # the assist that holds a landing or a sudden stop
 TOPPLED = 0.45  # metres that it leans out from its feet, more than its plan does
 
@@ -238,7 +238,10 @@ class Director:
             return False
         upright = quat.rotate(wanted.rotations[0, PELVIS], np.eye(3)[2])[2] > 0.7
         far = norm((state.centre - wanted.centre)[0]) > 2 * STRAYED and self.drive.abandoned < 0.5
-        return bool(upright and (far or norm((state.velocity - wanted.velocity)[0]) < 0.6))
+        # A new plan starts in the old one's stance. Feet that are elsewhere would be dragged into that.
+        stance = quat.rotate(quat.yaw(turn), np.diff(wanted.feet[0], axis=0)) - np.diff(state.places[0, FEET], axis=0)
+        is_steady = norm((state.velocity - wanted.velocity)[0]) < 0.6 and norm(stance)[0] < ASTRAY
+        return bool(upright and (far or is_steady))
 
     def _keep_up(self, frame: int, state: State) -> None:
         """A body that is far from its plan is not pulled to it. It gets a new plan, from where it is."""

@@ -1,5 +1,7 @@
 """How the ragdoll moves, through the operator and the shipped model."""
 
+import json
+
 import bpy
 import numpy as np
 import pytest
@@ -61,7 +63,7 @@ def test_the_policy_survives_pushes_that_fell_plain_tracking():
 def test_a_shove_moves_it_and_it_recovers(rig, build):
     found = simulate(build(rig))
     assert not found.events
-    assert found.errors[:55].max() < 6 and found.errors[70:130].max() > 10 and found.errors[-45:].max() < 6
+    assert found.errors[:55].max() < 6 and found.errors[70:130].max() > 10 and found.errors[-60:].max() < 6
     assert found.measures.slide <= 4 and found.sunk < 3
 
 
@@ -179,9 +181,7 @@ def test_rigify_falls_through_its_controls(scene, mode):
 
 @pytest.mark.parametrize("file", ["unreal_bot", "kaykit_rogue"])
 def test_other_peoples_rigs_fall_and_get_up(scene, shared, file):
-    from test_shared_rigs import load
-
-    rig, _ = load(shared, file)
+    rig = rigs.imported(shared / "rigs" / json.loads((shared / "rigs/rigs.json").read_text())["rigs"][file]["file"])
     rigs.drop_animation(rig)
     found = simulate(scenes.heavy_crate(rig))
     assert found.events == ["fell", "rose"] and found.errors[:55].max() < 10 and found.sunk < 3
