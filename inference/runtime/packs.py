@@ -50,6 +50,8 @@ def manifest(folder: Path, engine: str | None = None) -> dict[str, Any]:
             )
         made_for, files = found["engine"], found["files"].keys()
         sound = version >= 1 and made_for.isidentifier() and files and all(Path(each).name == each for each in files)
+    except json.JSONDecodeError as error:
+        raise _refusal(folder, f"{MANIFEST} is damaged on line {error.lineno}") from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         sound = False
     if not sound:

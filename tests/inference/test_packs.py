@@ -44,6 +44,7 @@ def put(pack, file, data):
         (lambda pack: change(pack, version=2, files=None), r"from a newer Footfall \(format 2\)"),
         (lambda pack: change(pack, engine="pfnn"), "is for pfnn, not learned_matching"),
         (lambda pack: change(pack, files={"../stepper.onnx": ""}), "pack.json is damaged"),
+        (lambda pack: (pack / "pack.json").write_text('{\n"version": 1,\n}'), "pack.json is damaged on line"),
         (lambda pack: (pack / "pack.json").unlink(), "pack.json is missing"),
         (lambda pack: (pack / "stepper.onnx").unlink(), "stepper.onnx is missing"),
         (lambda pack: (pack / "stepper.onnx").write_bytes(b"cut"), "stepper.onnx is damaged"),
