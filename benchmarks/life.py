@@ -9,6 +9,7 @@ import numpy as np
 from ..motion import measures
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
+from ..motion.skeleton import FPS
 from ..samples import mannequin
 from ..training.data import corpus, manifests
 from . import captured, naturalness
@@ -16,6 +17,8 @@ from .measure import track
 
 SPACING = 30
 LIVES = (0.0, 1.0)
+PLOTTED_KINDS = ("walk", "everyday", "dance", "sport and fight")
+PLOTTED_JOINTS = {"hips": "hips", "head": "head", "hand.R": "wrist", "shin.L": "knee", "foot.L": "ankle"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ def _told_apart(labelled: list[tuple[Array, bool, str]]) -> float:
     return naturalness.accuracy(np.concatenate(rows), labels, performers)
 
 
-def report(data: Path, split: str, most: int, library: str) -> None:
+def report(data: Path, split: str, most: int, library: str, plot: Path | None = None) -> None:
     entries, rig = manifests.entries(data), mannequin.add(bpy.context)
     performers = {entry.name: entry.performer for entry in entries}
     kinds = {
@@ -79,6 +82,29 @@ def report(data: Path, split: str, most: int, library: str) -> None:
             print(f"| {kind} | {len(trials)} | {life:g} |" + "".join(f" {x:.2f} |" for x in _ratios(trials, life)))
     if len({each.performer for each in every}) > 1:
         _report_naturalness(every)
+    if plot:
+        _plot({kind: trials[len(trials) // 2] for kind, trials in kinds.items()}, plot)
+
+
+def _plot(trials: dict[str, Trial], out: Path) -> None:
+    """The speeds of some joints beside the capture's, for one take of each of a few kinds."""
+    from matplotlib.figure import Figure
+
+    kinds = [each for each in PLOTTED_KINDS if each in trials] or list(trials)[:4]
+    figure = Figure((3.2 * len(kinds), 7), layout="constrained")
+    for kind, column in zip(kinds, figure.subplots(len(PLOTTED_JOINTS), len(kinds), sharex="col", squeeze=False).T):
+        motions = {"capture": trials[kind].solved} | {f"Life {life:g}": trials[kind].ours[life] for life in LIVES}
+        for axes, (name, label) in zip(column, PLOTTED_JOINTS.items()):
+            for (source, joints), colour in zip(motions.items(), ("black", "lightsteelblue", "tab:orange")):
+                speeds = norm(np.diff(joints[: 5 * SPACING + 1, measures.JOINTS.index(name)], axis=0)) * FPS
+                axes.plot(np.arange(len(speeds)) + 0.5, speeds, color=colour, label=source, linewidth=1.2)
+            axes.set(ylabel=f"{label}, m/s" * (kind == kinds[0]), xticks=range(0, len(speeds) + 1, SPACING))
+            axes.grid(axis="x")
+        column[0].set(title=kind)
+        column[-1].set(xlabel="frame, with a key on each line")
+    figure.axes[0].legend()
+    figure.savefig(out, dpi=85)
+    print(f"Wrote {out}")
 
 
 def _report_naturalness(trials: list[Trial]) -> None:
