@@ -38,13 +38,17 @@ def _is_tripped(curve: bpy.types.FCurve, rows: Array) -> bool | None:
     return key and bool((bits & TRIPWIRE_BITS != TRIPWIRE).any())
 
 
+def _generated(view: ActionView) -> dict[Address, Array]:
+    """The places of each curve's generated keys."""
+    return {address: rows for address, curve in view.curves.items() if len(rows := _stamped_rows(curve))}
+
+
 def arm(view: ActionView) -> None:
     """Set the tripwire of each curve that has generated keys."""
-    for curve in view.curves.values():
-        if len(rows := _stamped_rows(curve)):
-            key, bits = _tripwire_key(curve, rows)
-            if key is not None and (bits & TRIPWIRE_BITS != TRIPWIRE).any():
-                key.handle_left.y, key.handle_right.y = (bits & ~TRIPWIRE_BITS | np.uint32(TRIPWIRE)).view(np.float32)
+    for address, rows in _generated(view).items():
+        key, bits = _tripwire_key(view.curves[address], rows)
+        if key is not None and (bits & TRIPWIRE_BITS != TRIPWIRE).any():
+            key.handle_left.y, key.handle_right.y = (bits & ~TRIPWIRE_BITS | np.uint32(TRIPWIRE)).view(np.float32)
 
 
 @dataclass(frozen=True)
@@ -54,14 +58,15 @@ class Keyed:
     pinned: dict[str, Array] = field(default_factory=dict)
     # Keying from a script deselects nothing, so these may just have been selected when another frame was keyed.
     doubtful: dict[str, Array] = field(default_factory=dict)
+    is_armed: bool = False  # no tripwire needs to be set again
 
 
 def keyed_again(view: ActionView) -> Keyed:
     """The generated keys that have been keyed again since the tripwires were set."""
-    generated = {address: rows for address, curve in view.curves.items() if len(rows := _stamped_rows(curve))}
+    generated = _generated(view)
     wires = {address: _is_tripped(view.curves[address], rows) for address, rows in generated.items()}
     if False in wires.values() and True not in wires.values():
-        return Keyed()
+        return Keyed(is_armed=True)
     selection = {
         each: gather(view.curves[each].keyframe_points, "select_control_point", dtype=bool) for each in generated
     }
@@ -100,7 +105,8 @@ def _is_boxed(selected: Array, found: Array) -> Array:
 
 def notice(view: ActionView) -> None:
     """Make the keys that have been keyed again the animator's, at once: the next keying would deselect them."""
-    keyed = keyed_again(view)
+    if (keyed := keyed_again(view)).is_armed:
+        return
     for (path, index), curve in view.curves.items():
         if path in keyed.pinned or path in keyed.doubtful:
             keys, points = view.outline((path, index)).copy(), curve.keyframe_points

@@ -21,6 +21,8 @@ HISTORY = 40  # frames of its own past that the planner sees
 CANDIDATES = 32
 TEMPERATURE = 0.8
 STATES = (np.arange(2**FEET)[:, None] >> np.arange(FEET)) & 1  # (state, feet)
+SIGNS, LIFTED = (2 * STATES - 1).astype(np.float32), (1 - STATES).astype(np.float32)  # as the network is told them
+BOTH = len(STATES) - 1  # the state with every foot down
 WIDEST_STANCE = 1.1  # how far the hips can travel over one planted foot
 WIDEST_TURN = 1.7  # radians that a foot turns in one step
 LONGEST_FLIGHT = 5
@@ -41,40 +43,48 @@ def plan(step: Network, survey: Array, certain: Array, gaps: list[Gap], random: 
     history = np.zeros((CANDIDATES, HISTORY + length, FEET), np.float32)
     forbidden = ((certain[:, None] != OPEN) & (certain[:, None] != STATES)).any(-1) * 1e9
     noise = random.gumbel(size=(length, CANDIDATES, len(STATES))) - forbidden[:, None]
-    doubt, rows = np.zeros(length), np.arange(CANDIDATES)
+    doubt, is_open = np.zeros(length), (certain == OPEN).any(1)
     for gap in gaps:
         if (settled := certain[gap.start : gap.end + 1]).min() != OPEN:
             history[:, HISTORY + gap.start : HISTORY + gap.end + 1] = 2 * settled - 1
             continue
-        lifted = np.zeros((CANDIDATES, FEET), np.float32)
-        state, flown, straddled = None, np.zeros(CANDIDATES), np.zeros(CANDIDATES)
-        travels = gap.end - gap.start >= UNHURRIED - 4 and not gap.aloft
-        running = widen(gap.speeds > JOG * (1 if gap.is_timed else 0.8), 8) & (gap.speeds > JOG / 2)
-        for frame in range(gap.start + (gap.start > 0), gap.end + 1):
-            at = max(frame - gap.start - 1, 0)
-            odds, speed = noise[frame], gap.speeds[at]
-            if (certain[frame] == OPEN).any():
-                inputs = {"survey": survey[frame], "history": history[:, frame : frame + HISTORY], "lifted": lifted}
-                odds = odds + step(inputs)[0] / TEMPERATURE
-            if travels and state is not None:
-                odds[rows, state] -= HASTE * (gap.travel > 0.8 or gap.turn > WIDEST_TURN)
-                # On its way somewhere a body does not leap, and does not leave both feet behind.
-                odds[:, 0] -= 1e6 * ((flown >= LONGEST_FLIGHT) | (state == len(STATES) - 1) | ~running[at])
-                odds[:, -1] -= (
-                    1e6 * (straddled > DOUBLE_SUPPORT + min(3 * speed, 0.12)) * gap.is_timed * (speed > 0.1 / FPS)
-                )
-            state = odds.argmax(-1)
-            history[:, HISTORY + frame] = 2 * STATES[state] - 1
-            lifted += (1 - STATES[state]) * (frame > gap.start)
-            flown, straddled = (
-                (flown + 1) * (state == 0),
-                (straddled + speed) * (state == len(STATES) - 1) * (speed > 1e-4),
-            )
+        _sample(step, survey, is_open, noise, history, gap)
         options = history[:, HISTORY + gap.start : HISTORY + gap.end + 1] > 0
         oddity = np.abs(options - options.mean(0)).mean((1, 2))
         history[:] = history[_best(options, oddity, gap)]
         doubt[gap.start : gap.end + 1] = oddity.mean()
     return StepSchedule(history[0, HISTORY:] > 0, doubt)
+
+
+def _sample(step: Network, survey: Array, is_open: Array, noise: Array, history: Array, gap: Gap) -> None:
+    """Fill one gap of each candidate's `history`, a frame at a time. `noise` also rules out the forbidden states."""
+    lifted, (flown, straddled) = np.zeros((CANDIDATES, FEET), np.float32), np.zeros((2, CANDIDATES))
+    travels, first = gap.end - gap.start >= UNHURRIED - 4 and not gap.aloft, gap.start + (gap.start > 0)
+    running = (widen(gap.speeds > JOG * (1 if gap.is_timed else 0.8), 8) & (gap.speeds > JOG / 2)).tolist()
+    haste, speeds, rows = (
+        HASTE * (gap.travel > 0.8 or gap.turn > WIDEST_TURN),
+        gap.speeds.tolist(),
+        np.arange(CANDIDATES),
+    )
+    state = np.zeros(CANDIDATES, int)
+    for frame in range(first, gap.end + 1):
+        at = max(frame - gap.start - 1, 0)
+        odds, speed = noise[frame], speeds[at]
+        if is_open[frame]:
+            inputs = {"survey": survey[frame], "history": history[:, frame : frame + HISTORY], "lifted": lifted}
+            odds = odds + step(inputs)[0] / TEMPERATURE
+        if travels and frame > first:
+            odds[rows, state] -= haste
+            # On its way somewhere a body does not leap, and does not leave both feet behind.
+            odds[:, 0] -= 1e6 * ((flown >= LONGEST_FLIGHT) | (state == BOTH)) if running[at] else 1e6
+            if gap.is_timed and speed > 0.1 / FPS:
+                odds[straddled > DOUBLE_SUPPORT + min(3 * speed, 0.12), BOTH] -= 1e6
+        state = odds.argmax(-1)
+        history[:, HISTORY + frame] = SIGNS.take(state, 0)
+        if frame > gap.start:
+            lifted += LIFTED.take(state, 0)
+        if travels:
+            flown, straddled = (flown + 1) * (state == 0), (straddled + speed) * ((state == BOTH) & (speed > 1e-4))
 
 
 def _best(options: Array, oddity: Array, gap: Gap) -> int:
