@@ -21,12 +21,13 @@ from .motion.errors import FootfallError
 from .motion.footprints import Footprint
 from .motion.request import Keys, Progress, Request, no_progress
 from .motion.skeleton import Clip
-from .planning import path_fitting
+from .planning import flights, path_fitting
 from .planning.plan import plan
 from .retarget import touches
 from .retarget.figure import Figure
 from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transfer
 from .solver import carrying, gaze
+from .solver.polish import polished
 from .solver.residuals import Miss
 from .solver.solve import solve
 from .solver.terms.limits import within_range
@@ -67,6 +68,7 @@ def _generated(figure: Figure, request: Request, progress: Progress, notes: list
     clip = engines.generate(replace(request, keys=keys and keys_on_model(figure, keys)), model.body, progress, notes)
     clip = path_fitting.over_ground(transfer(clip, model, figure), figure.body, request)
     clip = within_range(clip, figure.body, request.keys)
+    request = replace(request, flights=flights.found_in(clip, figure.body, request, keyed_only=True))
     clip, request = gaze.with_head_turned(clip, figure.body, request)
     return replace(_solved(clip, figure, carrying.with_targets(clip, figure.body, request)), notes=notes)
 
@@ -137,6 +139,19 @@ def fix_feet(figure: Figure, clip: Clip, request: Request) -> Result:
     near = request.ground is None and abs(level) < 0.15
     clip = replace(clip, root=clip.root - level * near * Z, contacts=touching * 1.0)
     return _solved(clip, figure, replace(request, floors=(0.0 if near else level,)))
+
+
+def polish(figure: Figure, clip: Clip, request: Request, physics: Array, overlap: Array) -> Result:
+    """Weight and follow-through for motion from anywhere: so much of each, by frame and for `overlap` by joint."""
+    body, touching = figure.body, contacts.detect(figure.body, clip.poses)
+    level = float(np.median(contacts.floor(body, clip.poses, touching))) if touching.any() else 0.0
+    # Feet that only ever rest high up are on something, and the floor is where they come lowest.
+    level = min(level, max(float(body.soles(clip.poses)[..., 2].min()), 0))
+    request = replace(request, floors=(level * (not -0.06 < level < 0.02),))
+    clip = replace(clip, contacts=touching * 1.0)
+    request = replace(request, flights=flights.found_in(clip, body, request))
+    solution = polished(clip, body, request, physics, overlap)
+    return Result(solution.clip, solution.footprints, request, clip, misses=solution.misses)
 
 
 def restep(figure: Figure, clip: Clip, request: Request) -> Result:

@@ -110,12 +110,18 @@ class Shot:
         kept = self._kept(delivered, shown, result, carriage is not None)
         small = eyes.channels(character, list(self.eyes), result, self.model_times)
         small |= self.hands.channels(result, self.model_times, delivery.loop) if self.hands else {}
-        delivered = Channels(delivered.rotations | small, delivered.locations)
-        kept = kept and kept | self._kept_on_fingers(small, kept)
         props = self._props(result, clip)
         made = SolvedChannels(result, channels, goal, left, footprints, delivered, carriage, kept, notes, props)
         made = replace(made, empties=character.empties_for(shown, left | character.controls.held))
+        made = self.with_rotations(made, small)
         return self.beside(self, made) if self.beside else made
+
+    def with_rotations(self, made: SolvedChannels, rotations: dict[int, Array]) -> SolvedChannels:
+        """With those of bones outside the body: fingers, eyes and loose chains."""
+        delivered = Channels(made.delivered.rotations | rotations, made.delivered.locations)
+        return replace(
+            made, delivered=delivered, kept=made.kept and made.kept | self._kept_on_fingers(rotations, made.kept)
+        )
 
     def _props(self, result: Result, clip: Clip) -> dict[str, Array]:
         found: dict[str, Array] = {}

@@ -11,6 +11,7 @@ from ..benchmarks import (
     life,
     networks,
     paths,
+    physics,
     posed_shots,
     posing,
     production,
@@ -53,6 +54,7 @@ def run(options: Namespace) -> None:
         "networks": (networks.report, []),
         "speed": (lambda: speed.report(options.character, library), []),
         "ragdoll": (lambda: ragdoll.report(options.data), []),
+        "physics": (lambda: physics.report(options.data, options.takes), []),
         "robots": (lambda: robots.report(options.robot, options.walk), ["robot"]),
         "scale": (lambda: scale.report(options.data), []),
         # These take a quarter of an hour each, so they must be asked for.

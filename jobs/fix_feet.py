@@ -31,24 +31,22 @@ def _steps(start: float, end: float, scene: bpy.types.Scene) -> Array:
     return np.linspace(start, end, round((end - start) * scene_rate(scene)) + 1)
 
 
-def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> Job:
-    """The legs change, and whichever other parts must to keep clear of the body and the ground.
-
-    Where the animation goes on beyond the range, the pose on that edge stays.
-    """
+def read_motion(
+    obj: bpy.types.Object, scene: bpy.types.Scene, kind: str, recipe: Recipe
+) -> tuple[BakeTransaction, Shot, Clip, Request]:
+    """What a modifier starts from. Where the animation goes on beyond the range, the pose on that edge is a key."""
     first, last = nla.animated(obj)
     if first > last:
-        raise FootfallError(f'"{obj.name}" has no animation to fix. Key it, or retarget a clip to it.')
+        raise FootfallError(
+            f'"{obj.name}" has no animation to {kind.partition("_")[0]}. Key it, or retarget a clip to it.'
+        )
     ends = np.array([max(recipe.span[0], first), min(recipe.span[1], last)], float)
     if np.diff(ends)[0] * scene_rate(scene) < 4:
         raise FootfallError(f"The range holds too little of the animation, which is on frames {first:g} to {last:g}.")
-    delivery = replace(recipe.delivery, parts=tuple(sorted({*recipe.delivery.parts, "LEGS"})))
-    transaction = BakeTransaction(
-        obj, scene, "fix_feet", replace(recipe, start=ends[0], end=ends[1], delivery=delivery)
-    )
+    transaction = BakeTransaction(obj, scene, kind, replace(recipe, start=ends[0], end=ends[1]))
     bake.refuse_if_too_long(np.ptp(ends), transaction.mapped.figure.fingers.start)
     steps, floor = _steps(ends[0], ends[1], scene), lookup.floor(recipe)
-    joins = np.array([ends[0] > first + SAME_FRAME, ends[1] < last - SAME_FRAME]) & (not delivery.loop)
+    joins = np.array([ends[0] > first + SAME_FRAME, ends[1] < last - SAME_FRAME]) & (not recipe.delivery.loop)
     rows = np.array([0, len(steps) - 1])
     with transaction.evaluator() as evaluator:
         reader = transaction.reader(evaluator)
@@ -59,7 +57,14 @@ def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> J
         source = space.read(shot.base if len(steps) == len(shot.times) else evaluator.sample(steps))
     keys = Keys.whole_poses(rows[joins], source[rows[joins]]) if joins.any() else None
     terrain = floor and ground.read(floor, obj, space)
-    request = Request(len(source), keys, ground=terrain)
+    return transaction, shot, source, Request(len(source), keys, ground=terrain)
+
+
+def fix_feet(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe) -> Job:
+    """The legs change, and whichever other parts must to keep clear of the body and the ground."""
+    delivery = replace(recipe.delivery, parts=tuple(sorted({*recipe.delivery.parts, "LEGS"})))
+    transaction, shot, source, request = read_motion(obj, scene, "fix_feet", replace(recipe, delivery=delivery))
+    space, ends = shot.character.space, shot.times[[0, -1]]
     request = gather.constraints(request, transaction, shot, [], source.root, np.arange(len(source)))
     made = yield lambda _: _where_changed(shot, source, pipeline.fix_feet(space.figure, source, request))
     transaction.prepare(shot, made)()

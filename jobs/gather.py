@@ -10,7 +10,7 @@ from ..motion.arrays import Array
 from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Request
-from ..scene import dials, footprints, proxies
+from ..scene import dials, footprints, gravity, proxies
 from ..solver import loops
 from .transaction import BakeTransaction
 
@@ -41,6 +41,8 @@ def constraints(
         drifts=drifts,
         dials={**request.dials, **dials.keyed(scene, recipe, frames)},
         pins=footprints.pins(transaction.obj, scene, shot, transaction.replaced) if has_legs else [],
+        pull=gravity.pull(scene, shot.character.space),
+        rate=scene_rate(scene),
         loop=recipe.delivery.loop,
         avoid=recipe.avoid,
         first_frame=round(shot.times[0] * scene_rate(scene) - shot.model_times[0]),

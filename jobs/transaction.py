@@ -28,7 +28,13 @@ from .ik_empties import IkEmpties
 from .new_action import NewAction, hold
 from .update import snapshot
 
-ACTION_NAMES = {"inbetween": "In-between", "follow_path": "Path", "ragdoll": "Ragdoll", "fix_feet": "Fixed Feet"}
+ACTION_NAMES = {
+    "inbetween": "In-between",
+    "follow_path": "Path",
+    "ragdoll": "Ragdoll",
+    "fix_feet": "Fixed Feet",
+    "polish": "Polished",
+}
 
 
 @dataclass(frozen=True, eq=False)

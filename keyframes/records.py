@@ -22,7 +22,8 @@ from .recipe import Recipe
 VERSION = 2
 PROPERTY = "footfall_record"
 GENERATORS = ("inbetween", "follow_path")  # each replaces the other's keys
-MODIFIERS = ("ragdoll", "fix_feet", "carry")  # the last is on a prop that a character moves
+MODIFIERS = ("ragdoll", "fix_feet", "polish", "carry")  # the last is on a prop that a character moves
+CLEAN_UPS = ("fix_feet", "polish")  # modifiers that are quick, and that can go anywhere in the stack
 LABELS = {
     "carry": "A character's handling",
     "inbetween": "In-between",
@@ -30,6 +31,7 @@ LABELS = {
     "retarget": "Retarget",
     "ragdoll": "Ragdoll",
     "fix_feet": "Fix Feet",
+    "polish": "Polish",
 }
 
 

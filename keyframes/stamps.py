@@ -13,7 +13,16 @@ from . import fcurves
 from .fcurves import ALIGNED, FREE, GENERATED, KEYFRAME, SAME_FRAME
 
 # A filler keeps the shape of an eased curve outside a bake's range. These numbers are stored.
-KINDS = {"inbetween": 1, "retarget": 2, "follow_path": 3, "ragdoll": 4, "fix_feet": 5, "carry": 6, "filler": 15}
+KINDS = {
+    "inbetween": 1,
+    "retarget": 2,
+    "follow_path": 3,
+    "ragdoll": 4,
+    "fix_feet": 5,
+    "carry": 6,
+    "polish": 7,
+    "filler": 15,
+}
 FIELDS = ("back", "period", "amplitude")
 BLENDER_DEFAULTS = 1.70158, 4.1, 0.8
 RUNS, SHAPES = 1 << 11, 1 << 12

@@ -10,7 +10,7 @@ from .action import ActionView
 from .fcurves import SAME_FRAME, Address
 from .frames import among
 from .originals import Cover, Originals
-from .records import MODIFIERS, Bake, Record, family
+from .records import CLEAN_UPS, MODIFIERS, Bake, Record, family
 from .stamps import Stamp
 
 GUARD = 0.45  # frames; the key that ends the old curve before a jump lies within this of a bake, even when retimed
@@ -59,7 +59,7 @@ def undo(
     own = [each for each in record.bakes if each.kind in kinds and each.overlaps(start, end)]
     if kinds[0] in MODIFIERS:
         own = [each for each in own if each.shares_frames(start, end) or not join]
-        if kinds == ("fix_feet",):  # it can be used both under a ragdoll and over it
+        if kinds[0] in CLEAN_UPS:  # it can be used both under a ragdoll and over it
             own = [each for each in own if not _is_buried(each, stack, start, end)]
     floor = min((each.layer for each in own), default=np.inf) if kinds[0] in MODIFIERS else 0
     # A new ragdoll starts from the motion that the old one did, so none of the old one can stay.

@@ -12,9 +12,10 @@ from .beats import Gaze, Grip, Handling, Swing
 from .body import mirror, mirrored_joints
 from .constraints import Foothold, Ghost, Pin, Proxy, Touch, Walk
 from .dials import DIALS
+from .flight import Flight
 from .obstacles import Obstacle, Passer
 from .path import Ground, Path, level_ground
-from .skeleton import Clip, joined
+from .skeleton import FPS, GRAVITY, Clip, joined
 
 STYLES = tuple("NEUTRAL ZOMBIE INJURED SKIP CROUCH CRAWL SNEAK PROUD OLD HAPPY SAD ANGRY MARCH".split())
 OPEN = -1  # in a schedule of steps: the engine decides
@@ -104,7 +105,10 @@ class Request:
     avoid: bool = True  # keep the skin out of itself, the ground and the set
     engine: str = "AUTO"
     library: Any = None  # the folder of a model pack, or a Database for MATCHING
+    pull: float = GRAVITY / FPS**2  # gravity, in metres a frame each frame; zero for none
+    rate: float = 1.0  # these frames to one of the scene's, for messages
     # Planning adds these.
+    flights: list[Flight] = field(default_factory=list)
     walks: list[Walk] = field(default_factory=list)
     footholds: list[Foothold] = field(default_factory=list)
     grips: list[Grip] = field(default_factory=list)

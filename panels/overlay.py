@@ -8,7 +8,7 @@ import numpy as np
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
-from . import onion_skin
+from . import onion_skin, weight
 from .drawing import draw_dots, draw_lines
 
 GAIT_COLOURS = np.array([[0.7, 0.7, 0.7, 1], [0.2, 0.8, 0.4, 1], [1.0, 0.75, 0.1, 1], [1.0, 0.25, 0.2, 1]], np.float32)
@@ -89,7 +89,7 @@ def draw_labels() -> None:
     context = bpy.context
     blf.size(0, 11 * context.preferences.system.ui_scale)
     blf.color(0, 1, 1, 1, 1)
-    for text, place in (label for each in _shown(context) for label in each.labels):
+    for text, place in (*(label for each in _shown(context) for label in each.labels), *weight.labels(context)):
         if (spot := location_3d_to_region_2d(context.region, context.region_data, place)) is not None:
             blf.position(0, spot.x - 3, spot.y - 4, 0)
             blf.draw(0, f"• {text}")

@@ -13,7 +13,7 @@ from ..motion.path import Path
 from ..motion.request import OPEN, Keys
 from ..motion.skeleton import FPS, Clip
 from ..motion.stances import pose, stand
-from . import jumps, routes
+from . import routes
 
 SAME_PLACE = 0.025
 ON_FLOOR = 0.04
@@ -130,9 +130,6 @@ def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -
         schedule[~widen(stirring | np.isin(np.arange(length), keys.frames[1:-1]), 14)] = 1
         for end, frames in ((0, slice(2)), (-1, slice(-3, None))):
             schedule[frames] = 1 if path.speeds[end] < 0.3 and HUMAN.stands(keys.poses.poses)[end] else schedule[frames]
-    for jump in jumps.find(keys):
-        schedule[max(jump.take_off - 5, jump.before) : min(jump.landing + 5, jump.after) + 1] = 1
-        schedule[jump.take_off + 1 : jump.landing] = 0
     return schedule
 
 

@@ -10,7 +10,7 @@ from ..motion.request import OPEN, Keys, Request
 from ..motion.skeleton import FPS
 from ..retarget.figure import Figure
 from ..solver.terms.ground import stooping
-from . import approach, handling, path_fitting, soft_keys, spins, walks
+from . import approach, flights, handling, path_fitting, soft_keys, spins, walks
 from .posing import Poser
 
 SWING = 4  # frames before and after a step's plant in which the foot must be in the air
@@ -47,8 +47,9 @@ def plan(figure: Figure, request: Request, poser: Poser, notes: list[str], may_p
         keys = keys[keys.frames <= keys.frames[keys.whole][-1]]
         request = request.spanning(0, int(keys.frames[-1]) + 1)
     request = replace(request, keys=keys, path=path)
-    if not body.is_animal and path is None and keys is not None:
-        request = walks.planned(figure, replace(request, keys=walks.with_stands_at_seats(figure, keys)))
+    request = flights.planned(body, request)
+    if not body.is_animal and path is None and request.keys is not None:
+        request = walks.planned(figure, replace(request, keys=walks.with_stands_at_seats(figure, request.keys)))
     elif not body.is_animal:
         request = walks.along_path(body, request, notes)
     return replace(request, steps=_steps(request, len(body.legs)))

@@ -12,6 +12,7 @@ from ..motion.path import Ground
 from ..motion.request import Keys, Request
 from ..motion.skeleton import Clip, Poses
 from . import edit_footprints, foot_placement, foot_tracks, loops, projection
+from .dynamics import solve as dynamics
 from .gauss_newton import Problem
 from .kinematics import Reference, Unknowns
 from .residuals import Miss, Term
@@ -40,6 +41,8 @@ class Solution:
 def solve(clip: Clip, body: Body, request: Request) -> Solution:
     """`clip` has contacts. Key poses win over everything else, and what cannot be met is listed in the solution."""
     clip, request = edit_footprints.steer(pose.meet(clip, request.keys), body, request)
+    clip, request = dynamics.weighted(clip, body, request)
+    asked = request
     cycle = loops.Cycle.of(clip, body, request) if request.loop else None
     if cycle:
         clip, request = cycle.unroll(clip, request)
@@ -47,8 +50,9 @@ def solve(clip: Clip, body: Body, request: Request) -> Solution:
     solution = on_footprints(clip, body, request, footprints)
     edit_footprints.check(solution.clip, body, request, footprints)
     if cycle:
-        return Solution(cycle.cut(solution.clip), cycle.footprints(footprints), cycle.misses(solution.misses))
-    return solution
+        solution = Solution(cycle.cut(solution.clip), cycle.footprints(footprints), cycle.misses(solution.misses))
+    clip = dynamics.on_arcs(solution.clip, body, asked)
+    return Solution(clip, solution.footprints, [*solution.misses, *dynamics.misses(clip, body, asked)])
 
 
 def on_footprints(clip: Clip, body: Body, request: Request, footprints: list[Footprint]) -> Solution:

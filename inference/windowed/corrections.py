@@ -10,7 +10,6 @@ from ...motion.body import HUMAN
 from ...motion.path import Path
 from ...motion.request import Keys
 from ...motion.skeleton import Clip
-from ...planning import jumps
 from ...planning.gaps import Gap, route
 from ...solver.terms.ground import stooping
 from .inputs import LEG_JOINTS
@@ -41,8 +40,7 @@ def polish(clip: Clip, keys: Keys, gaps: list[Gap], path: Path | None) -> Clip:
                 )
         if gap.holds and gap.end - gap.start > 1:
             _freeze(clip[gap.start : gap.end + 1])
-    clip = _eased_at_holds(_without_lying_feet(clip) if path is None else clip, keys, gaps)
-    return jumps.make_ballistic(clip, jumps.find(keys))
+    return _eased_at_holds(_without_lying_feet(clip) if path is None else clip, keys, gaps)
 
 
 def _untangle(clip: Clip, keys: Keys) -> None:

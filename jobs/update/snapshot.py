@@ -13,7 +13,7 @@ from ...keyframes import fcurves, stamps
 from ...keyframes.action import ActionView
 from ...keyframes.bulk import gather
 from ...keyframes.frames import among
-from ...keyframes.records import Bake, Record
+from ...keyframes.records import CLEAN_UPS, Bake, Record
 from ...motion.arrays import Array
 from ...retarget.controls import parts
 from ...scene import dials, lookup, paths, proxies
@@ -30,8 +30,8 @@ def watched(character: Character) -> list[str]:
 
 
 def read(view: ActionView, record: Record, scene: bpy.types.Scene, bake: Bake, bones: list[str]) -> dict[str, Any]:
-    """The digest of a bake's inputs. Fix Feet has replaced the keys that it was made from, and has none."""
-    if bake.kind == "fix_feet":
+    """The digest of a bake's inputs. A clean-up has replaced the keys that it was made from, and has none."""
+    if bake.kind in CLEAN_UPS:
         return {"bones": bones}
     found = {
         "bones": bones,

@@ -11,13 +11,14 @@ import numpy as np
 from ...keyframes import edits, nla, records, unbake
 from ...keyframes.action import ActionView
 from ...keyframes.recipe import Recipe
-from ...keyframes.records import MODIFIERS, Bake
+from ...keyframes.records import CLEAN_UPS, MODIFIERS, Bake
 from ...motion.errors import FootfallError
 from ...scene import beats, lookup
 from ..fix_feet import fix_feet, restep
 from ..follow_path import follow_path
 from ..inbetween import inbetween
 from ..job import Job, Outcome, run
+from ..polish import polish
 from ..transaction import Span, source_view
 from . import dirty_ranges, snapshot
 from .dirty_ranges import Changes, FrameRange
@@ -54,7 +55,9 @@ def again(obj: bpy.types.Object, scene: bpy.types.Scene, kind: str, recipe: Reci
         recipe = replace(recipe, curve=lookup.reference(obj.footfall.path))
     if kind == "follow_path":
         return follow_path([(obj, recipe)], scene, stretch)
-    return inbetween(obj, scene, recipe, stretch) if kind == "inbetween" else fix_feet(obj, scene, recipe)
+    if kind == "inbetween":
+        return inbetween(obj, scene, recipe, stretch)
+    return (polish if kind == "polish" else fix_feet)(obj, scene, recipe)
 
 
 def pending(obj: bpy.types.Object, scene: bpy.types.Scene, view: ActionView) -> Iterator[Outdated]:
@@ -108,8 +111,8 @@ def update(obj: bpy.types.Object, scene: bpy.types.Scene) -> Job:
 
 def _steps(obj: bpy.types.Object, scene: bpy.types.Scene, outdated: Outdated) -> list[Step]:
     bake, changes = outdated.bake, outdated.changes
-    fixes = sorted((each for each in outdated.above if each.kind == "fix_feet"), key=lambda each: each.layer)
-    if fixes or bake.kind == "fix_feet" or not bake.recipe.delivery.can_be_spliced or nla.own_strips(obj):
+    fixes = sorted((each for each in outdated.above if each.kind in CLEAN_UPS), key=lambda each: each.layer)
+    if fixes or bake.kind in CLEAN_UPS or not bake.recipe.delivery.can_be_spliced or nla.own_strips(obj):
         return [partial(_whole, obj, scene, each) for each in (bake, *fixes)]
     apart = [each for each in changes.restep if not any(a <= each[0] and each[1] <= b for a, b in changes.generate)]
     spans = (*((each, False) for each in apart), *((each, True) for each in changes.generate))

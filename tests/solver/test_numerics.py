@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from footfall.motion import footprints, quat
+from footfall.motion import balance, footprints, quat
 from footfall.motion.arrays import dot, unit
 from footfall.motion.body import HUMAN
 from footfall.motion.constraints import Proxy
+from footfall.motion.mass import masses
 from footfall.motion.request import Request
+from footfall.motion.skeleton import Poses
 from footfall.motion.stances import Stance, pose
 from footfall.solver import banded, solve, spline
+from footfall.solver.dynamics import terms
 from footfall.solver.kinematics import Corrected
 from footfall.solver.residuals import ARMS, GROUPS
 
@@ -88,3 +91,32 @@ def test_the_banded_solve_is_the_dense_one(count):
 @pytest.mark.parametrize("frames", [1, 4, 50])
 def test_equal_control_points_give_a_constant_correction(frames):
     np.testing.assert_allclose(spline.evaluate(np.full((spline.point_count(frames), 2), 0.3), frames), 0.3)
+
+
+@pytest.mark.parametrize("name", ["accelerating", "spinning", "standing", "reaching"])
+def test_the_rows_of_flight_and_balance_change_as_their_slopes_say(name):
+    random, pull, frames = np.random.default_rng(0), 0.011, np.arange(1, 11)
+    time, weights = np.linspace(0, 1, 12), masses(HUMAN)
+    clip = pose([Stance(x=0.3 * t * t, sink=0.4 * t, lean=50 * t, heading=40 * t, arms_out=(90 * t, 10)) for t in time])
+    centres, ankles = weights.centre(clip.poses), clip.poses.positions[:, [leg.end for leg in HUMAN.legs]]
+    support = balance.support(HUMAN, clip.poses, lambda points: 0 * points[..., 2], pull)
+
+    def rows(values):
+        shifts, turns = values[:, terms.SHIFT], quat.from_rotvec(values[:, None, terms.TURN])
+        places = (centres + shifts)[:, None] + quat.rotate(turns, clip.poses.positions - centres[:, None])
+        poses, hips = (
+            Poses(quat.mul(turns, clip.poses.rotations), places),
+            places[:, [leg.joints[0] for leg in HUMAN.legs]],
+        )
+        arguments = {
+            "accelerating": (weights.centre(poses), np.zeros(3), terms.SHIFT),
+            "spinning": (weights, poses),
+            "standing": (support, pull, shifts),
+            "reaching": (hips, ankles, centres + shifts, np.ones((12, 2))),
+        }
+        return getattr(terms, name)(frames, *arguments[name])
+
+    direction = random.normal(size=(12, len(terms.AXES)))
+    here, moved = rows(0 * direction), rows(NUDGE * direction)
+    predicted = np.einsum("nkfu,nfu->nk", here.slopes, direction[frames[:, None] + [-1, 0, 1]])
+    np.testing.assert_allclose((moved.values - here.values) / NUDGE, predicted, atol=0.02 * np.abs(predicted).max())
