@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, norm, spline, unit
+from ..motion.arrays import Array, Y, norm, spline, unit
 from ..motion.path import Ground
 from ..motion.skeleton import Poses
 from ..motion.volume import DIRECTIONS
@@ -21,7 +21,8 @@ LOOSE = set(
 )
 RIGID = set(
     "weapon sword gun shield bow staff prop bag backpack wing horn eye eyelid lid brow jaw lip tongue teeth nose cheek "
-    "chin face forehead temple breast twist roll ik pole target end neck head spine shoulder clavicle arm leg".split()
+    "chin face forehead temple breast twist roll ik pole target end neck head spine shoulder clavicle arm leg "
+    "mouth beak snout stomach belly ribcage".split()
 )
 STICKS_OUT = 0.06  # standard metres from the body, for a chain whose name says nothing
 SHORTEST = 0.01
@@ -53,6 +54,12 @@ def _outside(character: Character, points: Array) -> float:
     return float(np.min(gaps, 0).max()) if gaps else 0.0
 
 
+def _is_in_front(character: Character, chain: list[int]) -> bool:
+    """A chain that runs forwards is likelier to be a jaw than hair."""
+    way = unit(np.diff(character.rig.bones.heads[[chain[0], chain[-1]]], axis=0)[0])
+    return bool(way @ quat.rotate(character.space.figure.facing, -Y) > 0.5)
+
+
 def find(character: Character) -> list[int]:
     """Bones that the animator could turn, that move some skin, and that hang from the body. Parents come first.
 
@@ -82,6 +89,7 @@ def find(character: Character) -> list[int]:
             and bones.parents[root] in trunk
             and not words & RIGID
             and not any(len(bones.children[each]) > 2 for each in chain)
+            and not _is_in_front(character, chain)
             and _outside(character, bones.heads[chain]) > STICKS_OUT
         ):
             found |= set(chain)

@@ -51,8 +51,10 @@ def _parts(body: Body) -> list[tuple[Spring, list[int], int, Array]]:
         top, elbow, hand = arm.joints[0], arm.joints[1], arm.end
         parts += [(UPPER_ARM, [top], elbow, offsets[hand] / 2), (FOREARM, [elbow], hand, 0 * Z)]
         parts.append((HAND, [hand], hand, 0.1 * unit(offsets[hand])))
-    # An animal's back carries its forelegs, which must stay where they are.
-    return [(SPINE, body.joints_of("spine", "chest"), head, 0 * Z)] * (not body.is_animal) + parts
+    # Legs must stay where they are, and they hang from the spine of an animal, and of some people's rigs.
+    has_legs = body.skeleton.carries[:, [leg.end for leg in body.legs]].any(1)
+    parts.insert(0, (SPINE, body.joints_of("spine", "chest"), head, 0 * Z))
+    return [(spring, [each for each in joints if not has_legs[each]], end, tip) for spring, joints, end, tip in parts]
 
 
 def followed_through(clip: Clip, body: Body, amounts: Array, loops: bool = False) -> Clip:

@@ -36,7 +36,7 @@ PUSH, MARGIN = 10, 20  # frames that a push-off takes, and those round a flight 
 GLANCING = 3
 STRAYING = 0.008  # metres from any arc, beyond which a flight's keys loosen its tolerances
 TRIES = 8  # other frames for the take-off and landing of a flip
-MOST_STEPS, SMALL_STEP, LONGEST_STEP = 8, 0.001, 0.4
+MOST_STEPS, SMALL_STEP, LONGEST_STEP = 8, 0.002, 0.4
 REPORTED = 0.02  # metres from its arc
 
 

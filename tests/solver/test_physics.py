@@ -213,3 +213,15 @@ def test_polish_leaves_capture_alone_and_mends_curves_through_its_keys(rig, acca
     for moved, flights in takes:
         assert moved < 0.02 and flights
         assert all(after.arc < before.arc / 2 and after.spin < before.spin / 2 for before, after in flights)
+
+
+def test_overlap_leaves_legs_that_hang_from_the_spine(rig):
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side in "LR":
+        rig.data.edit_bones[f"thigh.{side}"].parent = rig.data.edit_bones["spine"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    key(rig, LUNGE)
+    before = track(rig, 1, 60)
+    ops.polish(physics=0)
+    after = track(rig, 1, 60)
+    assert norm(after.soles - before.soles).max() < 1e-4 < 0.02 < norm(after.joints - before.joints).max()
