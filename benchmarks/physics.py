@@ -145,9 +145,9 @@ def report(folder: Path | None, takes: int) -> None:
     rig.animation_data_clear()
     curve = courses.add_curve(courses.s_curve(36))
     bpy.ops.footfall.follow_path(curve=curve.name, frame_start=1, frame_end=900)
-    began = time.perf_counter()
+    began = time.process_time()
     bpy.ops.footfall.polish()
-    speed = 30 / (time.perf_counter() - began)
+    speed = 30 / (time.process_time() - began)
 
     print("\n| Keys | Bezier | In-between | Polish of the Bezier |\n" + "|---" * 4 + "|", *lines, sep="\n")
     print("\n| Capture | Takes | Moved: mean | Most | Flights | Off the arc | Momentum |\n" + "|---" * 7 + "|")
@@ -163,4 +163,4 @@ def report(folder: Path | None, takes: int) -> None:
             "",
             sep=" | ",
         )
-    print(f"\nPolish of a walk of 900 frames runs at {speed:.0f} times playback.")
+    print(f"\nPolish of a walk of 900 frames runs at {speed:.0f} times playback, in processor time.")
