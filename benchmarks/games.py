@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import bpy
@@ -43,20 +44,25 @@ def _empty() -> None:
     bpy.data.batch_remove([*bpy.data.objects, *bpy.data.actions])
 
 
+def _timed(label: str, operator: Callable[..., object], **arguments: object) -> None:
+    began, used = time.perf_counter(), time.process_time()
+    operator(**arguments)
+    print(
+        f"| {label} | {len(bpy.data.actions)} | {time.perf_counter() - began:.1f} | {time.process_time() - used:.1f} |"
+    )
+
+
 def report(library: Path | None) -> None:
     """`library` is a file of many takes."""
-    print("\n| Job | Actions | Seconds |\n|---|---|---|")
+    print("\n| Job | Actions | Seconds | Of processor time |\n|---|---|---|---|")
     if library is not None:
         mannequin.add(bpy.context)
-        began = time.perf_counter()
-        bpy.ops.footfall.retarget(filepath=str(library.resolve()))
-        print(f"| Retarget {library.name} | {len(bpy.data.actions)} | {time.perf_counter() - began:.1f} |")
+        _timed(f"Retarget {library.name}", bpy.ops.footfall.retarget, filepath=str(library.resolve()))
         _empty()
     mannequin.add(bpy.context)
     bpy.ops.footfall.add_root_bone()
-    began = time.perf_counter()
-    bpy.ops.footfall.locomotion_set(walk_speed=SPEEDS["Walk"], run_speed=SPEEDS["Run"], root_motion="ROOT")
-    print(f"| Locomotion set | {len(bpy.data.actions)} | {time.perf_counter() - began:.1f} |")
+    speeds = {"walk_speed": SPEEDS["Walk"], "run_speed": SPEEDS["Run"]}
+    _timed("Locomotion set", bpy.ops.footfall.locomotion_set, root_motion="ROOT", **speeds)
 
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder) / name for name in ("set.glb", "set.fbx")]
@@ -67,8 +73,8 @@ def report(library: Path | None) -> None:
             _empty()
             cycles = imported_cycles(file)
             for gait, speed in SPEEDS.items():
-                seams, slides, speeds = np.array([each for name, each in cycles.items() if name.startswith(gait)]).T
-                errors = 100 * np.abs(speeds / speed - 1)
+                seams, slides, got = np.array([each for name, each in cycles.items() if name.startswith(gait)]).T
+                errors = 100 * np.abs(got / speed - 1)
                 print(
                     f"| {gait}s, {file.suffix} | {1000 * seams.max():.2f} | {slides.max():.1f} | {errors.max():.2f} |"
                 )
