@@ -118,7 +118,7 @@ def from_file(path: Path, pattern: str = "*", skipped: list[str] | None = None) 
             take = from_armature(rig, scene)[0]
             return {path.stem: replace(take, roles=roles or take.roles, is_authored=_is_sparse(rig))}
         # With no action, a bone that a take leaves unkeyed keeps the file's own pose.
-        rig.animation_data.action, rig.animation_data.use_nla = None, False
+        rig.animation_data_clear()
         scene.view_layers[0].update()
         named, found = {name if names.count(name) == 1 else each.name: each for name, each in zip(names, actions)}, {}
         rest = Rest.of(rig)
