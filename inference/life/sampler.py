@@ -17,7 +17,7 @@ PACK = "life"
 IMPACT_CLEARANCE = 6  # frames over which life fades out at an impact, whose speed it must not change
 # Chosen on the validation performers. Quick turns of the trunk, shoulder and elbow add up at the hand, where a real
 # arm's inertia would damp them. So joints further out are blurred more.
-TEMPERATURE = 0.76  # a share of the model's own spread
+TEMPERATURE = 0.72  # a share of the model's own spread
 BLURS = {"upper_arm": 1.0, "forearm": 1.4, "hand": 1.4}  # frames
 TRUNK_BLUR = 0.6
 LOBES = 3  # of the kernel that fills the frames between samples
