@@ -59,7 +59,8 @@ def summary(name: str, start: int, end: int, used: dict[str, float], events: lis
 
 def warnings(obj: bpy.types.Object, end: int, simulated: Simulated, events: list[dict[str, Any]]) -> list[str]:
     warnings = [
-        f"It fell on frame {each['frame']} with nothing hitting it. Raise Assist or Strength to hold that motion"
+        f"The body could not balance on frame {each['frame']}, with nothing hitting it and an assist of up to "
+        f"{assist_used(simulated)['peak']:.0%} of its weight. Raise Assist or Strength to hold that motion"
         for each in events
         if each["kind"] == "fell" and not each["collider"]
     ][:1]

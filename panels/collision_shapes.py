@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import bpy
 import numpy as np
 
-from ..character import bone_map
+from ..character import bone_map, skin
 from ..character.space import as_shown
 from ..motion import quat
 from ..motion.arrays import Array, X, Y, Z, norm
-from ..ragdoll import body, reference
+from ..ragdoll import body, build, reference
+from ..ragdoll.build import Build
 from ..retarget.figure import Figure
-from ..retarget.transfer import MODEL_FIGURE, transfer
+from ..retarget.transfer import transfer
 from ..scene import colliders as ragdoll_colliders
 from ..scene import convex, lookup
 from ..scene.convex import Mesh
@@ -25,6 +26,8 @@ class Outlines:
     """What is slow to work out, and does not change as things move."""
 
     figure: Figure
+    build: Build
+    segments: list[Array]  # the ends of lines in each one's own frame
     colliders: dict[str, Array]  # by name: the ends of lines in the object's own space
 
 
@@ -41,7 +44,13 @@ def _capsule(shape: body.Capsule) -> Array:
     return start + quat.rotate(quat.between(Z, end - start), lines)
 
 
-_BODY = [np.concatenate([_capsule(shape) for shape in segment.shapes]) for segment in body.SEGMENTS]
+def _lines(own: Build) -> list[Array]:
+    """Each segment's skin, or its core if it has none."""
+    skins = [
+        [hull_edges(each.corners) for each in own.hulls if each.segment == number]
+        for number in range(len(own.capsules))
+    ]
+    return [np.concatenate(skin or list(map(_capsule, core))) for skin, core in zip(skins, own.capsules)]
 
 
 def signature(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> tuple:
@@ -53,7 +62,8 @@ def signature(rig: bpy.types.Object, collection: bpy.types.Collection | None) ->
 
 
 def make(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> Outlines:
-    figure = bone_map.analyse(rig).figure.without_fingers()
+    mapped = bone_map.analyse(rig)
+    figure = skin.with_volume(mapped.figure.without_fingers(), rig, mapped)
     ragdoll_colliders.refuse_unless_biped(rig, figure)
     metre, lines = as_shown(rig, figure)[0].metre, {}
     for obj, mesh in ragdoll_colliders.meshes(ragdoll_colliders.members(collection, rig), []).items():
@@ -63,13 +73,14 @@ def make(rig: bpy.types.Object, collection: bpy.types.Collection | None) -> Outl
             thrown = obj.footfall_ragdoll.thrown or (obj.rigid_body and obj.rigid_body.type == "ACTIVE")
             pieces = [convex.hull(mesh)] if thrown else convex.solids(mesh)[0]
             lines[lookup.reference(obj)] = np.concatenate([np.zeros((0, 3)), *map(hull_edges, pieces)]) / size
-    return Outlines(figure, lines)
+    own = build.of_figure(figure)
+    return Outlines(figure, own, _lines(own), lines)
 
 
 def of_body(outlines: Outlines, rig: bpy.types.Object) -> Array:
     space, frames = as_shown(rig, outlines.figure)
-    _, segments = reference.fit(transfer(space.read(frames), space.figure, MODEL_FIGURE))
-    placed = zip(segments.positions[0], segments.rotations[0], _BODY)
+    _, segments = reference.fit(transfer(space.read(frames), space.figure, outlines.build.figure), outlines.build)
+    placed = zip(segments.positions[0], segments.rotations[0], outlines.segments)
     return space.to_world(np.concatenate([place + quat.rotate(turn, lines) for place, turn, lines in placed]))
 
 

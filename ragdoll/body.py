@@ -1,4 +1,4 @@
-"""The one body that is simulated: 70 kg on the model skeleton's proportions, with its joints and motors."""
+"""The joints and motors of every simulated body, and a person's proportions and masses, which a Build varies."""
 
 from dataclasses import dataclass, replace
 
@@ -133,10 +133,7 @@ JOINTS = [HUMAN.skeleton.index(role) for role in _ROLES]
 PELVIS, CHEST, HEAD = range(3)
 FEET = [_ROLES.index(f"foot.{side}") for side in SIDES]
 
-MASSES = np.array([sum(shape.mass for shape in segment.shapes) for segment in SEGMENTS])
-CENTRES = np.array([sum(np.add(each.start, each.end) / 2 * each.mass for each in one.shapes) for one in SEGMENTS])
-CENTRES /= MASSES[:, None]
-MASS = float(MASSES.sum())
+MASS = sum(shape.mass for segment in SEGMENTS for shape in segment.shapes)  # 70 kg, whatever the build
 WEIGHT = MASS * GRAVITY
 
 # A shoulder's range is a cone about this turn from the T-pose: down, and somewhat forward.
@@ -145,6 +142,7 @@ SHOULDER_MIDDLE = {"upper_arm.L": (0.0, 0.6, -0.5), "upper_arm.R": (0.0, -0.6, 0
 # One row for each degree of freedom after the root's six, in the simulator's order.
 _ROWS = [(one.role, motor) for one in SEGMENTS for motor in one.motors for _ in range(1 if motor.axis else 3)]
 FREEDOMS = len(_ROWS)
+OWNERS = np.array([_ROLES.index(role) for role, _ in _ROWS])  # the segment of each
 DAMPING = np.array([motor.damping for _, motor in _ROWS], float)
 # The policy steers the waist and the legs. The other joints follow the motion blindly.
 STEERED = np.array([row for row, (role, _) in enumerate(_ROWS) if role.startswith(("chest", "thigh", "shin", "foot"))])

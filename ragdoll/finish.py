@@ -1,22 +1,24 @@
-"""After the simulation: lock the rig's own feet, and keep them and its hands out of the ground."""
+"""After the simulation: lock the rig's own feet, and keep its skin out of the ground."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ..motion import contacts, footprints, ik, quat
-from ..motion.arrays import Array, Z, norm, smooth, unit, widen
+from ..motion import contacts, footprints, ik
+from ..motion.arrays import Array, Z, norm, smooth, widen
 from ..motion.path import level_ground
+from ..motion.request import Keys, Request
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
 from ..solver import foot_placement
-from ..solver.solve import plant_feet
+from ..solver.solve import on_footprints, plant_feet
+from ..solver.terms.ground import AboveGround
+from ..solver.terms.limits import Limits
 from .results import Mode, Trace
 from .world import World
 
 ON_GROUND = 0.04
 DEEPEST = 0.15  # a point that seems further into the ground is beside a step, not under it
-HAND = 0.17
 
 
 def cleaned(
@@ -38,7 +40,7 @@ def cleaned(
         prints.append(placed if norm(np.subtract(placed.place, each.place) * [4, 4, 1]) < ON_GROUND else each)
     locked = plant_feet(clip, body, prints, level_ground(world.floor - 1), kept | ~upright)  # it has cleared every edge
     locked = _feet_above_ground(figure, locked, world, kept)
-    return (locked if upright.all() else _arms_above_ground(figure, locked, world, ~upright)), prints
+    return (locked if upright.all() else _on_its_skin(figure, locked, world, kept | upright)), prints
 
 
 def _eased(depth: Array) -> Array:
@@ -57,30 +59,9 @@ def _feet_above_ground(figure: Figure, clip: Clip, world: World, kept: Array) ->
     return clip.with_world(rotations)
 
 
-def _arms_above_ground(figure: Figure, clip: Clip, world: World, down: Array) -> Clip:
-    """On the frames that it is `down`. A rig's arms may be far longer than the simulated body's."""
-    rotations, positions, lying_on = clip.poses.rotations.copy(), clip.poses.positions, world.ground(clip.root[down])
-
-    def lift(points: Array, margin: float) -> Array:
-        depth, at = np.zeros(len(clip)), points[down]
-        levels = world.ground(np.column_stack([at[:, :2], np.maximum(at[:, 2], lying_on)]))
-        levels = np.where(levels - at[:, 2] < DEEPEST, levels, np.minimum(levels, lying_on))
-        depth[down] = levels + margin - at[:, 2]
-        return _eased(depth)
-
-    def fold(joint: int, head: Array, bone: Array, margin: float) -> None:
-        """Turn a bone up until its tip is clear. One that points straight down folds towards its back."""
-        bone, length = quat.rotate(rotations[:, joint], bone), norm(bone)
-        rise = np.minimum(bone[:, 2] + lift(head + bone, margin), length)
-        outward = unit((bone + 0.5 * quat.rotate(rotations[:, joint], Z) * (rise - bone[:, 2])[:, None]) * [1, 1, 0])
-        folded = outward * np.sqrt(length**2 - rise**2 + 1e-12)[:, None] + rise[:, None] * Z
-        rotations[:, joint] = quat.mul(quat.between(bone, folded), rotations[:, joint])
-
-    for arm in figure.body.arms:
-        (shoulder, elbow), offsets = arm.joints[:2], figure.skeleton.offsets
-        wrist = positions[:, arm.end] + lift(positions[:, arm.end], 0.03)[:, None] * Z
-        ik.reach(rotations, positions, arm.joints, arm.hinge, wrist)
-        fold(shoulder, positions[:, shoulder], offsets[elbow], 0.02)
-        wrist = figure.skeleton.place(rotations, clip.root)[:, arm.end]
-        fold(arm.end, wrist, HAND * unit(offsets[arm.end]), 0.01)
-    return clip.with_world(rotations)
+def _on_its_skin(figure: Figure, clip: Clip, world: World, kept: Array) -> Clip:
+    """The simulated body has one joint for the whole spine, and none for the shoulders and wrists."""
+    keys = Keys.whole_poses(np.flatnonzero(kept), clip[np.flatnonzero(kept)]) if kept.any() else None
+    return on_footprints(
+        clip, figure.body, Request(len(clip), keys, ground=world.ground), [], (Limits, AboveGround)
+    ).clip

@@ -10,6 +10,7 @@ from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
 from ..solver import foot_placement
 from ..solver.solve import plant_feet
+from . import build
 from .colliders import THROWN, Collider
 from .world import World
 
@@ -24,7 +25,7 @@ def world_for(figure: Figure, source: Clip, colliders: list[Collider], level_flo
     lowest = soles[np.arange(len(soles)), soles[..., 2].argmin(1)]
     fixed = [piece[:, 2].min() for each in colliders if each.places is None for piece in each.pieces]
     fixed += [tile.heights.min() for each in colliders for tile in each.tiles]
-    world = World(colliders, min([lowest[:, 2].min(), *fixed]) - 0.01)
+    world = World(build.of_figure(figure), colliders, min([lowest[:, 2].min(), *fixed]) - 0.01)
     heights = world.ground(lowest[::3], THROWN)
     carried = heights > world.floor + 0.005
     if not level_floor or (carried[0] and heights[0] < -0.03):  # it starts over ground that is lower

@@ -68,6 +68,7 @@ class Drive:
             # It has learned nothing about lying, crawling or somersaults, and would only twitch.
             height = wanted.centre[0, 2] - wanted.feet[0, :, 2].min()
             actions = (self._policy({"seen": seen})[0] + variation) * smoothstep((height - 0.3) / 0.2)
+            actions = actions * self.world.build.trust
         inputs = self._inputs(state, wanted, actions, pull, float(smoothstep((knock - 0.25) / 0.8)))
         if mode == Mode.HALTED:  # the assist brakes it, and does not hurry it on with its own stagger
             inputs[mujoco_model.ASSIST][:2] -= (mujoco_model.ASSIST_DAMPING * wanted.velocities[0, :6])[:2]
@@ -90,4 +91,7 @@ class Drive:
 
     def _step(self, frame: int, inputs: Array, wanted: Reference, fineness: int) -> None:
         push = np.zeros(3) if self.controls.pushes is None else self.controls.pushes[frame]
-        self.world.step(frame, inputs, policy.carried(wanted)[0] * self._strength, push, fineness)
+        inputs[mujoco_model.ASSIST] *= self.world.build.assist_gains
+        self.world.step(
+            frame, inputs, policy.carried(wanted, self.world.build.damping)[0] * self._strength, push, fineness
+        )

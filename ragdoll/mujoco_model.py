@@ -12,10 +12,12 @@ from ..motion import quat
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS, GRAVITY
 from . import body as anatomy
-from .body import SEGMENTS, Motor, Segment
+from .body import SEGMENTS, Motor
+from .build import Build
 
 SUBSTEPS = 2
 FRICTION = 1.0
+HULL_CORNERS, SPECK = 40, 0.004
 # What a shape is, and so what it meets.
 WORLD, LEFT_LEG, RIGHT_LEG, TRUNK, ARM = (1 << bit for bit in range(5))
 BODY = slice(1, 1 + len(SEGMENTS))  # among the model's bodies
@@ -40,8 +42,8 @@ def library(user: str = "The ragdoll") -> Any:
     return mujoco
 
 
-def body_spec() -> Any:
-    """A model specification that holds the body alone."""
+def body_spec(build: Build) -> Any:
+    """A model specification that holds the body alone. Each segment has its capsules, and then its hulls."""
     mujoco = library()
     spec = mujoco.MjSpec()
     spec.compiler.degree = True
@@ -55,49 +57,59 @@ def body_spec() -> Any:
     spec.default.geom.solimp[:3] = [0.95, 0.99, 0.002]
     spec.default.geom.contype, spec.default.geom.conaffinity = WORLD, 0
     bodies = {"": spec.worldbody}
-    for segment in SEGMENTS:
-        bodies[segment.role] = _add_segment(spec, bodies[segment.parent], segment)
-    for axis in range(6):
+    for number, segment in enumerate(SEGMENTS):
+        bodies[segment.role] = _add_segment(spec, bodies[segment.parent], build, number)
+    for axis, gain in enumerate(build.assist_gains):
         motor = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target="root", gear=np.eye(6)[axis])
-        motor.biastype, motor.biasprm[2] = mujoco.mjtBias.mjBIAS_AFFINE, -ASSIST_DAMPING[axis]
+        motor.biastype, motor.biasprm[2] = mujoco.mjtBias.mjBIAS_AFFINE, -ASSIST_DAMPING[axis] * gain
         motor.forcelimited, motor.forcerange = True, [-ASSIST_LIMITS[axis], ASSIST_LIMITS[axis]]
     spec.add_sensor(type=mujoco.mjtSensor.mjSENS_SUBTREELINVEL, objtype=mujoco.mjtObj.mjOBJ_BODY, objname="hips")
     return spec
 
 
-def _add_segment(spec: Any, parent: Any, segment: Segment) -> Any:
-    mujoco = library()
+def _add_segment(spec: Any, parent: Any, build: Build, index: int) -> Any:
+    mujoco, segment = library(), SEGMENTS[index]
     middle = quat.from_rotvec(np.array(anatomy.SHOULDER_MIDDLE.get(segment.role, (0.0, 0.0, 0.0))))
-    body = parent.add_body(name=segment.role, pos=segment.pivot, quat=middle)
+    body = parent.add_body(name=segment.role, pos=build.skeleton.offsets[index], quat=middle)
+    body.explicitinertial, body.mass, body.ipos = True, build.masses[index], build.centres[index]
+    body.fullinertia = build.inertias[index][[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
     if not segment.parent:
         body.add_freejoint(name="root")
     for number, motor in enumerate(segment.motors):
-        _add_motor(spec, body, motor, f"{segment.role}.{number}")
+        _add_motor(spec, body, motor, f"{segment.role}.{number}", build.gains[index])
     is_leg, is_left = segment.role.startswith(("thigh", "shin", "foot")), segment.role.endswith(".L")
     kind = (LEFT_LEG if is_left else RIGHT_LEG) if is_leg else ARM if "arm" in segment.role else TRUNK
-    for shape in segment.shapes:
+    for shape in build.capsules[index]:
         body.add_geom(
             type=mujoco.mjtGeom.mjGEOM_CAPSULE,
             fromto=[*shape.start, *shape.end],
             size=[shape.radius, 0, 0],
-            mass=shape.mass,
             contype=kind,
             # Legs meet below the knee. Thighs that brush, as they do on many rigs, must not trip the body.
             conaffinity=WORLD | RIGHT_LEG * (kind == LEFT_LEG and segment.role != "thigh.L"),
         )
+    for hull in (each for each in build.hulls if each.segment == index):
+        # A speck is added in the middle, as MuJoCo refuses a flat mesh.
+        corners = np.concatenate([hull.corners, hull.corners.mean(0) + SPECK * np.vstack([np.eye(3), -np.eye(3)])])
+        mesh = spec.add_mesh(name=str(len(spec.meshes)), uservert=corners.ravel())
+        mesh.inertia, mesh.maxhullvert = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX, HULL_CORNERS
+        body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, contype=0, conaffinity=WORLD)
     return body
 
 
-def _add_motor(spec: Any, body: Any, motor: Motor, name: str) -> None:
+def _add_motor(spec: Any, body: Any, motor: Motor, name: str, gain: float) -> None:
     mujoco = library()
     kind = mujoco.mjtJoint.mjJNT_HINGE if motor.axis else mujoco.mjtJoint.mjJNT_BALL
     joint = body.add_joint(name=name, type=kind, axis=motor.axis or (0, 0, 1), range=motor.limits, limited=True)
     # The joint has the damping, not the motor: at its torque limit a motor's is no longer implicit, and it chatters.
-    joint.armature, joint.damping[0] = 0.02, motor.damping
+    joint.armature, joint.damping[0] = 0.02 * gain, motor.damping * gain
     actuator = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_JOINT, target=name)
     if motor.axis:
         actuator.biastype = mujoco.mjtBias.mjBIAS_AFFINE
     else:
         actuator.gaintype, actuator.biastype = mujoco.mjtGain.mjGAIN_SO3, mujoco.mjtBias.mjBIAS_SO3
-    actuator.gainprm[0], actuator.biasprm[:3] = motor.stiffness, [0, -motor.stiffness, 0]
-    actuator.forcelimited, actuator.forcerange = True, [-motor.torque if motor.axis else 0, motor.torque]
+    actuator.gainprm[0], actuator.biasprm[:3] = motor.stiffness * gain, [0, -motor.stiffness * gain, 0]
+    actuator.forcelimited, actuator.forcerange = (
+        True,
+        np.array([-1.0 if motor.axis else 0.0, 1.0]) * motor.torque * gain,
+    )

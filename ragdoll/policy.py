@@ -6,6 +6,7 @@ import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import Array, norm
+from ..motion.body import ANKLE_HEIGHT
 from ..motion.path import Ground
 from . import body, mujoco_model
 from .body import CHEST, FEET, PELVIS, STEERED, STEERED_ANGLES
@@ -17,7 +18,6 @@ FILTER = 0.4  # the share of a new action in the offsets
 LEASH = 0.3  # a reference further off than this looks no further
 # Where a foot feels for the ground: its heel, its toes, and two points ahead of them.
 FEELERS = np.array([0.03, -0.16, -0.3, -0.5])
-SOLE = -0.08
 
 _AXES = [PELVIS, CHEST, *FEET]
 _SWAP = np.array([0, 1, 2, *range(10, 17), *range(3, 10)])
@@ -32,6 +32,7 @@ class State:
     rotations: Array  # (bodies, segments, 4)
     centre: Array
     velocity: Array
+    sole: Array | float = -ANKLE_HEIGHT  # the height of each body's soles from its ankles
 
 
 def _mirror_table() -> tuple[Array, Array]:
@@ -77,7 +78,7 @@ def observe(state: State, wanted: Reference, offsets: Array, ground: Ground) -> 
     tilts = tilts[..., 1:] * np.copysign(2.0, tilts[..., :1])
     spin = frames[:, 0] @ state.velocities[:, 3:6, None]
     vectors += [tilts, spin.swapaxes(1, 2)]
-    soles = feet + SOLE * frames[:, 2:, :, 2]
+    soles = feet + np.reshape(state.sole, (-1, 1, 1)) * frames[:, 2:, :, 2]
     points = soles[:, :, None] + FEELERS[:, None] * frames[:, 2:, None, :, 1]
     points[:, :, 2:, 2] = points[:, :, 1:2, 2]
     seen = np.hstack(
@@ -115,9 +116,9 @@ def inputs(state: State, wanted: Reference, offsets: Array, pull: float = 1.0) -
     return controls
 
 
-def carried(wanted: Reference) -> Array:
+def carried(wanted: Reference, damping: Array) -> Array:
     """Joint torques that cancel the damping at the reference's own speed, so that only a departure is damped."""
-    return wanted.velocities * np.concatenate([np.zeros(6), body.DAMPING])
+    return np.hstack([np.zeros((len(wanted), 6)), wanted.velocities[:, 6:] * damping])
 
 
 def has_fallen(state: State, wanted: Reference) -> Array:

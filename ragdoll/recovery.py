@@ -36,6 +36,7 @@ LONGEST_CHASE = 4 * FPS  # to catch the source up; after that the body goes on b
 SIDESTEP = 1.2  # metres that it goes without turning to face the way
 TURNING = 3.0  # radians a second
 STRIDE = 0.2  # between the places where a way is tested for obstacles
+SOFT = 0.04  # how far into the ground a get-up may be drawn, so that the body leans on it
 KNEE, ANKLE = 0.42, 0.1  # what is lower than the knee is stepped on or tripped over, and blocks nothing
 
 
@@ -99,6 +100,12 @@ class Planner:
         levels = self.world.ground(ends, ANIMATED)
         levels = interpolate(np.array([0, len(clip) * 0.7]), levels, np.arange(len(clip)), ease=True)
         clip = transfer(replace(clip, root=clip.root + levels[:, None] * Z), MODEL_FIGURE, self.figure)
+        # A large head or belly holds the body higher than the performer lay.
+        clip = replace(
+            clip,
+            root=clip.root
+            + smooth(np.maximum(levels - self.figure.body.lowest(clip.poses) - SOFT, 0), 3.0)[:, None] * Z,
+        )
         last = clip[-1:]
         standing = self._posed(stances.stand(), last, self.figure.body.soles(last.poses)[0, :, 0, :2].mean(0))
         frames = int(12 + 28 * np.clip(standing.root[0, 2] - last.root[0, 2], 0, 0.6))

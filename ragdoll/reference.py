@@ -11,6 +11,7 @@ from ..motion.path import turned
 from ..motion.skeleton import FPS, Clip, Poses
 from . import body
 from .body import FEET, SEGMENTS, SKELETON
+from .build import STANDARD, Build
 from .mujoco_model import SUBSTEPS
 
 AHEAD = (3, 8, 16)  # frames that the policy looks ahead
@@ -51,14 +52,14 @@ def in_heading(vectors: Array, heading: Array) -> Array:
     return np.concatenate([turned(vectors[..., :2], -angles), vectors[..., 2:]], -1)
 
 
-def fit(clip: Clip) -> tuple[Array, Poses]:
-    """The simulator's positions that are nearest a clip on the model skeleton, and the segments' poses in them."""
+def fit(clip: Clip, build: Build = STANDARD) -> tuple[Array, Poses]:
+    """The simulator's positions that are nearest a clip on the build's figure, and the segments' poses in them."""
     world, joints = clip.poses.rotations.copy(), clip.poses.positions.copy()
     for limb in (*HUMAN.legs, *HUMAN.arms):  # a knee or elbow is a plain hinge here
         root, middle, end = limb.joints
         target = joints[:, end].copy()
         world[:, middle] = world[:, root]
-        joints[:, end] = joints[:, middle] + quat.rotate(world[:, root], HUMAN.skeleton.offsets[end])
+        joints[:, end] = joints[:, middle] + quat.rotate(world[:, root], clip.skeleton.offsets[end])
         ik.reach(world, joints, limb.joints, limb.hinge, target)
     local = SKELETON.to_local(world[:, body.JOINTS])
     columns = [clip.root, quat.unroll(local[:, 0])]
@@ -77,7 +78,7 @@ def fit(clip: Clip) -> tuple[Array, Poses]:
         columns.append(angles)
         local[:, number] = quat.from_euler(angles @ axes, "ZYX")
     rotations = SKELETON.to_world(local)
-    return np.hstack(columns), Poses(rotations, SKELETON.place(rotations, clip.root))
+    return np.hstack(columns), Poses(rotations, build.skeleton.place(rotations, clip.root))
 
 
 def _three_hinges(rotations: Array) -> Array:
@@ -127,15 +128,15 @@ def _leg_angles(wanted: Array, axes: Array, ranges: Array) -> Array:
     return angles
 
 
-def of_clip(clip: Clip) -> Reference:
-    """`clip` is on the model skeleton, and has two frames or more."""
-    positions, poses = fit(clip)
+def of_clip(clip: Clip, build: Build = STANDARD) -> Reference:
+    """`clip` is on the build's figure, and has two frames or more."""
+    positions, poses = fit(clip, build)
     angles = _angles(positions)
     velocities = rates(positions)
     # A target is held for a frame, so it is the pose part of the way through.
     targets = angles + np.diff(angles, axis=0, append=angles[-1:]) * (SUBSTEPS + 1) / (2 * SUBSTEPS)
 
-    centre = body.MASSES @ (poses.positions + quat.rotate(poses.rotations, body.CENTRES)) / body.MASS
+    centre = build.centre(poses)
     feet, heading = poses.positions[:, FEET], smooth(np.unwrap(quat.heading(poses.rotations[:, 0])), 2.0)
     later = np.minimum(np.arange(len(clip))[:, None] + AHEAD, len(clip) - 1)
     places = np.concatenate([feet, centre[:, None]], 1)[later] - centre[:, None, None]

@@ -11,7 +11,7 @@ from ..motion.arrays import norm, unit
 from ..motion.request import Progress, no_progress
 from ..motion.skeleton import FPS, Clip, Poses
 from ..retarget.figure import Figure
-from ..retarget.transfer import MODEL_FIGURE, transfer
+from ..retarget.transfer import transfer
 from . import attachment, catch_steps, policy, reference, rewind
 from .body import FEET, PELVIS, SKELETON
 from .motors import FLINCH, Drive
@@ -61,8 +61,9 @@ class Director:
         self.touched, self.touched_at = -1, -np.inf  # the last collider, even if it only stubbed a toe
 
     def _fitted(self, clip: Clip) -> tuple[reference.Reference, attachment.Attachment]:
-        wanted = reference.of_clip(transfer(clip, self.figure, MODEL_FIGURE))
-        segments = Poses(wanted.rotations, SKELETON.place(wanted.rotations, wanted.positions[:, :3]))
+        build = self.world.build
+        wanted = reference.of_clip(transfer(clip, self.figure, build.figure), build)
+        segments = Poses(wanted.rotations, build.skeleton.place(wanted.rotations, wanted.positions[:, :3]))
         return wanted, attachment.measure(self.figure, clip, segments)
 
     def _adopt(self, frame: int, plan: Plan, mode: Mode, event: Event | None = None) -> None:

@@ -10,6 +10,7 @@ from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS
 from . import body, mujoco_model
 from . import colliders as props
+from .build import Build
 from .colliders import ANIMATED, FIXED, OWN, Collider
 from .mujoco_model import ASSIST, BODY, WORLD
 from .policy import State
@@ -37,9 +38,9 @@ class Diverged(Exception):
 
 
 class World:
-    def __init__(self, colliders: list[Collider], floor: float) -> None:
+    def __init__(self, build: Build, colliders: list[Collider], floor: float) -> None:
         self._mujoco = mujoco = mujoco_model.library()
-        spec = mujoco_model.body_spec()
+        self.build, spec = build, mujoco_model.body_spec(build)
         for geom in spec.geoms:
             geom.group = OWN
         spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE  # or what is fast would pass through things
@@ -63,8 +64,12 @@ class World:
             each.copy() for each in (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange)
         ]
         self._affinity, self._hit = model.geom_conaffinity.copy(), np.zeros(1, np.int32)
+        own = np.flatnonzero(self._segment >= 0)
+        self._hulls = own[model.geom_type[own] == mujoco.mjtGeom.mjGEOM_MESH]
         self._forearms = np.isin(self._segment, [body.SKELETON.index(f"forearm.{side}") for side in SIDES])
+        self._forearms[self._hulls] = False
         self._forearm_size = model.geom_size[self._forearms, 1]
+        self.set_shapes(False, False)
         self._crushed, self.assist_used = 0, np.zeros(6)
         self._strength, self._friction = 1.0, mujoco_model.FRICTION
         self.touches: list[Touch] = []
@@ -95,7 +100,10 @@ class World:
     def state(self) -> State:
         data = self.data
         found = (data.qpos[:_POSITIONS], data.qvel[:_FREEDOMS], data.xpos[BODY], data.xquat[BODY])
-        return State(*(each[None].copy() for each in (*found, data.subtree_com[1], data.sensordata)))
+        return State(
+            *(each[None].copy() for each in (*found, data.subtree_com[1] - self.build.rise, data.sensordata)),
+            sole=self.build.sole,
+        )
 
     def collider_poses(self) -> Array:
         """(moving colliders, 7): place and rotation."""
@@ -103,7 +111,7 @@ class World:
 
     def set_motors(self, strength: float, assist_limits: Array) -> None:
         model = self.model
-        model.actuator_forcerange[ASSIST] = assist_limits[:, None] * [-1, 1]
+        model.actuator_forcerange[ASSIST] = (assist_limits * [1, 1, 1, *self.build.assist_gains[3:]])[:, None] * [-1, 1]
         if strength == self._strength:
             return
         self._strength = strength
@@ -111,7 +119,7 @@ class World:
             (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange), self._full
         ):
             values[:-6] = full[:-6] * strength
-        model.dof_damping[6:_FREEDOMS] = body.DAMPING * max(strength, SLACK)
+        model.dof_damping[6:_FREEDOMS] = self.build.damping * max(strength, SLACK)
 
     def set_friction(self, friction: float) -> None:
         if friction == self._friction:
@@ -125,15 +133,24 @@ class World:
     def set_shapes(self, loose: bool, rising: bool) -> None:
         """A loose body's limbs meet one another and its trunk, where a driven one's go where the animation puts them.
 
-        One that is getting up may cross its legs, and leans on its wrists and not its fingertips.
+        The skin meets the world, and the cores meet each other. Only a loose body has skin on its legs, hair and tail,
+        over which a walk would trip. One that is getting up may cross its legs, and leans on its wrists.
         """
         model, own = self.model, self._segment >= 0
         others = mujoco_model.TRUNK | mujoco_model.LEFT_LEG | mujoco_model.RIGHT_LEG
-        model.geom_conaffinity[own] = (
-            WORLD if rising else (self._affinity | (others & ~model.geom_contype) * loose)[own]
-        )
-        model.body_conaffinity[BODY] = model.geom_conaffinity[model.body_geomadr[BODY]]
-        model.geom_size[self._forearms, 1] = self._forearm_size - HAND * rising
+        meets = np.full(model.ngeom, WORLD) if rising else self._affinity | (others & ~model.geom_contype) * loose
+        hulls = sorted(self.build.hulls, key=lambda each: each.segment)
+        is_on = [
+            loose or not (each.is_loose or each.segment >= body.FEET[0] - 2 or (rising and each.is_hand))
+            for each in hulls
+        ]
+        meets[
+            np.isin(self._segment, [each.segment for each, on in zip(hulls, is_on) if on and not each.is_loose])
+        ] &= ~WORLD
+        meets[self._hulls] = np.array(is_on, int) * WORLD
+        model.geom_conaffinity[own] = meets[own]
+        model.body_conaffinity[BODY] = np.bitwise_or.reduceat(meets[own], model.body_geomadr[BODY] - np.argmax(own))
+        model.geom_size[self._forearms, 1] = np.maximum(self._forearm_size - HAND * rising, 0.01)
 
     def _place_colliders(self, frame: int) -> None:
         positions, velocities = self.data.qpos[_POSITIONS:].reshape(-1, 7), self.data.qvel[_FREEDOMS:].reshape(-1, 6)

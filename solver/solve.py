@@ -55,7 +55,9 @@ def solve(clip: Clip, body: Body, request: Request) -> Solution:
     return Solution(clip, solution.footprints, [*solution.misses, *dynamics.misses(clip, body, asked)])
 
 
-def on_footprints(clip: Clip, body: Body, request: Request, footprints: list[Footprint]) -> Solution:
+def on_footprints(
+    clip: Clip, body: Body, request: Request, footprints: list[Footprint], kinds: tuple = TERMS
+) -> Solution:
     """The solve itself, for a clip that passes through its keys and whose footprints are settled."""
     whole, (body, clip) = clip, _without_fingers(body, clip)
     reference, request = reference_for(clip, body, request, footprints)
@@ -65,7 +67,7 @@ def on_footprints(clip: Clip, body: Body, request: Request, footprints: list[Foo
     for foot in range(len(body.legs)):
         gains[:, unknowns.heels[foot]] *= limits.heel_gains(reference, foot)
         gains[:, unknowns.ankles[foot]] *= contact.ankle_gains(reference, request, foot)
-    terms: list[Term] = [term(reference, request) for term in TERMS]
+    terms: list[Term] = [term(reference, request) for term in kinds]
     problem = Problem(reference, terms, gains, smoothness.cost(unknowns, length) + pose.cost(locked, unknowns))
     solved = projection.planted(problem.solve())
     clip = clip.with_world(solved.rotations, solved.positions[:, 0])

@@ -11,6 +11,7 @@ from helpers import heads, key
 from footfall.benchmarks import courses, ragdoll
 from footfall.benchmarks import ragdoll_scenes as scenes
 from footfall.benchmarks.ragdoll_scenes import Set, simulate
+from footfall.benchmarks.skin import Skin
 from footfall.inference.runtime import packs
 from footfall.motion import quat
 from footfall.motion.arrays import Y, norm
@@ -209,3 +210,12 @@ def test_the_policy_sees_a_mirrored_walk_as_the_same():
         state = policy.State(now.positions, now.velocities, places, now.rotations, now.centre, now.velocity)
         seen.append(policy.observe(state, motion[50:87], np.zeros((37, policy.ACTIONS)), lambda at: 0.1 * at[..., 1]))
     np.testing.assert_allclose(*seen, atol=1e-3)
+
+
+@pytest.mark.parametrize(("file", "deepest"), [("biped_rocketbox", 3), ("cesium_man", 3), ("godot_robot", 8)])
+def test_a_limp_body_comes_to_rest_on_its_own_skin(scene, shared, file, deepest):
+    rigs.drop_animation(rig := rigs.imported(next((shared / "rigs").glob(f"{file}.*"))))
+    key(rig, {1: stand()})
+    found = simulate(Set(rig, 3), strength=0)
+    scene.frame_set(90)
+    assert found.events == ["limp"] and -deepest < 100 * Skin(rig).points()[:, 2].min() < 1

@@ -1,5 +1,7 @@
 """Many simulated bodies that follow takes and are pushed about: the environment of the balance policy."""
 
+from typing import Any
+
 import numpy as np
 
 from ...motion import quat
@@ -8,6 +10,7 @@ from ...motion.skeleton import FPS
 from ...ragdoll import body as anatomy
 from ...ragdoll import mujoco_model, policy
 from ...ragdoll.body import CHEST, FEET, STEERED, STEERED_ANGLES
+from ...ragdoll.build import Build
 from ...ragdoll.policy import State
 from ...ragdoll.reference import Reference
 from . import references
@@ -23,20 +26,32 @@ REVISITED = 0.4  # the share of episodes that start shortly before a place where
 FORGETTING = 0.9998
 
 
+def _model(build: Build) -> Any:
+    mujoco, spec = mujoco_model.library(), mujoco_model.body_spec(build)
+    for geom in spec.geoms:  # an episode is over before anything but a foot or shin reaches the ground
+        if not geom.parent.name.startswith(("foot", "shin")):
+            geom.conaffinity = 0
+            geom.contype *= geom.parent.name == "thigh.R"
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
+    for _ in range(TILES):
+        tile = spec.worldbody.add_body(mocap=True)
+        tile.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=[1, CELL / 2, TILE_DEPTH], pos=[0, 0, -TILE_DEPTH])
+    return spec.compile()
+
+
 class Arena:
     def __init__(self, takes: Takes, count: int, seed: int) -> None:
-        from mujoco.batch import Batch
+        from mujoco.batch import MODEL_FIELDS, Batch
 
-        mujoco, spec = mujoco_model.library(), mujoco_model.body_spec()
-        for geom in spec.geoms:  # an episode is over before anything but a foot or shin reaches the ground
-            if not geom.parent.name.startswith(("foot", "shin")):
-                geom.conaffinity = 0
-                geom.contype *= geom.parent.name == "thigh.R"
-        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1])
-        for _ in range(TILES):
-            tile = spec.worldbody.add_body(mocap=True)
-            tile.add_geom(type=mujoco.mjtGeom.mjGEOM_BOX, size=[1, CELL / 2, TILE_DEPTH], pos=[0, 0, -TILE_DEPTH])
-        self.sims = Batch(spec.compile(), count, 1)
+        mujoco, builds = mujoco_model.library(), references.bodies()
+        models = [_model(each) for each in builds]
+        self.sims = Batch(models[0], count, 1)
+        # A body that starts a take is given the fields in which that take's build differs from the others.
+        tables = {name: np.array([getattr(each, name) for each in models]) for name in MODEL_FIELDS if "." not in name}
+        self._fields = [(self.sims.expand(name), each) for name, each in tables.items() if (each != each[0]).any()]
+        self._rises, self._soles, self._dampings, self._trusts = (
+            np.array([getattr(each, name) for each in builds]) for name in ("rise", "sole", "damping", "trust")
+        )
         self._bound = [self.sims.bind(name) for name in ("xpos", "xquat", "subtree_com", "sensordata")]
         self._limits = self.sims.expand("actuator_forcerange")
         self._velocity_stage = mujoco.mjtStage.mjSTAGE_VEL.value
@@ -51,8 +66,9 @@ class Arena:
 
     def state(self) -> State:
         places, rotations, centres, velocity = self._bound
-        body = mujoco_model.BODY
-        return State(self.sims.qpos, self.sims.qvel, places[:, body], rotations[:, body], centres[:, 1], velocity)
+        body, builds = mujoco_model.BODY, self.takes.builds[self.take]
+        moving = self.sims.qpos, self.sims.qvel, places[:, body], rotations[:, body]
+        return State(*moving, centres[:, 1] - self._rises[builds], velocity, self._soles[builds])
 
     def restart(self, which: Array, frames: Array | None = None, length: int = EPISODE) -> None:
         """From the reference's own state, at `frames` or anywhere."""
@@ -63,6 +79,8 @@ class Arena:
         brief = starts[take + 1] - starts[take] <= references.BRIEF
         self.frame[which] = frames = np.where(brief, starts[take], np.minimum(frames, starts[take + 1] - FPS))
         self.stop[which] = np.minimum(frames + length, starts[take + 1] - 1)
+        for values, table in self._fields:
+            values[which] = table[self.takes.builds[take]]
         self.sims.state[which] = 0
         self.sims.qpos[which], self.sims.qvel[which] = motion.positions[frames], motion.velocities[frames]
         off = anywhere * (~self._uneven[take] & (random.random(len(which)) < 0.4))[:, None]  # as after a stumble
@@ -121,9 +139,10 @@ class Arena:
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         """After `observe`. Gives the rewards, which bodies have failed, and which have run out of time."""
         before, ankles, earlier = self.offsets, self.state().places[:, FEET], self._wanted
-        self.offsets = policy.filtered(before, actions, earlier)
+        builds = self.takes.builds[self.take]
+        self.offsets = policy.filtered(before, actions * self._trusts[builds, None], earlier)
         self.sims.ctrl = policy.inputs(self.state(), earlier, self.offsets)
-        self.sims.qfrc_applied = policy.carried(earlier)
+        self.sims.qfrc_applied = policy.carried(earlier, self._dampings[builds])
         self._shove()
         self._lay_ground()
         self.sims.step(None, mujoco_model.SUBSTEPS, self._velocity_stage)

@@ -1,6 +1,7 @@
-"""The motions that the balance policy learns to follow, each over its own ground."""
+"""The motions that the balance policy learns to follow, each over its own ground and on one of a range of bodies."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from pathlib import Path as FilePath
 
 import numpy as np
@@ -10,14 +11,16 @@ from ...inference.matching import database
 from ...inference.matching.database import Database
 from ...motion import ik, quat, random_paths, stances
 from ...motion.arrays import Array, X, Y, Z, smooth
-from ...motion.body import HUMAN
+from ...motion.body import HUMAN, LEG
 from ...motion.path import Ground, Path, level_ground
 from ...motion.request import Request
 from ...motion.skeleton import FPS, Clip
 from ...ragdoll import attachment, catch_steps, reference
+from ...ragdoll.body import MASS, SKELETON
+from ...ragdoll.build import HEAVIEST, STANDARD, Build, proportioned
 from ...ragdoll.policy import State
 from ...ragdoll.reference import Reference
-from ...retarget.transfer import MODEL_FIGURE
+from ...retarget.transfer import MODEL_FIGURE, transfer
 from ...solver.solve import plant_feet
 from ..data import augment
 from ..data.corpus import Sample
@@ -26,6 +29,7 @@ FRAMES = 20 * FPS
 BRIEF = 50  # a take this short is always played from its start
 CELL = 0.3  # the ground is a row of strips this wide, along Y; each is level or slopes
 CELLS = 256
+BUILDS, PERSONS = 24, 0.25  # how many bodies there are, and the share of takes that is kept for the first
 STYLES = ("ZOMBIE", "INJURED", "CROUCH")
 UNSUITABLE = {"terrain", "stairs", "climb", "sit", "lie", "getup", "fall", "crawl", "acrobatics", "two_person", "step"}
 UNSUITABLE |= {"jump", "dance", "sport", "exercise", "push", "skip"}
@@ -36,6 +40,7 @@ class Takes:
     motion: Reference  # all of them, end to end
     starts: Array  # (takes + 1,)
     strips: Array  # (takes, CELLS, 2): the height of each strip's middle, and its slope
+    builds: Array  # (takes,): the number of the body that does each, among `bodies()`
 
 
 def strip_of(y: Array) -> Array:
@@ -133,6 +138,25 @@ def _staggering(random: np.random.Generator) -> Clip:
     return clip[np.minimum(np.arange(BRIEF), len(clip) - 1)]
 
 
+@cache
+def bodies() -> list[Build]:
+    """A person, and others with longer or shorter parts, taller feet, and more weight in the head, trunk or arms."""
+    random, found = np.random.default_rng(0), [STANDARD]
+    for _ in range(BUILDS - 1):
+        pivots, trunk, knee = SKELETON.offsets.copy(), *random.uniform([0.75, 0.42], [1.6, 0.58])
+        width, arm, sole = random.uniform([0.8, 0.8, -0.14], [1.5, 1.35, -0.05])
+        for number, role in enumerate(name.partition(".")[0] for name in SKELETON.names):
+            scales = {"chest": trunk, "head": trunk, "upper_arm": (width, 1, trunk), "forearm": arm, "thigh": width}
+            scales |= {"shin": knee * LEG / 0.43, "foot": (1 - knee) * LEG / 0.42}
+            pivots[number] *= scales.get(role, 1)
+        build = proportioned(pivots, 0.25 * arm, sole)
+        heft = np.exp(random.normal(0, 0.3, len(pivots))).clip(0.4, HEAVIEST)
+        heft = heft[[SKELETON.index(name.replace(".R", ".L")) for name in SKELETON.names]]
+        heft *= MASS / (heft @ build.masses)
+        found.append(replace(build, masses=build.masses * heft, inertias=build.inertias * heft[:, None, None]))
+    return found
+
+
 def make(samples: list[Sample], count: int, seed: int, staggers: int) -> Takes:
     """`count` generated takes, by motion matching on the corpus and by the shipped engines, and some capture."""
     random = np.random.default_rng(seed)
@@ -145,15 +169,27 @@ def make(samples: list[Sample], count: int, seed: int, staggers: int) -> Takes:
         made += [(_captured(random, usable), level) for _ in range(count // 2)]
     made += [(_posed(random, clip), level) for clip, strips in made[::3] if not strips.any()]
     made += [(_staggering(random), level) for _ in range(staggers)]
-    parts = [reference.of_clip(_rebuilt(random, clip)) for clip, _ in made]
-    return Takes(reference.joined(parts), np.cumsum([0, *map(len, parts)]), np.stack([strips for _, strips in made]))
+    builds = random.integers(BUILDS, size=len(made)) * (random.random(len(made)) > PERSONS)
+    parts = [
+        reference.of_clip(transfer(_rebuilt(random, clip), MODEL_FIGURE, build.figure), build)
+        for (clip, _), build in zip(made, map(bodies().__getitem__, builds))
+    ]
+    starts, grounds = np.cumsum([0, *map(len, parts)]), np.stack([strips for _, strips in made])
+    return Takes(reference.joined(parts), starts, grounds, builds)
 
 
 def cached(path: FilePath, samples: list[Sample], count: int, seed: int, staggers: int = 0) -> Takes:
     """Made once for a run of training, so that resuming is quick."""
     if not path.exists():
         takes = make(samples, count, seed, staggers)
-        np.savez(path.with_suffix(".part.npz"), starts=takes.starts, strips=takes.strips, **vars(takes.motion))
+        np.savez(
+            path.with_suffix(".part.npz"),
+            starts=takes.starts,
+            strips=takes.strips,
+            builds=takes.builds,
+            **vars(takes.motion),
+        )
         path.with_suffix(".part.npz").replace(path)
     with np.load(path) as stored:
-        return Takes(Reference(*(stored[each.name] for each in fields(Reference))), stored["starts"], stored["strips"])
+        motion = Reference(*(stored[each.name] for each in fields(Reference)))
+        return Takes(motion, stored["starts"], stored["strips"], stored["builds"])

@@ -55,7 +55,8 @@ def graphs(net: Networks) -> dict[str, bytes]:
 def used(samples: list[Sample]) -> str:
     return (
         "The balance policy learns by PPO to follow 20-second takes along random paths, on level ground, slopes and "
-        "steps, while it is pushed. Motion matching on the corpus's plain locomotion, DIRECT and PFNN make those, "
+        "steps, on a range of bodies, while it is pushed. "
+        "Motion matching on the corpus's plain locomotion, DIRECT and PFNN make those, "
         "and stretches of the training performers' capture are added. A step is one frame of one simulated body, and "
         "minutes are processor time. The scores are on takes from another seed, with no assist. "
         f"The corpus has {len(getup.found(samples))} get-ups for the get-up network, too few to hold any out."
