@@ -92,7 +92,7 @@ class Build:
 
 
 def _moved(capsule: Capsule, scale: Array, shift: Array | float = 0.0) -> Capsule:
-    return replace(capsule, start=tuple(capsule.start * scale + shift), end=tuple(capsule.end * scale + shift))
+    return replace(capsule, start=tuple(scale * capsule.start + shift), end=tuple(scale * capsule.end + shift))
 
 
 def proportioned(pivots: Array, forearm: float = 0.25, sole: float = -ANKLE_HEIGHT) -> Build:
@@ -122,7 +122,9 @@ def _solid(capsule: Capsule) -> tuple[float, Array, Array]:
     length = float(norm(along))
     ends = 4 * radius / (4 * radius + 3 * length)  # their share of the mass
     axial = radius**2 * ((1 - ends) / 2 + 0.4 * ends)
-    across = (1 - ends) * (3 * radius**2 + length**2) / 12 + ends * (0.4 * radius**2 + length * (3 * radius + 2 * length) / 8)
+    across = (1 - ends) * (3 * radius**2 + length**2) / 12 + ends * (
+        0.4 * radius**2 + length * (3 * radius + 2 * length) / 8
+    )
     inertia = across * np.eye(3) + (axial - across) * np.outer(unit(along), unit(along))
     return capsule.mass, np.add(capsule.start, capsule.end) / 2, capsule.mass * inertia
 

@@ -11,6 +11,7 @@ from ..motion.request import Keys, Request
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
 from ..solver import foot_placement
+from ..solver.kinematics import Reference
 from ..solver.solve import on_footprints, plant_feet
 from ..solver.terms.ground import AboveGround
 from ..solver.terms.limits import Limits
@@ -19,6 +20,14 @@ from .world import World
 
 ON_GROUND = 0.04
 DEEPEST = 0.15  # a point that seems further into the ground is beside a step, not under it
+
+
+class _OutOfGround(AboveGround):
+    """The simulation has settled what touches the ground, so nothing is drawn down to it."""
+
+    def __init__(self, reference: Reference, request: Request) -> None:
+        super().__init__(reference, request)
+        self.support = self.seat = np.zeros(0, int), np.zeros(0)
 
 
 def cleaned(
@@ -63,5 +72,5 @@ def _on_its_skin(figure: Figure, clip: Clip, world: World, kept: Array) -> Clip:
     """The simulated body has one joint for the whole spine, and none for the shoulders and wrists."""
     keys = Keys.whole_poses(np.flatnonzero(kept), clip[np.flatnonzero(kept)]) if kept.any() else None
     return on_footprints(
-        clip, figure.body, Request(len(clip), keys, ground=world.ground), [], (Limits, AboveGround)
+        clip, figure.body, Request(len(clip), keys, ground=world.ground), [], (Limits, _OutOfGround)
     ).clip

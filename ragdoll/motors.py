@@ -62,7 +62,7 @@ class Drive:
         limits = mujoco_model.ASSIST_LIMITS * assist * min(strength, 1) * (1 - self.abandoned**0.5)
         glides = pull == 1 and assist >= 0.1 and origin >= 0 and self._gliding[origin]
         self._set(strength, limits, GLIDING if glides else mujoco_model.FRICTION)
-        actions = None
+        actions: Array | None = None
         if self.controls.balance:
             seen = policy.observe(state, wanted, self._offsets, lambda points: self.world.ground(points, THROWN))
             # It has learned nothing about lying, crawling or somersaults, and would only twitch.

@@ -17,7 +17,7 @@ from .build import Build
 
 SUBSTEPS = 2
 FRICTION = 1.0
-HULL_CORNERS, SPECK = 40, 0.004
+SPECK = 0.004  # metres
 # What a shape is, and so what it meets.
 WORLD, LEFT_LEG, RIGHT_LEG, TRUNK, ARM = (1 << bit for bit in range(5))
 BODY = slice(1, 1 + len(SEGMENTS))  # among the model's bodies
@@ -92,7 +92,7 @@ def _add_segment(spec: Any, parent: Any, build: Build, index: int) -> Any:
         # A speck is added in the middle, as MuJoCo refuses a flat mesh.
         corners = np.concatenate([hull.corners, hull.corners.mean(0) + SPECK * np.vstack([np.eye(3), -np.eye(3)])])
         mesh = spec.add_mesh(name=str(len(spec.meshes)), uservert=corners.ravel())
-        mesh.inertia, mesh.maxhullvert = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX, HULL_CORNERS
+        mesh.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_CONVEX
         body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=mesh.name, contype=0, conaffinity=WORLD)
     return body
 

@@ -1,6 +1,6 @@
 """One simulation: the body among its colliders, stepped a frame at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,8 +64,7 @@ class World:
             each.copy() for each in (model.actuator_gainprm, model.actuator_biasprm, model.actuator_forcerange)
         ]
         self._affinity, self._hit = model.geom_conaffinity.copy(), np.zeros(1, np.int32)
-        own = np.flatnonzero(self._segment >= 0)
-        self._hulls = own[model.geom_type[own] == mujoco.mjtGeom.mjGEOM_MESH]
+        self._hulls = np.flatnonzero((self._segment >= 0) & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH))
         self._forearms = np.isin(self._segment, [body.SKELETON.index(f"forearm.{side}") for side in SIDES])
         self._forearms[self._hulls] = False
         self._forearm_size = model.geom_size[self._forearms, 1]
@@ -100,10 +99,8 @@ class World:
     def state(self) -> State:
         data = self.data
         found = (data.qpos[:_POSITIONS], data.qvel[:_FREEDOMS], data.xpos[BODY], data.xquat[BODY])
-        return State(
-            *(each[None].copy() for each in (*found, data.subtree_com[1] - self.build.rise, data.sensordata)),
-            sole=self.build.sole,
-        )
+        moving = (each[None].copy() for each in (*found, data.subtree_com[1] - self.build.rise, data.sensordata))
+        return replace(State(*moving), sole=self.build.sole)
 
     def collider_poses(self) -> Array:
         """(moving colliders, 7): place and rotation."""

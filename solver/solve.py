@@ -60,7 +60,7 @@ def on_footprints(
 ) -> Solution:
     """The solve itself, for a clip that passes through its keys and whose footprints are settled."""
     whole, (body, clip) = clip, _without_fingers(body, clip)
-    reference, request = reference_for(clip, body, request, footprints)
+    reference, request = reference_for(clip, body, request, footprints, target.Targets in kinds)
     unknowns, length = reference.unknowns, len(clip)
     locked = pose.locks(request.keys, body, unknowns, length)
     gains = pose.gains(locked)
@@ -95,7 +95,9 @@ def plant_feet(
     return on_footprints(clip, body, Request(len(clip), keys, ground=surface, avoid=False), footprints).clip
 
 
-def reference_for(clip: Clip, body: Body, request: Request, footprints: list[Footprint]) -> tuple[Reference, Request]:
+def reference_for(
+    clip: Clip, body: Body, request: Request, footprints: list[Footprint], plants_hands: bool = True
+) -> tuple[Reference, Request]:
     """The motion with its feet and hands where they belong, and the request with a target for each planted hand."""
     time, known = np.arange(len(clip)), _known(request, body, len(clip))
     pinned = pose.pinned_legs(request.keys, body, len(clip))
@@ -114,7 +116,7 @@ def reference_for(clip: Clip, body: Body, request: Request, footprints: list[Foo
     world, positions = clip.poses.rotations.copy(), clip.poses.positions.copy()
     body.lift(world, positions, foot_tracks.girdle_rises(clip, body, tracks, pinned))
     reference = Reference(body, Unknowns(body), Poses(world, positions), tracks)
-    if request.avoid:
+    if request.avoid and plants_hands:
         request = replace(request, proxies=[*request.proxies, *contact.planted_hands(reference, request)])
     if near := [each for each in request.proxies if each.part == "HIPS" or body.limb(each.part) in body.arms]:
         reached = projection.onto_proxies(
