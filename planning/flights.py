@@ -301,7 +301,11 @@ def _seen(
             if norm(soles[frame + way, :, 1] - soles[edge, :, 1]).max() > 0.05:
                 break
             frame += way
-        ends.append(_footing(body, poses, frame, frame, bool(down[edge].any())))
+        found, level = (
+            _footing(body, poses, frame, frame, bool(down[edge].any())),
+            request.surface(soles[frame, 0]).max(),
+        )
+        ends.append(replace(found, floor=float(level)) if abs(found.floor - level) < OFF_GROUND else found)
     if len(inner := np.flatnonzero((keyed > first) & (keyed < last))) and keys is not None:
         return _through_keys(body, ends[0], ends[1], keys[inner], pull) or as_it_is
     top = first + centres[first : last + 1, 2].argmax(keepdims=True)
