@@ -24,6 +24,8 @@ BENT, LONG = 0.8, 8  # a share of its length; a flight of so many frames that le
 UPPER_BODY = 0.19  # metres that the centre is lower when the trunk is level
 FOLDING = 0.08  # metres a frame at which the legs fold and unfold with ease
 LATE = 0.06  # metres of a push-off or a landing for which there may be no time
+SOARS = 0.8  # metres; two low poses are not joined by an arc that rises further than this over them
+SUNK = 0.2  # metres under the rest pose's floor, from which the keys have a floor of their own
 HOP = 0.1  # metres
 WIDEST = 40  # frames that are tried for each end
 PULLS = np.append(1, np.geomspace(0.1, 6, 24))  # of the scene's gravity
@@ -190,6 +192,10 @@ def _gaps_under(body: Body, whole: Keys, request: Request) -> Array:
     lowest = np.minimum(soles[..., 2].min((1, 2)), poses.positions[..., 2].min(1) - 0.05)
     places = soles.reshape(len(lowest), -1, 3)
     air = lowest - request.surface(places).max(1)
+    if (
+        request.ground is None and request.floors[0] > -SUNK
+    ):  # poses that lie a little deep do not lift those that stand
+        air = np.minimum(air, lowest.clip(0))
     points = np.concatenate([places, poses.positions[:, [0, *(arm.end for arm in body.arms)]]], 1)
     stays = (norm(np.diff(points, axis=0)).min(1) < flight.STILL) & (np.diff(whole.frames) >= flight.STILL_FOR)
     on_ends = np.isin(np.arange(len(air)), [0, len(air) - 1]) & (np.ptp(soles[..., 2], axis=(1, 2)) < 0.01)
@@ -245,6 +251,11 @@ def planned(body: Body, request: Request) -> Request:
         feet = [each for each in (before, after) if each.ankles is not None]
         if not feet or not all(each.is_square for each in feet) or not _is_jump(body, whole[start:stop], feet):
             continue
+        if (
+            air[start:stop].max() < LEDGE
+            and np.diff(whole.frames[start:stop]).max(initial=0) ** 2 * request.pull / 8 > SOARS
+        ):
+            continue  # each pose is a hop of its own
         if air[start:stop].max() > CLEAR and (one := _through_keys(body, before, after, whole[inner], request.pull)):
             found.append(one)
     down = np.flatnonzero(

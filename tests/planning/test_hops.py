@@ -1,0 +1,25 @@
+"""Key poses that are off the floor, or seem to be, and yet are not one jump."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from footfall.motion.body import HUMAN
+from footfall.motion.request import Keys, Request
+from footfall.motion.stances import Stance, pose, stand
+from footfall.planning import flights
+
+
+def planned(shot, floor=0.0):
+    request = Request.between(Keys.whole_poses(np.array(list(shot)), pose(list(shot.values()))))
+    return flights.planned(HUMAN, replace(request, floors=(floor,))).flights
+
+
+def test_two_low_poses_a_second_apart_are_not_one_leap():
+    low, later = Stance(y=-0.5, rise=0.15), Stance(y=-1, rise=0.15)
+    assert not planned({0: stand(), 30: low, 60: later, 90: stand(y=-1.5)})
+    assert len(planned({0: stand(), 30: low, 42: later, 70: stand(y=-1.5)})) == 1
+
+
+def test_a_pose_that_is_sunk_into_the_floor_does_not_put_the_others_in_the_air():
+    assert not planned({0: stand(), 30: stand(y=-0.3), 60: Stance(y=-0.6, rise=-0.14)}, floor=-0.14)
