@@ -95,7 +95,8 @@ def locomotion_set(figure: Figure, asked: SetRequest, progress: Progress) -> Ite
         joins[f"Turn_{side}{degrees}"] = transitions.turn(idle, sign * degrees, asked.facing, asked.pivot, manner, body)
     for number, (name, join) in enumerate(joins.items(), len(solved)):
         progress(number / set_clips.COUNT)
-        yield name, replace(_cut(generate(figure, join.request), transitions.CONTEXT), course=join.course)
+        result = _generated(figure, join.request, no_progress, [])
+        yield name, replace(_cut(result, transitions.CONTEXT), course=join.course)
 
 
 def _cut(result: Result, frames: int) -> Result:

@@ -25,7 +25,7 @@ UPPER_EVERY = 8  # frames between the keys that hold a style's posture
 
 @dataclass(frozen=True, eq=False)
 class Transition:
-    request: Request  # with CONTEXT frames more at each end
+    request: Request  # already planned, with CONTEXT frames more at each end
     course: Array  # (frames, 4), without them
 
 

@@ -127,7 +127,8 @@ class AboveGround(Term):
             return frames, np.zeros(len(frames))
         soles = self.body.soles(poses[self.key_frames]).reshape(len(self.key_frames), -1, 3)
         air = np.minimum(np.min(list(self.at_keys.values()), 0), (soles[..., 2] - self.ground(soles)).min(1))
-        return frames, np.interp(frames, self.key_frames, air.clip(0))
+        air = np.interp(frames, self.key_frames, air.clip(0))
+        return frames[air < FLOATING], air[air < FLOATING]  # between keys that swim or lie on something, it is left
 
     def _seat(self, reference: Reference) -> tuple[Array, Array]:
         """The frames on which the trunk all but touches the ground, and the most air to leave under it."""

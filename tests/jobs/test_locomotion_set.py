@@ -132,7 +132,8 @@ def test_a_styled_set_in_place_on_a_turned_rig_at_24_frames_a_second(scene):
     ahead = quat.rotate(quat.yaw(track(rig, 1, 1).space.facing), np.array([0, -1.0, 0]))
     for name in ("Idle", "Walk_F", "Walk_Start", "Run_F", "Run_Stop"):
         frames = games.play(rig, f'Z "1" {name}')
-        joints = track(rig, frames[0], frames[-1]).joints
+        joints = (found := track(rig, frames[0], frames[-1])).joints
+        assert found.soles[..., 2].min() > -0.01, name
         assert np.ptp(joints[:, 0, :2], axis=0).max() < 0.3, name
         assert ((joints[:, 4:6].mean(1) - joints[:, 0]) @ ahead).min() > 0.25, name  # the arms are held out
 

@@ -3,12 +3,13 @@
 import bpy
 import numpy as np
 import pytest
-from helpers import WALK, all_keys, assert_same_keys, key, places, walk
+from helpers import WALK, all_keys, assert_same_keys, key, key_clips, places, walk
 
 from footfall.character import sources
 from footfall.cli.main import main
-from footfall.motion import bvh
-from footfall.motion.stances import Stance, crouch, stand
+from footfall.motion import bvh, quat
+from footfall.motion.arrays import X
+from footfall.motion.stances import Stance, crouch, pose, stand
 from footfall.samples import mannequin
 from footfall.training.data import corpus, manifests
 
@@ -74,6 +75,14 @@ def test_a_second_run_leaves_the_first_ones_actions(library):
     assert rig.animation_data.action.name == "Bob.001"
     played(rig, "Bob")
     assert_same_keys(all_keys(rig), first)
+
+
+def test_a_swim_is_not_drawn_down_to_the_floor(rig):
+    prone = quat.from_axis_angle(X, 1.5), np.array([0, 0.9, 1.1])
+    key_clips(rig, {1 + 10 * n: pose([Stance(feet_ahead=(0.2 * n, 0))]).moved(*prone) for n in range(3)})
+    target = mannequin.add(bpy.context, "Target")
+    ops.retarget(source=rig.name)
+    assert np.abs(places(target, range(1, 22), ["hips"]) - places(rig, range(1, 22), ["hips"])).max() < 0.02
 
 
 def test_a_lone_take_that_hangs_keeps_its_height(rig, tmp_path):
