@@ -29,15 +29,22 @@ ENGINES = {
         "bricks",
         {"keys", "path", "ground"},
         "Motion Bricks",
-        "Choose pose tokens. Each seed is another take",
+        "Build the motion from short pieces. Each seed is another take",
     ),
     "PFNN": Engine(
-        4, "pfnn", "pfnn", {"path", "ground"}, "Phase-Functioned Network", "Keep a gait's beat, and see the ground"
+        4, "pfnn", "pfnn", {"path", "ground"}, "Steady Gait (PFNN)", "Keep a gait's beat, and see the ground"
     ),
     "LEARNED_MATCHING": Engine(
-        3, "matching.learned", "learned_matching", {"path"}, "Learned Motion Matching", "Networks in place of a library"
+        3,
+        "matching.learned",
+        "learned_matching",
+        {"path"},
+        "Learned Motion Matching",
+        "As Motion Matching, with no library of clips",
     ),
     "MATCHING": Engine(2, "matching.search", None, {"path"}, "Motion Matching", "Search a library of clips"),
-    "MANN": Engine(6, "mann.engine", "mann", {"path"}, "Mode-Adaptive Network", "Blend experts, for two legs or four"),
+    "MANN": Engine(
+        6, "mann.engine", "mann", {"path"}, "Mixed Gaits (MANN)", "Flow from gait to gait, on two legs or four"
+    ),
 }
 FOR_ANIMALS = {"MANN": replace(ENGINES["MANN"], module="mann.quadruped", pack="mann_animal", honours={"keys", "path"})}

@@ -109,7 +109,7 @@ def follow_path(
         proxies.note_props(markers)
     who = f"{len(cast)} characters follow their paths" if cast[1:] else f'"{obj.name}" follows "{recipe.curve}"'
     notes = dict.fromkeys(note for transaction, *_ in pending for note in transaction.notes)
-    return Outcome(f"{who} over frames {start} to {end}, by {engine}", list(notes))
+    return Outcome(f"{who} over frames {start} to {end}", list(notes))
 
 
 def _joined(transaction: BakeTransaction, way: paths.Route, floor: Any) -> Reading:

@@ -1,4 +1,4 @@
-"""Say how firmly a pose holds: pin a generated one, or make a key pose a guide, or exact again."""
+"""Work on key poses: go from one to the next, pin a generated one, or make a key pose a guide, or exact again."""
 
 import bpy
 import numpy as np
@@ -8,9 +8,28 @@ from ..keyframes import bake, commit, edits, fcurves, nla, records, soft, stamps
 from ..keyframes.action import ActionView
 from ..keyframes.fcurves import SAME_FRAME, Address
 from ..keyframes.records import Record
+from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from .job import Outcome
 from .transaction import source_view
+
+
+def own_frames(obj: bpy.types.Object) -> Array:
+    """The frames of the animator's keys, in order."""
+    view = source_view(obj)
+    tables = [view.outline(address) for address in view.addresses]
+    return np.unique(np.concatenate([[], *(keys["co"][~stamps.is_stamped(keys), 0] for keys in tables)]))
+
+
+def jump(obj: bpy.types.Object, scene: bpy.types.Scene, is_next: bool) -> Outcome:
+    view = source_view(obj)
+    guides = [each.frame for each in records.load(view.action, view.handle).soft] if view.action else []
+    away = (np.append(own_frames(obj), guides) - scene.frame_float) * (1 if is_next else -1)
+    if not (away > SAME_FRAME).any():
+        return Outcome(f"There is no key pose {'after' if is_next else 'before'} this frame")
+    frame = round(scene.frame_float + away[away > SAME_FRAME].min() * (1 if is_next else -1), 3)
+    scene.frame_set(int(frame // 1), subframe=frame % 1)
+    return Outcome(f"Key pose on frame {frame:g}")
 
 
 def soften(obj: bpy.types.Object, frame: float, is_soft: bool) -> Outcome:

@@ -12,7 +12,6 @@ from ..character import bone_map
 from ..character.evaluator import world_matrices
 from ..character.shot import Shot, SolvedChannels
 from ..character.space import MotionSpace
-from ..keyframes import stamps
 from ..keyframes.recipe import Recipe
 from ..motion.arrays import Array, Z, interpolate, unit
 from ..motion.beats import EYE_HEIGHT, Gaze, Handling
@@ -23,7 +22,7 @@ from ..scene import beats, clips, colliders, ground, proxies, proxy_objects, set
 from ..scene.proxies import Marker
 from . import carried_props, lookup
 from .carried_props import CarriedProp
-from .transaction import source_view
+from .key_poses import own_frames
 
 MEETING_HEIGHT = 1.05  # standard metres
 BEHIND = 0.42  # standard metres from where two characters' hands meet to either one's head
@@ -187,9 +186,7 @@ class Stage:
 
     def _whereabouts(self, rig: bpy.types.Object, frame: float) -> tuple[Array, MotionSpace]:
         """The point on the floor that a character comes from, in the world, and its motion space."""
-        view = source_view(rig)
-        tables = [view.outline(address) for address in view.addresses]
-        keyed = np.concatenate([[], *(keys["co"][~stamps.is_stamped(keys), 0] for keys in tables)])
+        keyed = own_frames(rig)
         since = float(keyed[keyed <= frame].max(initial=keyed.min(initial=frame)))
         space, sampled = proxy_objects.space_on_frame(rig, self.scene, since)
         place = space.read(sampled).root[0]

@@ -30,7 +30,7 @@ def show(obj: bpy.types.Object, scene: bpy.types.Scene, number: int) -> Job:
     recipe = replace(recipe, seed=seed + number - 1, engine="BRICKS" if varies else engine)
     outcome = yield from again(obj, scene, bake.kind, recipe, None)
     own.take, own.first_seed, own.first_engine = number, seed, engine
-    return Outcome(f"Take {number}: seed {recipe.seed}, engine {recipe.engine}", outcome.warnings)
+    return Outcome(f"This is take {number}. Press Keep to go on from it", outcome.warnings)
 
 
 def keep(obj: bpy.types.Object, scene: bpy.types.Scene) -> Outcome:

@@ -12,11 +12,27 @@ from . import watch
 
 NAVIGATION = {"MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "MOUSEMOVE", "TRACKPADPAN", "TRACKPADZOOM"}
 
+_in_hand = [0]  # the session id of the armature that was last active
+
 
 def active_rig(context: bpy.types.Context) -> bpy.types.Object | None:
+    """In a window, a character stays in hand while a prop, a path or nothing is selected."""
     obj = context.view_layer.objects.active if context.active_object is None else context.active_object
     obj = obj and (obj.footfall.proxy.rig or obj.footfall.footprint.rig or obj)  # so that those can be moved in turn
-    return obj if obj is not None and obj.type == "ARMATURE" else None
+    if obj is not None and obj.type == "ARMATURE":
+        _in_hand[0] = obj.session_uid
+        return obj
+    return None if bpy.app.background else rig_in_hand(context)
+
+
+def rig_in_hand(context: bpy.types.Context) -> bpy.types.Object | None:
+    """The one whose skin is active, or else the last that was active, or else the only one."""
+    rigs = [
+        each for each in context.view_layer.objects if each and each.type == "ARMATURE" and not each.footfall.proxy.rig
+    ]
+    skinned = context.active_object and context.active_object.find_armature()
+    chosen = [each for each in rigs if each == skinned] or [each for each in rigs if each.session_uid == _in_hand[0]]
+    return next(iter(chosen or (rigs if len(rigs) == 1 else ())), None)
 
 
 def why_disabled(context: bpy.types.Context) -> str:
@@ -25,6 +41,8 @@ def why_disabled(context: bpy.types.Context) -> str:
         return "No armature is active. Select the character's armature"
     if rig.mode == "EDIT":
         return "The armature is in Edit Mode. Switch to Object or Pose Mode"
+    if context.mode.startswith("EDIT"):
+        return "An object is in Edit Mode. Switch to Object Mode"
     if not rig.is_editable:
         return f'"{rig.name}" is linked from a library and cannot be edited. Make a library override of it'
     return ""

@@ -4,6 +4,14 @@ from typing import Any
 
 import bpy
 from bpy.props import EnumProperty
+from mathutils import Euler
+
+VIEW = (1.2, 0.0, 1.15)  # from the character's left, a little ahead and above
+
+
+def _is_start_up_cube(obj: bpy.types.Object) -> bool:
+    """The mannequin would stand inside it."""
+    return obj.type == "MESH" and len(obj.data.vertices) == 8 and obj.matrix_world.is_identity
 
 
 class FOOTFALL_OT_add_demo(bpy.types.Operator):
@@ -30,7 +38,14 @@ class FOOTFALL_OT_add_demo(bpy.types.Operator):
     def execute(self, context: bpy.types.Context) -> set[Any]:
         from ..samples import demo_scene, room
 
+        if (cube := context.view_layer.objects.get("Cube")) and _is_start_up_cube(cube):
+            cube.hide_set(True)
+            cube.hide_render = True
         (room.demo if self.shot == "ROOM" else demo_scene.add)(context)
+        if context.space_data and context.space_data.type == "VIEW_3D":
+            view = context.space_data.region_3d
+            view.view_location, view.view_distance = (0, -2, 0.9), 9 if self.shot == "ROOM" else 7
+            view.view_rotation = Euler(VIEW).to_quaternion()
         self.report({"INFO"}, "Added the mannequin. Now press In-between, and play")
         return {"FINISHED"}
 

@@ -24,10 +24,9 @@ class FOOTFALL_OT_map_rig(RigOperator):
 
         found = bone_map.analyse(rig, afresh=True)
         bone_map.store(rig, found, picked=False)
-        doubts = ", ".join(sorted(found.mapping.doubts))
-        return Outcome(
-            f'Mapped {len(found.mapping.roles)} roles on "{rig.name}"' + (f". Check {doubts}" if doubts else "")
-        )
+        legs = "four" if found.mapping.is_animal else "two"
+        doubts = ["Some of its bones are in doubt. Check those that are red, and press Accept Map"]
+        return Outcome(f'Found the body of "{rig.name}", on {legs} legs', doubts * bool(found.mapping.doubts))
 
 
 class FOOTFALL_OT_accept_map(RigOperator):

@@ -7,6 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 
 from ..jobs.job import Job, Outcome
+from ..motion.errors import FootfallError
 from ..properties.settings import FACING_ITEMS
 from .arguments import OPTIONAL, GeneratorArguments, RangeArguments, generator_recipe, scene_range
 from .base import JobOperator, RigOperator
@@ -78,6 +79,27 @@ class FOOTFALL_OT_draw_path(RigOperator):
         return Outcome("Draw the path in one stroke, then press Back to Character")
 
 
+class FOOTFALL_OT_key_style(RigOperator):
+    """Key the Style that is chosen under Performance on the path, from this frame on"""
+
+    bl_idname = "footfall.key_style"
+    bl_label = "Key Style Here"
+
+    remove: BoolProperty(name="Remove", description="Take every style off the path", options={"SKIP_SAVE", "HIDDEN"})
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..scene import styles
+
+        if (path := rig.footfall.path) is None or not path.is_editable:
+            raise FootfallError(f'"{rig.name}" has no path that can be keyed. Add one.')
+        if self.remove:
+            styles.remove(path)
+            return Outcome(f'"{path.name}" has no style of its own now')
+        path.footfall.style = context.scene.footfall.style
+        path.keyframe_insert("footfall.style")
+        return Outcome(f"Keyed the style on frame {context.scene.frame_current}")
+
+
 def owner_of(context: bpy.types.Context) -> bpy.types.Object | None:
     """The character whose path is the active object."""
     path = context.active_object
@@ -131,6 +153,7 @@ class FOOTFALL_OT_be_here(RigOperator, RangeArguments):
 
 
 CLASSES = (
+    FOOTFALL_OT_key_style,
     FOOTFALL_OT_follow_path,
     FOOTFALL_OT_add_path,
     FOOTFALL_OT_draw_path,

@@ -99,7 +99,24 @@ class FOOTFALL_OT_pin_pose(RigOperator):
         return key_poses.pin(rig, context.scene, frame)
 
 
+class FOOTFALL_OT_jump_to_key_pose(RigOperator):
+    """Go to the previous or the next key of your own, past the generated ones"""
+
+    bl_idname = "footfall.jump_to_key_pose"
+    bl_label = "Jump to Key Pose"
+    bl_options = {"UNDO_GROUPED"}
+    bl_undo_group = "Frame Change"
+
+    next: BoolProperty(name="Next", default=True, options={"SKIP_SAVE"})
+
+    def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
+        from ..jobs import key_poses
+
+        return key_poses.jump(rig, context.scene, self.next)
+
+
 CLASSES = (
+    FOOTFALL_OT_jump_to_key_pose,
     FOOTFALL_OT_update,
     FOOTFALL_OT_edit_footprints,
     FOOTFALL_OT_take,

@@ -4,16 +4,36 @@ from typing import Any
 
 import bpy
 
-from . import body, doubts, gizmos, overlay, proxies, ragdoll, sidebar, training, weight
+from . import (
+    animate,
+    body,
+    doubts,
+    gizmos,
+    menu,
+    overlay,
+    proxies,
+    ragdoll,
+    retarget,
+    rig_setup,
+    sidebar,
+    training,
+    weight,
+)
 
+# Inside each job's panel, the others stand in this order.
 CLASSES = (
     *sidebar.CLASSES,
     *proxies.CLASSES,
+    *animate.CLASSES,
+    *retarget.CLASSES,
+    weight.FOOTFALL_PT_polish,
+    ragdoll.FOOTFALL_PT_ragdoll,
+    rig_setup.FOOTFALL_PT_mapping,
+    body.FOOTFALL_PT_body,
+    rig_setup.FOOTFALL_PT_engine,
     *training.CLASSES,
     *gizmos.CLASSES,
-    ragdoll.FOOTFALL_PT_ragdoll,
-    body.FOOTFALL_PT_body,
-    weight.FOOTFALL_PT_polish,
+    menu.FOOTFALL_MT_menu,
 )
 _handlers: list[Any] = []
 
@@ -21,12 +41,14 @@ _handlers: list[Any] = []
 def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
+    menu.register()
     for draw in (overlay.draw_paths, ragdoll.draw_shapes, body.draw_volume, doubts.draw_bones, weight.draw_weight):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", "POST_VIEW"))
     _handlers.append(bpy.types.SpaceView3D.draw_handler_add(overlay.draw_labels, (), "WINDOW", "POST_PIXEL"))
 
 
 def unregister() -> None:
+    menu.unregister()
     while _handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")
     for module in (body, ragdoll, overlay, weight):

@@ -11,7 +11,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from .drawing import cancel, draw_lines, hull_edges, redraw
-from .sidebar import Folded
+from .layout import Folded
 
 SOLID, LOOSE = (0.2, 0.9, 0.9, 0.6), (1.0, 0.8, 0.3, 0.6)
 
@@ -20,7 +20,7 @@ _cache: dict[str, Any] = {}
 
 class FOOTFALL_PT_body(Folded):
     bl_label = "Body"
-    bl_order = 8
+    bl_parent_id = "FOOTFALL_PT_setup"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig = self.layout, active_rig(context)

@@ -1,6 +1,7 @@
 """Draw the selected characters' baked paths, coloured by gait and marked with frames, and their footprints."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import bpy
 import numpy as np
@@ -89,8 +90,13 @@ def draw_labels() -> None:
     context = bpy.context
     blf.size(0, 11 * context.preferences.system.ui_scale)
     blf.color(0, 1, 1, 1, 1)
+    taken: list[Any] = []
     for text, place in (*(label for each in _shown(context) for label in each.labels), *weight.labels(context)):
-        if (spot := location_3d_to_region_2d(context.region, context.region_data, place)) is not None:
+        spot = location_3d_to_region_2d(context.region, context.region_data, place)
+        width, height = blf.dimensions(0, f"• {text} ")
+        # At a halt, several frames share one place.
+        if spot is not None and not any(abs(spot.x - x) < width and abs(spot.y - y) < 1.3 * height for x, y in taken):
+            taken.append(spot)
             blf.position(0, spot.x - 3, spot.y - 4, 0)
             blf.draw(0, f"• {text}")
 

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..operators.base import active_rig
-from .sidebar import Folded
+from .layout import Folded
 
 LISTED = 40
 FIELDS = {
@@ -35,7 +35,7 @@ def _follow_markers() -> None:
 
 class FOOTFALL_PT_proxies(Folded):
     bl_label = "Beats"
-    bl_order = 1
+    bl_parent_id = "FOOTFALL_PT_animate"
 
     def draw(self, context: bpy.types.Context) -> None:
         from ..scene import beats, proxies

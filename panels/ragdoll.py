@@ -9,7 +9,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from .drawing import cancel, draw_lines, redraw
-from .sidebar import Folded
+from .layout import Folded
 
 BODY_COLOUR, COLLIDER_COLOUR = (0.2, 0.9, 0.9, 0.8), (1.0, 0.6, 0.1, 0.8)
 
@@ -18,7 +18,7 @@ _cache: dict[str, Any] = {}
 
 class FOOTFALL_PT_ragdoll(Folded):
     bl_label = "Ragdoll"
-    bl_order = 6
+    bl_parent_id = "FOOTFALL_PT_physics"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings, obj = self.layout, context.scene.footfall_ragdoll, context.active_object
@@ -27,15 +27,12 @@ class FOOTFALL_PT_ragdoll(Folded):
         if rig := active_rig(context):
             layout.prop(rig.footfall_ragdoll, "strength")
             layout.prop(rig.footfall_ragdoll, "assist")
-        elif obj and settings.colliders and obj.name in settings.colliders.all_objects:
+        if obj and settings.colliders and obj.name in settings.colliders.all_objects:
             box = layout.box()
             box.label(text=obj.name, icon="MESH_CUBE", translate=False)
             for name in ("thrown", *("mass", "release", "velocity") * obj.footfall_ragdoll.thrown):
                 box.prop(obj.footfall_ragdoll, name)
         layout.use_property_split = False
-        row = layout.row()
-        row.scale_y = 1.5
-        row.operator("footfall.ragdoll", icon="PHYSICS")
         layout.prop(settings, "show_shapes")
 
 

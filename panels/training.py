@@ -5,7 +5,7 @@ import bpy
 from ..operators import training_process
 from ..operators.training import is_training
 from ..properties import preferences
-from .sidebar import Panel, note
+from .layout import Panel, note
 
 
 class FOOTFALL_MT_packs(bpy.types.Menu):
@@ -21,7 +21,7 @@ class FOOTFALL_MT_packs(bpy.types.Menu):
 
 class FOOTFALL_PT_training(Panel):
     bl_label = "Train on Your Clips"
-    bl_order = 10
+    bl_parent_id = "FOOTFALL_PT_setup"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: bpy.types.Context) -> None:

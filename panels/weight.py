@@ -13,7 +13,7 @@ from ..motion.errors import FootfallError
 from ..operators.base import active_rig
 from ..operators.live import is_busy
 from .drawing import cancel, draw_dots, draw_lines, redraw
-from .sidebar import Folded
+from .layout import Folded
 
 REACH = 75  # model frames on either side of the present one
 POSSIBLE, IMPOSSIBLE, ARC = (0.3, 0.9, 0.45, 1.0), (1.0, 0.15, 0.1, 1.0), (1.0, 1.0, 1.0, 0.6)
@@ -24,7 +24,7 @@ _cache: dict[str, Any] = {}
 
 class FOOTFALL_PT_polish(Folded):
     bl_label = "Polish"
-    bl_order = 5
+    bl_parent_id = "FOOTFALL_PT_physics"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, settings = self.layout, context.scene.footfall_polish
@@ -32,9 +32,6 @@ class FOOTFALL_PT_polish(Folded):
         layout.prop(settings, "physics")
         layout.prop(settings, "overlap")
         layout.use_property_split = False
-        row = layout.row()
-        row.scale_y = 1.5
-        row.operator("footfall.polish", icon="FORCE_HARMONIC")
         layout.prop(settings, "show_weight")
 
 

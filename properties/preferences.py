@@ -35,7 +35,7 @@ class FootfallPreferences(bpy.types.AddonPreferences):
     def draw(self, context: bpy.types.Context) -> None:
         self.layout.prop(self, "device")
         problem = device_problem(self.device)
-        for line in problem.split(". ") if problem else [provider_line()]:
+        for line in problem.split(". ") if problem else filter(None, [device_line()]):
             self.layout.label(text=line, icon="ERROR" if problem else "INFO")
         self.layout.prop(self, "python")
         for number, pack in enumerate(self.packs):
@@ -66,8 +66,9 @@ def device_problem(device: str) -> str:
     return ""
 
 
-def provider_line() -> str:
-    return f"In use: {devices.in_use}" if devices.in_use else "In use: nothing has been generated yet"
+def device_line() -> str:
+    """Empty until something has been generated."""
+    return f"Running on the {'GPU' if devices.in_use == devices.CUDA else 'CPU'}" if devices.in_use else ""
 
 
 def described(folder: str) -> tuple[str, bool]:

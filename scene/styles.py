@@ -22,6 +22,17 @@ KEYED = ("footfall.style", 0)
 LONGEST_EXAMPLE = 30 * FPS  # frames; the rest of a longer action is not looked at
 
 
+def is_keyed(guide: bpy.types.Object) -> bool:
+    return KEYED in fcurves.fcurves(guide)
+
+
+def remove(guide: bpy.types.Object) -> None:
+    """Take the path's own styles off it."""
+    for frame in fcurves.frames_of(fcurves.fcurves(guide)[KEYED]).tolist() if is_keyed(guide) else ():
+        guide.keyframe_delete(KEYED[0], frame=frame)
+    guide.footfall.style = "NEUTRAL"
+
+
 def keyed(guide: bpy.types.Object, start: int, end: int) -> Array | None:
     """The path's style on each frame, if it has one of its own."""
     curve, names = fcurves.fcurves(guide).get(KEYED), {number: name for name, _, _, number in STYLE_ITEMS}

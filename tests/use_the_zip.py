@@ -113,7 +113,7 @@ def use(folder, rigs, training_python):
     engines = part("inference.dispatch").ENGINES
     for engine in (name for name, each in engines.items() if "keys" in each.honours):
         assert ops.inbetween(engine=engine) == {"FINISHED"}
-    assert part("properties.preferences").provider_line() == "In use: CPUExecutionProvider"
+    assert part("properties.preferences").device_line() == "Running on the CPU"
     assert "mujoco" not in sys.modules
     bpy.ops.export_anim.bvh(filepath=str(clips / "walk.bvh"), frame_start=1, frame_end=91)
     if training_python:  # it trains while the rest is tried
