@@ -54,7 +54,8 @@ def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, str
         notes += transaction.notes
     _, markers, shot, _ = pending[stage.cast.index(obj)]
     return Outcome(
-        f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key poses"
+        f"In-betweened frames {shot.times[0]:g} to {shot.times[-1]:g} through {len(shot.pins.rows)} key pose"
+        + "s" * (len(shot.pins.rows) > 1)
         + f" and {len(markers)} beat{'s' * (len(markers) > 1)}" * bool(markers)
         + f", for {len(pending)} characters" * (len(pending) > 1),
         notes,

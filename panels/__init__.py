@@ -44,7 +44,8 @@ def register() -> None:
     menu.register()
     for draw in (overlay.draw_paths, ragdoll.draw_shapes, body.draw_volume, doubts.draw_bones, weight.draw_weight):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", "POST_VIEW"))
-    _handlers.append(bpy.types.SpaceView3D.draw_handler_add(overlay.draw_labels, (), "WINDOW", "POST_PIXEL"))
+    for draw in (overlay.draw_labels, overlay.draw_live_problem):
+        _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", "POST_PIXEL"))
 
 
 def unregister() -> None:

@@ -1,5 +1,6 @@
 """Draw the selected characters' baked paths, coloured by gait and marked with frames, and their footprints."""
 
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
+from ..operators import live
 from ..operators.base import active_rig
 from . import onion_skin, weight
 from .drawing import draw_dots, draw_lines
@@ -99,6 +101,20 @@ def draw_labels() -> None:
             taken.append(spot)
             blf.position(0, spot.x - 3, spot.y - 4, 0)
             blf.draw(0, f"• {text}")
+
+
+def draw_live_problem() -> None:
+    """In the viewport itself, where no folded panel can hide it."""
+    import blf
+
+    context = bpy.context
+    if context.scene.footfall.live and (rig := active_rig(context)) and rig.name in live.problems:
+        scale = context.preferences.system.ui_scale
+        blf.size(0, 12 * scale)
+        blf.color(0, 1, 0.75, 0.3, 1)
+        for number, line in enumerate(reversed(textwrap.wrap(f"Footfall Live: {live.problems[rig.name][1]}", 80))):
+            blf.position(0, 70 * scale, (40 + 17 * number) * scale, 0)
+            blf.draw(0, line)
 
 
 def forget() -> None:

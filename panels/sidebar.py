@@ -3,7 +3,6 @@
 import bpy
 
 from ..keyframes import nla
-from ..operators import live
 from ..operators.base import active_rig, why_disabled
 from ..operators.paths import owner_of
 from ..retarget.mapping.humanoid import REQUIRED
@@ -19,10 +18,7 @@ def rig_problem(rig: bpy.types.Object) -> str:
 
 
 class FOOTFALL_PT_main(Panel):
-    """It has no header and cannot be folded, so errors are always in view."""
-
-    bl_label = "Footfall"
-    bl_options = {"HIDE_HEADER"}
+    bl_label = "Character"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig = self.layout, active_rig(context)
@@ -33,8 +29,7 @@ class FOOTFALL_PT_main(Panel):
             row.operator("footfall.jump_to_key_pose", text="", icon="NEXT_KEYFRAME").next = True
             row.separator()
             row.operator("footfall.clear", icon="X")
-            refused = live.problems.get(rig.name, ("", ""))[1] * context.scene.footfall.live
-            for problem in filter(None, (rig_problem(rig), refused)):
+            if problem := rig_problem(rig):
                 note(layout.box(), context, problem, "ERROR")
         if owner_of(context):
             layout.operator("footfall.leave_path", icon="LOOP_BACK")
