@@ -26,6 +26,7 @@ FOLDING = 0.08  # metres a frame at which the legs fold and unfold with ease
 LATE = 0.06  # metres of a push-off or a landing for which there may be no time
 SOARS = 0.8  # metres; two low poses are not joined by an arc that rises further than this over them
 SUNK = 0.2  # metres under the rest pose's floor, from which the keys have a floor of their own
+WAIT = 14  # frames; with more between a key and a flight, the engine decides what the feet do meanwhile
 HOP = 0.1  # metres
 WIDEST = 40  # frames that are tried for each end
 PULLS = np.append(1, np.geomspace(0.1, 6, 24))  # of the scene's gravity
@@ -41,6 +42,7 @@ class Footing:
     is_square: bool  # both feet are down
     stoop: float
     floor: float
+    waits: int = WAIT  # the most frames that its feet are held in place for the flight
     is_walked: bool = False  # it is only a place on a path, from which the feet step on
 
 
@@ -171,8 +173,8 @@ def _timed(body: Body, before: Footing, after: Footing, marks: Marks, pulls: Arr
     which, best = np.unravel_index(cost.argmin(), cost.shape)
     take_off, landing = int(off[best]), int(land[best])
     stands = (
-        before.frame if ahead[best] < NEAR and pushes[0, best] < FPS else max(take_off - PUSH, before.frame),
-        after.frame if behind[best] < NEAR and pushes[1, best] < FPS else min(landing + PUSH, after.frame),
+        before.frame if ahead[best] < NEAR and pushes[0, best] <= before.waits else max(take_off - PUSH, before.frame),
+        after.frame if behind[best] < NEAR and pushes[1, best] <= after.waits else min(landing + PUSH, after.frame),
     )
     needs = (landing - take_off) * np.sqrt(pulls[which] / pulls[0]) if which else 0.0
     # Legs that would have to straighten faster than the body then flies leave the ground a little bent.
@@ -316,6 +318,7 @@ def _seen(
             _footing(body, poses, frame, frame, bool(down[edge].any())),
             request.surface(soles[frame, 0]).max(),
         )
+        found = replace(found, waits=flight.LONGEST)  # its feet are in the air until then
         ends.append(replace(found, floor=float(level)) if abs(found.floor - level) < OFF_GROUND else found)
     if len(inner := np.flatnonzero((keyed > first) & (keyed < last))) and keys is not None:
         return _through_keys(body, ends[0], ends[1], keys[inner], pull) or as_it_is

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import product
 
 import numpy as np
 
@@ -29,13 +28,15 @@ USUAL, SMOOTH = (
     np.repeat([0.004, 0.015], 3),
 )  # of a correction, and of its second difference
 RETIMED = np.array([0.5, 0.5, 2, 0.2, 0.2, 0.2])  # of a correction to a jump that is timed anew
-LEANING, OVER_FEET, EXTENDED, OVERREACHED = 0.03, 0.1, 0.005, 0.002
+LEANING, OVER_FEET, EXTENDED, OVERREACHED = 0.03, 0.04, 0.005, 0.002
 TIPTOE = (0.025, 0.065)  # metres that a raised heel adds to a leg as it leaves the ground, and at most
 HOPELESS = 0.1  # metres outside the support, beyond which a frame pulls no harder
 PUSH, MARGIN = 10, 20  # frames that a push-off takes, and those round a flight that may change
+BRAKING = 0.1  # metres a frame that gravity adds to a landing's speed while the legs absorb it
 GLANCING = 3
 STRAYING = 0.008  # metres from any arc, beyond which a flight's keys loosen its tolerances
-TRIES = 8  # other frames for the take-off and landing of a flip
+TRIES = 10  # other frames for a take-off and a landing, reached by these steps
+SHIFTS = ((-1, -1), (1, 1), (1, 0), (-1, 0), (0, 1), (0, -1))
 MOST_STEPS, SMALL_STEP, LONGEST_STEP = 8, 0.002, 0.4
 REPORTED = 0.02  # metres from its arc
 
@@ -112,6 +113,9 @@ class _Problem:
         yield terms.linear(hops, centres[hops, 2:] - self.lifts[hops, None], HERE, AXES[2:3]).over(EXTENDED)
         feet = carriage.pushing[pushed := edges[carriage.pushing[edges].any(1)], :, None]
         ahead = centres[pushed] - (carriage.ankles[pushed] * feet).sum(1) / feet.sum(1)
+        # The ground pushes through the centre, so a body lands behind its feet by as much as it has to brake.
+        speeds = centres[pushed] - centres[pushed - 1]
+        ahead += self.aloft[pushed - 1, None] * ik.at_most(speeds / (np.abs(speeds[:, 2:]) + BRAKING) * (1 - Z), 0.3)
         yield terms.linear(pushed, ahead[:, :2], HERE, AXES[:2]).over(OVER_FEET)
         # A one-sided row counts from when it is broken until the others pull it well inside.
         over = terms.reaching(self.time, hips, carriage.ankles, pivots, self.longest)
@@ -176,8 +180,8 @@ def _solved(clip: Clip, body: Body, request: Request, flights: list[Flight], loc
 
 
 def _tuned(clip: Clip, body: Body, request: Request, planned: Flight, locked: Array) -> Flight:
-    """The planned frames come from the arc alone. A flip must also have turned the right way at both of its ends."""
-    if not planned.stands or not is_flip(clip.poses.rotations[planned.frames, 0]):
+    """The planned frames come from the arc alone. The body must also have turned the right way at both ends."""
+    if not planned.stands or not (locked[planned.frames, 0].any() or is_flip(clip.poses.rotations[planned.frames, 0])):
         return planned
     start, stop = max(planned.take_off - MARGIN, 0), planned.landing + MARGIN
     inside, locked = planned.frames[locked[planned.frames, 0]], locked[start:stop]
@@ -195,10 +199,10 @@ def _tuned(clip: Clip, body: Body, request: Request, planned: Flight, locked: Ar
         return problem.cost
 
     best = planned
-    for end, way in product(("take_off", "landing"), (1, -1)):
-        while cost.cache_info().currsize <= TRIES and cost(
-            tried := replace(best, **{end: getattr(best, end) + way})
-        ) < cost(best):
+    for early, late in SHIFTS:
+        while cost.cache_info().currsize <= TRIES:
+            if cost(tried := replace(best, take_off=best.take_off + early, landing=best.landing + late)) >= cost(best):
+                break
             best = tried
     return best
 

@@ -225,3 +225,12 @@ def test_overlap_leaves_legs_that_hang_from_the_spine(rig):
     ops.polish(physics=0)
     after = track(rig, 1, 60)
     assert norm(after.soles - before.soles).max() < 1e-4 < 0.02 < norm(after.joints - before.joints).max()
+
+
+def test_a_broad_jump_leaves_leaning_forwards_and_lands_behind_its_feet(rig):
+    key(rig, {1: stand(), 20: crouch(), 36: in_air(y=-0.6), 52: crouch(y=-1.2), 75: stand(y=-1.2)})
+    ops.inbetween()
+    body, poses, (first, last) = played(rig, 75)
+    hips = poses.positions[:, 0, 1]
+    assert poses.positions[first, body.joint("HEAD"), 1] < hips[first]
+    assert -np.diff(hips[first:last]).max() > 0.02 and hips[last:52].min() > hips[51] - 0.03  # no stall, no overshoot
