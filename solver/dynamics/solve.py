@@ -198,8 +198,9 @@ def _tuned(clip: Clip, body: Body, request: Request, planned: Flight, locked: Ar
         (problem := _Problem(clip[start:stop], body, request, [own], locked, False)).solve()
         return problem.cost
 
+    # A push-off that is already short of time keeps its frame.
     best = planned
-    for early, late in SHIFTS:
+    for early, late in (each for each in SHIFTS if planned.lift is None or not each[0]):
         while cost.cache_info().currsize <= TRIES:
             if cost(tried := replace(best, take_off=best.take_off + early, landing=best.landing + late)) >= cost(best):
                 break
