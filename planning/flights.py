@@ -19,7 +19,7 @@ NEAR = 0.6  # metres from the feet, within which a body takes off with no furthe
 LEAN = 0.45  # the furthest that its centre is then ahead of them
 PUSH = 5  # frames that the feet are down before a take-off that is walked to, and after such a landing
 LEDGE, LEAP, HESITATION = 0.5, 1.8, 2 * FPS  # a drop is deeper, no further, and keyed no more slowly than these
-BALLISTIC = 0.22  # metres from the arc between its ends, within which a flight keeps its timing
+BALLISTIC = 0.3  # metres from the arc between its ends, within which a flight keeps its timing
 BENT, LONG = 0.8, 8  # a share of its length; a flight of so many frames that leaves on shorter legs has no push-off
 UPPER_BODY = 0.19  # metres that the centre is lower when the trunk is level
 FOLDING = 0.08  # metres a frame at which the legs fold and unfold with ease
@@ -320,6 +320,9 @@ def _seen(
         )
         found = replace(found, waits=flight.LONGEST)  # its feet are in the air until then
         ends.append(replace(found, floor=float(level)) if abs(found.floor - level) < OFF_GROUND else found)
+    landed = max(float(norm(np.diff(poses.positions[last, [leg.joints[0], leg.end]], axis=0))[0]) for leg in body.legs)
+    if not is_off and landed > BENT * LEG:  # only its take-off is wrong
+        ends[1] = replace(_footing(body, poses, last, last, False), floor=ends[1].floor)
     if len(inner := np.flatnonzero((keyed > first) & (keyed < last))) and keys is not None:
         return _through_keys(body, ends[0], ends[1], keys[inner], pull) or as_it_is
     top = first + centres[first : last + 1, 2].argmax(keepdims=True)
