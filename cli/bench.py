@@ -37,7 +37,10 @@ def run(options: Namespace) -> None:
             lambda: captured.report(options.data, options.split, options.takes, library, options.engines),
             ["data"],
         ),
-        "life": (lambda: life.report(options.data, options.split, options.takes, library), ["data"]),
+        "life": (
+            lambda: life.report(options.data, options.split, options.takes, library, options.only and options.plot),
+            ["data"],
+        ),
         "posing": (lambda: posing.report(options.data, options.split, options.takes), []),
         "rooms": (lambda: rooms.report(options.character), []),
         "handmade": (lambda: posed_shots.report(library), []),

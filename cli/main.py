@@ -129,7 +129,10 @@ def _parser() -> argparse.ArgumentParser:
     bench.add_argument("--clips", type=_file, metavar="FILE", help="an FBX or glTF file of many takes, to retarget")
     bench.add_argument("--walk", type=_file, metavar="BVH", help="the captured walk to put on them")
     bench.add_argument(
-        "--plot", type=Path, metavar="PNG", help="where to draw an animal's footfalls, or trained packs' walks"
+        "--plot",
+        type=Path,
+        metavar="PNG",
+        help="where to draw joint speeds, an animal's footfalls, or trained packs' walks",
     )
     bench.add_argument(
         "--only",
