@@ -45,7 +45,7 @@ class Arena:
 
         mujoco, builds = mujoco_model.library(), references.bodies()
         models = [_model(each) for each in builds]
-        self.sims = Batch(models[0], count, 1)
+        self.sims = Batch(models[0], count, 0)  # on every core
         # A body that starts a take is given the fields in which that take's build differs from the others.
         tables = {name: np.array([getattr(each, name) for each in models]) for name in MODEL_FIELDS if "." not in name}
         self._fields = [(self.sims.expand(name), each) for name, each in tables.items() if (each != each[0]).any()]

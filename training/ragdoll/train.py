@@ -11,7 +11,7 @@ from ..loop.fit import BEST, Schedule
 from ..pack import export
 from . import getup, ppo, references
 
-TAKES, HELD_OUT = 200, 32
+TAKES, HELD_OUT = 320, 64
 STAGGERS = 4  # for each take
 
 
