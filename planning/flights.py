@@ -339,12 +339,16 @@ def _seen(
 
 def found_in(clip: Clip, body: Body, request: Request, keyed_only: bool = False) -> list[Flight]:
     """The request's flights, and the clip's others: all of them, or only those with a key pose well up in the air."""
-    wanted = np.ones(len(clip), bool)
+    wanted, perched = np.ones(len(clip), bool), np.zeros(len(clip), bool)
     if keyed_only:
         if request.keys is None or not request.keys.hard.whole.any() or body.is_animal:
             return request.flights
         whole = request.keys.hard[request.keys.hard.whole]
-        wanted = np.isin(np.arange(len(clip)), whole.frames[_gaps_under(body, whole, request) > CLEAR])
+        aloft = _gaps_under(body, whole, request) > CLEAR
+        wanted = np.isin(np.arange(len(clip)), whole.frames[aloft])
+        # Poses off the ground that are too far apart for one arc, as a climber's are, are hops only if gravity agrees.
+        apart = aloft[1:] & aloft[:-1] & (np.diff(whole.frames) ** 2 * request.pull / 8 > SOARS)
+        perched[whole.frames[np.append(apart, False) | np.append(False, apart)]] = True
     for each in request.flights:
         wanted[each.take_off : each.landing + 1] = False
     if not request.pull or not wanted.any() or len(clip) < 4:
@@ -354,6 +358,8 @@ def found_in(clip: Clip, body: Body, request: Request, keyed_only: bool = False)
     for first, last in flight.in_air(body, clip.poses, request.surface):
         if wanted[first + 1 : last].any():
             seen = _seen(body, clip, centres, first, last, request, down)
+            if perched[[first, last]].any() or (seen and seen.pull < request.pull and perched[first:last].any()):
+                continue
             if seen and not any(each.take_off < seen.landing and seen.take_off < each.landing for each in found):
                 found.append(seen)
     return found

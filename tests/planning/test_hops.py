@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from footfall import pipeline
 from footfall.motion.body import HUMAN
 from footfall.motion.request import Keys, Request
 from footfall.motion.stances import Stance, pose, stand
 from footfall.planning import flights
+from footfall.retarget.transfer import MODEL_FIGURE
 
 
 def planned(shot, floor=0.0):
@@ -23,3 +25,9 @@ def test_two_low_poses_a_second_apart_are_not_one_leap():
 
 def test_a_pose_that_is_sunk_into_the_floor_does_not_put_the_others_in_the_air():
     assert not planned({0: stand(), 30: stand(y=-0.3), 60: Stance(y=-0.6, rise=-0.14)}, floor=-0.14)
+
+
+def test_a_climb_is_no_chain_of_slow_flights():
+    rungs = {30 * step: Stance(y=-0.1 * step, rise=0.35 * step, arms_forward=(150, 110)) for step in range(5)}
+    request = Request.between(Keys.whole_poses(np.array(list(rungs)), pose(list(rungs.values()))))
+    assert not pipeline.generate(MODEL_FIGURE, request).request.flights
