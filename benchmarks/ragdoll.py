@@ -28,6 +28,7 @@ WALKS = 40  # for each engine
 IMPULSES = (0, 20, 40, 60, 80, 100, 120)  # N s
 PUSH_FRAMES = 6
 DIRECTIONS = 12
+LOST = 50  # cm from its source at the end, at which a walk has failed
 SCENES: dict[str, tuple[Callable[[bpy.types.Object], Set], dict[str, Any]]] = {
     "Walk": (ragdoll_scenes.walk, {}),
     "Hills": (ragdoll_scenes.hills, {}),
@@ -62,11 +63,10 @@ def unseen_walk(rig: bpy.types.Object, number: int, engine: str) -> Set:
 
 
 def _walks_row(label: str, outcomes: list[Outcome]) -> str:
-    stood = [each for each in outcomes if not each.events]
-    errors = [f"{np.mean([each.errors.mean() for each in some]):.1f}" if some else "" for some in (stood, outcomes)]
-    first = sum(not each.arguments["retakes"] for each in stood)
-    worst = f"{max(each.errors.mean() for each in stood):.1f}" if stood else ""
-    return f"| {label} | {len(stood)} of {len(outcomes)} | {first} | {errors[0]} | {worst} | {errors[1]} |"
+    held = [each for each in outcomes if not each.events and each.errors[-1] < LOST]
+    first = sum(not each.arguments["retakes"] for each in held)
+    errors = [each.errors.mean() for each in held] or [np.nan]
+    return f"| {label} | {first} of {len(outcomes)} | {len(held)} | {np.mean(errors):.1f} | {max(errors):.1f} |"
 
 
 def _captured_walk(clip: Clip) -> Set:
@@ -77,11 +77,7 @@ def _captured_walk(clip: Clip) -> Set:
 
 def _walks(data: FilePath | None) -> None:
     print("\nWith assist 0, on the baked mannequin. Errors are the joints' mean distance from the source, in cm.\n")
-    print(
-        "| Source | No fall | Of those, with no retake | Error with no fall | Worst of those | Error of all |\n"
-        + "|---" * 6
-        + "|"
-    )
+    print("| Source | Held at the first try | With retakes | Error of those | Worst of those |\n" + "|---" * 5 + "|")
     for offset, engine in enumerate(("DIRECT", "MATCHING")):
         scenes = (unseen_walk(_fresh_rig(), offset * WALKS + number, engine) for number in range(WALKS))
         print(_walks_row(f"20 s by {engine}", [ragdoll_scenes.simulate(each, assist=0) for each in scenes]), flush=True)

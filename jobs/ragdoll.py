@@ -27,6 +27,7 @@ from ..ragdoll.world import World
 from ..retarget.controls.writer import KeyedChannels
 from ..retarget.figure import Figure
 from ..scene import colliders as ragdoll_colliders
+from ..scene import surroundings
 from ..scene.colliders import Prop
 from . import lookup, ragdoll_report, thrown_objects
 from .job import Job, Outcome
@@ -126,8 +127,13 @@ def _read(transaction: BakeTransaction, evaluator: RigEvaluator, orders: Orders)
     obj, scene = transaction.obj, transaction.scene
     steps = np.linspace(transaction.start, transaction.end, round(np.ptp(ends) * scene_rate(scene)) + 1)
     space = reader.character.space
-    props = ragdoll_colliders.read(orders.colliders, lookup.floor(orders.recipe), obj, scene, space, steps)
+    chosen = orders.colliders, lookup.floor(orders.recipe)
+    props = ragdoll_colliders.read(*chosen, obj, scene, space, steps)
     source = space.read(evaluator.sample(steps))
+    if orders.recipe.avoid:
+        listed = {each for which in chosen for each in ragdoll_colliders.members(which, obj)}
+        props += surroundings.the_set(obj, space, orders.recipe.obstacles, listed, source)
+        props += surroundings.characters(obj, scene, space, steps) if space.vehicle is None else []
     controls = SimulationSettings(
         _setting(evaluator, "strength", orders.strength, steps, STRONGEST),
         _setting(evaluator, "assist", orders.assist, steps, 1.0),
@@ -144,23 +150,32 @@ def generate(figure: Figure, seed: int, keys: Keys, path: Path | None, world: Wo
     return pipeline.generate(figure, replace(request, seed=seed, engine="DIRECT", ground=world.ground)).clip
 
 
+def _simulated(reading: Reading, notes: list[str], progress: Progress) -> Simulated:
+    """It passes through a part of the set, or a character, that it starts in. A chosen collider is refused for that."""
+    figure, source, colliders = reading.shot.character.space.figure, reading.source, []
+    level_floor = not any(prop.is_ground for prop in reading.props)
+    steps = partial(generate, figure, reading.controls.seed)
+    for prop in reading.props:
+        progress(0.0)
+        colliders.append(ragdoll_colliders.solid(prop, source.root, notes))
+    kept, trunk = list(zip(reading.props, colliders)), source.poses.positions[0, [0, figure.neck[-1][0]]]
+    while True:
+        try:
+            for prop, _ in kept:
+                if any(ragdoll_colliders.holds(prop, each) for each in trunk):
+                    raise Failed("inside", 0, prop.collider.name)
+            solids = [each for _, each in kept]
+            return simulate.simulate(figure, source, solids, level_floor, reading.controls, PACK, steps, progress)
+        except Failed as failure:
+            others = [each for each in kept if each[0].is_chosen or each[1].name != failure.collider]
+            if failure.kind != "inside" or len(others) == len(kept):
+                raise FootfallError(ragdoll_report.explain(failure, round(reading.steps[failure.frame]))) from None
+            notes.append(f'The character starts inside "{failure.collider}", and so does not collide with it')
+            kept = others
+
+
 def _simulate(reading: Reading, notes: list[str], progress: Progress) -> tuple[Simulated, SolvedChannels]:
-    figure, source = reading.shot.character.space.figure, reading.source
-    try:
-        for prop in reading.props:
-            if any(
-                ragdoll_colliders.holds(prop, source.poses.positions[0, joint]) for joint in (0, figure.neck[-1][0])
-            ):
-                raise Failed("inside", 0, prop.collider.name)
-        colliders = []
-        for prop in reading.props:
-            progress(0.0)
-            colliders.append(ragdoll_colliders.solid(prop, source.root, notes))
-        level_floor = not any(prop.is_ground for prop in reading.props)
-        steps = partial(generate, figure, reading.controls.seed)
-        simulated = simulate.simulate(figure, source, colliders, level_floor, reading.controls, PACK, steps, progress)
-    except Failed as failure:
-        raise FootfallError(ragdoll_report.explain(failure, round(reading.steps[failure.frame]))) from None
+    simulated = _simulated(reading, notes, progress)
     pins, met = reading.shot.pins, slice(1 + simulated.rejoined)
     pins = KeyedChannels(pins.rows[met], pins.rig[met], pins.rotations[met], pins.locations[met])
     return simulated, replace(reading.shot, pins=pins).make(

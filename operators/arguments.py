@@ -29,14 +29,17 @@ class BakeArguments(RangeArguments, OutputProperties):
     name: StringProperty(name="Name", description="Of the new action, if Output is one", options=OPTIONAL)
 
 
-class GeneratorArguments(BakeArguments, DialProperties):
+class SetArguments:
+    obstacles: StringProperty(name="Set", description="The name of a collection to keep clear of", options=OPTIONAL)
+
+
+class GeneratorArguments(BakeArguments, SetArguments, DialProperties):
     style: EnumProperty(name="Style", items=STYLE_ITEMS, options=OPTIONAL)
     style_action: StringProperty(
         name="Action", description="The name of an action to take the style from", options=OPTIONAL
     )
     engine: EnumProperty(name="Engine", items=ENGINE_ITEMS, options=OPTIONAL)
     library: StringProperty(name="Library", subtype="DIR_PATH", options=PATH)
-    obstacles: StringProperty(name="Set", description="The name of a collection to keep clear of", options=OPTIONAL)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
     lead: EnumProperty(name="Leading Foot", items=LEAD_ITEMS, options=OPTIONAL)
 
@@ -83,6 +86,12 @@ def bake_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
     return recipe
 
 
+def the_set(operator: RigOperator, context: bpy.types.Context) -> str:
+    """For an operator with SetArguments."""
+    is_given = operator.properties.is_property_set("obstacles")
+    return operator.obstacles if is_given else reference(context.scene.footfall.obstacles)
+
+
 def generator_recipe(operator: RigOperator, context: bpy.types.Context) -> Recipe:
     values = {
         name: operator.setting(context, name) for name in ("engine", "style", "second_style", "library", "seed", "lead")
@@ -91,7 +100,6 @@ def generator_recipe(operator: RigOperator, context: bpy.types.Context) -> Recip
     values["keyed_dials"] = tuple(name for name in DIALS if not operator.properties.is_property_set(name))
     given, action = operator.properties.is_property_set("style"), context.scene.footfall.style_action
     values["style"] = OWN_STYLE if operator.style_action and not given else values["style"]
-    is_given = operator.properties.is_property_set("obstacles")
-    values["obstacles"] = operator.obstacles if is_given else reference(context.scene.footfall.obstacles)
+    values["obstacles"] = the_set(operator, context)
     values["style_action"] = operator.style_action or reference(action)
     return replace(bake_recipe(operator, context), keyed_styles=not (given or operator.style_action), **values)

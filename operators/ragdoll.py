@@ -8,12 +8,12 @@ from bpy.props import FloatProperty, IntProperty, StringProperty
 from ..jobs.job import Job
 from ..motion.errors import FootfallError
 from ..properties.ragdoll import ASSIST, STRONGEST
-from .arguments import OPTIONAL, BakeArguments, bake_recipe, scene_range
+from .arguments import OPTIONAL, BakeArguments, SetArguments, bake_recipe, scene_range, the_set
 from .base import JobOperator
 
 
-class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments):
-    """Simulate a body that follows the animation and reacts to the colliders. Clear brings the animation back"""
+class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments, SetArguments):
+    """Simulate a body that follows the animation and reacts to what it meets. Clear brings the animation back"""
 
     bl_idname = "footfall.ragdoll"
     bl_label = "Ragdoll"
@@ -33,6 +33,7 @@ class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments):
         (start, end), recipe = scene_range(self, context), bake_recipe(self, context)
         delivery = replace(recipe.delivery, loop=False)
         recipe = replace(recipe, start=start, end=end, seed=self.setting(context, "seed"), delivery=delivery)
+        recipe = replace(recipe, obstacles=the_set(self, context))
         colliders = scene.footfall_ragdoll.colliders
         if given("colliders"):
             colliders = ragdoll_colliders.find(self.colliders) if self.colliders else None

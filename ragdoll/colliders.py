@@ -7,6 +7,7 @@ import numpy as np
 
 from ..motion import quat
 from ..motion.arrays import Array, norm
+from ..motion.obstacles import Surface
 from ..motion.skeleton import FPS
 from . import mujoco_model
 from .mujoco_model import WORLD
@@ -36,6 +37,7 @@ class Collider:
     mass: float = 0.0
     velocity: Array = field(default_factory=lambda: np.zeros(3))  # added on release
     tiles: list[Tile] = field(default_factory=list)
+    surface: Surface | None = None  # in the same frame as its pieces, for planning a way round it. The ground has none
 
     @property
     def group(self) -> int:

@@ -19,7 +19,9 @@ from .world import World
 
 BRACE, REST = 0.3, 0.045  # of full strength: while it falls, and once it lies
 EFFORT = 2.0  # the motors' strength in a get-up
-LIFT = np.array([0.8, 0.8, 1.3, 0.6, 0.6, 0.3]) * body.WEIGHT  # the most that the pelvis is given in a get-up
+STEADYING = np.array([0, 0, 0, 0.2, 0.2, 0.1]) * body.WEIGHT  # the most that the pelvis is given in any get-up
+LIFT = np.array([0.8, 0.8, 1.3, 0.4, 0.4, 0.2]) * body.WEIGHT  # and the most besides, in one that is failing
+SAGGED, FAILING = 0.08, 0.25  # metres that the body is lower than the get-up, from which it has some lift, and all
 SLIDING, GLIDING = 0.25, 0.08  # friction in a get-up, and where an assisted source slides its feet
 HARD_BLOW = 1.7  # m/s, from which the assist lets go
 FLINCH = 45  # frames after a blow in which the assist steadies the body but does not draw it back
@@ -49,7 +51,8 @@ class Drive:
 
     def rise(self, frame: int, age: int, state: State, wanted: Reference) -> None:
         ramp = float(smoothstep(np.array((age + 1) / 12)))
-        self._set(max(EFFORT * ramp**2, REST), LIFT * ramp, SLIDING)
+        need = smoothstep(((wanted.centre - state.centre)[0, 2] - SAGGED) / (FAILING - SAGGED))
+        self._set(max(EFFORT * ramp**2, REST), (STEADYING + need * LIFT) * ramp, SLIDING)
         self._step(frame, self._inputs(state, wanted), wanted, fineness=2)
 
     def balance(self, frame: int, mode: Mode, origin: int, state: State, wanted: Reference, variation: Array) -> None:

@@ -18,7 +18,7 @@ from ..motion.stances import Stance
 from ..planning import routes
 from ..retarget.figure import Figure
 from ..retarget.transfer import MODEL_FIGURE, transfer
-from . import getup
+from . import detours, getup
 from .colliders import ANIMATED
 from .world import World
 
@@ -67,8 +67,11 @@ def eased(start: Clip, clip: Clip, frames: int) -> Clip:
 
 
 class Planner:
-    def __init__(self, figure: Figure, source: Clip, world: World, pack: FilePath, generate: Generate) -> None:
+    def __init__(
+        self, figure: Figure, source: Clip, world: World, pack: FilePath, generate: Generate, seed: int
+    ) -> None:
         self.figure, self.source, self.world, self.pack, self._generate = figure, source, world, pack, generate
+        self._random = np.random.default_rng(seed)
         self.track = traced(source, 5.0)
         self.along = path_timing.lengths_along(self.track.points)
         self.tripped_by: list[int | None] = []
@@ -93,7 +96,7 @@ class Planner:
         return Plan.made_up(eased(pose, goal[np.zeros(9, int)], 8))
 
     def get_up(self, fallen: Clip) -> Plan:
-        clip = getup.matched(self.pack, transfer(fallen, self.figure, MODEL_FIGURE))
+        clip = getup.matched(self.pack, transfer(fallen, self.figure, MODEL_FIGURE), self._random)
         clip = clip[np.maximum(np.arange(len(clip) + GATHERING // 2) - GATHERING // 2, 0)]
         # It lies on what is under its hips, and ends on what is under its feet.
         ends = np.array([fallen.root[0], np.append(clip.root[-1, :2], fallen.root[0, 2])])
@@ -134,19 +137,28 @@ class Planner:
             level = float(self.world.ground(np.append(ahead[:2], here[2] + lift)))
         return None
 
-    def way_back(self, frame: int, pose: Clip, speed: float, left_at: int) -> Plan | None:
-        """From a pose on `frame` to the source, last followed on its frame `left_at`. None if the way is barred."""
+    def way_back(self, frame: int, pose: Clip, speed: float, left_at: int, is_caught: bool) -> Plan | None:
+        """From a pose on `frame` to the source, last followed on its frame `left_at`. None if the way is barred.
+
+        A body that `is_caught` on something steps clear of it first.
+        """
         points, here, last = self.track.points, pose.root[0], len(self.source) - 1
         nearest = left_at + int(np.argmin(norm(points[left_at : frame + 1] - here[:2])))
         onward = max(0.8, 1.5 * float(norm(points[nearest] - here[:2])))
         entry = max(min(int(np.searchsorted(self.along, self.along[nearest] + onward)), last), nearest)
-        if self.blocker(here, self.source.root[min(entry, frame + FPS)]) is not None:
-            if norm(points[frame] - here[:2]) > 1.5 or self.blocker(here, self.source.root[frame]) is not None:
+        start, is_barred = here[None, :2], self.blocker(here, self.source.root[min(entry, frame + FPS)]) is not None
+        is_back = norm(points[frame] - here[:2]) < 1.5 and self.blocker(here, self.source.root[frame]) is None
+        if is_barred and is_back:  # the source has come back to this side
+            entry = frame
+        elif is_barred or is_caught:
+            place = np.append(here[:2], self._level(pose))
+            if found := detours.way_round(self.figure.body, self.world, frame, place, points[nearest : frame + 1]):
+                start, entry = found[0], nearest + found[1]
+            elif is_barred:
                 return None
-            entry = frame  # the source has come back to this side
 
         def route(goal: int) -> Array:
-            return np.vstack([here[:2], points[min(entry, goal) : goal + 1]])
+            return np.vstack([start, points[min(entry, goal) : goal + 1]])
 
         def needed(goal: int, haste: float) -> int:
             usual = float(self.track.speeds[min(entry, goal) : goal + 1].mean())

@@ -29,6 +29,7 @@ STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it make
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
 ASTRAY = 0.12  # metres by which its stance may differ from the plan's, once it has halted or to get a new plan
 STEADIED = 0.3  # the assist that holds a landing or a sudden stop
+SITTING = 0.2  # metres that the hips of a body are about to sink, if it is sitting down
 TOPPLED = 0.45  # metres that it leans out from its feet, more than its plan does
 
 
@@ -43,7 +44,7 @@ class Director:
         generate: Generate,
     ) -> None:
         self.figure, self.world, self.controls, count = figure, world, controls, len(source)
-        self.planner = Planner(figure, source, world, pack, generate)
+        self.planner = Planner(figure, source, world, pack, generate, controls.seed)
         self.drive = Drive(figure, source, world, controls, pack)
         self.plan = Clip(source.skeleton, source.rotations.copy(), source.root.copy())
         self.wanted, attached = self._fitted(source)
@@ -197,7 +198,10 @@ class Director:
         walls = [each for each in blows if self.world.is_still(each.collider, frame)]
         if self.mode != Mode.FOLLOWING or not walls:
             return False
-        here, later = state.places[0, PELVIS], self.wanted.positions[min(frame + 20, len(self.plan) - 1), :3]
+        ahead = 8 if frame < self.made_up_until else 20  # a way round bends, and a long look would cut its corner
+        here, later = state.places[0, PELVIS], self.wanted.positions[min(frame + ahead, len(self.plan) - 1), :3]
+        if later[2] < here[2] - SITTING:  # a seat is meant to be met
+            return False
         blocker = self.planner.blocker(here, later + 0.05 * unit((later - here) * [1, 1, 0]))
         wall = next((each for each in walls if each.collider == blocker), None)
         # A toe or a hand that arrives first does not stop it yet.
@@ -254,7 +258,8 @@ class Director:
             self._go_back(frame, 0.0)
 
     def _go_back(self, frame: int, speed: float) -> bool:
-        plan = self.planner.way_back(frame, self._planned(frame), speed, min(self.left_at, frame))
+        is_caught = frame - self.touched_at < FPS // 2 and self.world.is_still(self.touched, frame)
+        plan = self.planner.way_back(frame, self._planned(frame), speed, min(self.left_at, frame), is_caught)
         if plan is not None:
             self._adopt(frame, plan, Mode.FOLLOWING)
         return plan is not None

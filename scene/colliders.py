@@ -12,6 +12,7 @@ from ..keyframes.bulk import gather
 from ..motion import quat
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
+from ..motion.obstacles import Surface
 from ..ragdoll.colliders import Collider
 from ..retarget.figure import Figure
 from . import convex, lookup, throws
@@ -29,10 +30,11 @@ FASTEST_THROW = 100.0  # standard metres a second
 class Prop:
     """A collider as it was read: in the motion space, or in its own frame if it moves."""
 
-    collider: Collider  # with no pieces yet
+    collider: Collider  # a mesh has no pieces yet
     mesh: Mesh
     is_ground: bool
     throw: Throw | None = None
+    is_chosen: bool = True  # it is one of the colliders or the ground, and not just in the set or selected
 
 
 def refuse_unless_biped(rig: bpy.types.Object, figure: Figure) -> None:
@@ -143,12 +145,16 @@ def read(
 
 def solid(prop: Prop, way: Array, notes: list[str]) -> Collider:
     """With its convex pieces. `way` is the places of the character's hips. Touches no Blender data."""
+    name, mesh = prop.collider.name, prop.mesh
+    collider = replace(prop.collider, surface=None if prop.is_ground else Surface(name, mesh.vertices, mesh.triangles))
+    if collider.pieces:
+        return collider
     if prop.throw is not None:
-        return replace(prop.collider, pieces=[convex.hull(prop.mesh)])
-    pieces, tiles, coarse = convex.solids(prop.mesh, way if prop.collider.places is None else None, REACH)
-    if coarse:
-        notes.append(f'"{prop.collider.name}" is too detailed to collide with exactly, so a coarser copy was used')
-    return replace(prop.collider, pieces=pieces, tiles=tiles)
+        return replace(collider, pieces=[convex.hull(mesh)])
+    pieces, tiles, coarse = convex.solids(mesh, way if collider.places is None else None, REACH)
+    if coarse and prop.is_chosen:
+        notes.append(f'"{name}" is too detailed to collide with exactly, so a coarser copy was used')
+    return replace(collider, pieces=pieces, tiles=tiles)
 
 
 def holds(prop: Prop, point: Array) -> bool:

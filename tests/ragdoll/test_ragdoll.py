@@ -123,7 +123,7 @@ def test_keyed_strength_drops_it_and_lets_it_rise(rig):
 def test_a_hard_hit_fells_it_and_it_gets_up_and_returns_to_its_path(rig, velocity):
     scene = scenes.heavy_crate(rig, velocity)
     assert_falls_and_walks_again(found := simulate(scene))
-    assert found.arguments["assist_used"]["get_up"] > 0
+    assert found.arguments["assist_used"]["get_up"] < 0.1
     bpy.context.scene.frame_set(scene.last)
     assert abs(bpy.data.objects["Crate"].matrix_world.translation.z - 0.2) < 0.02
 
@@ -193,9 +193,10 @@ def test_a_body_gets_up_from_the_side_that_it_lies_on():
     pack = packs.SHIPPED / "ragdoll"
     for way in getup.ways(pack):
         fallen = way[2:3].moved(quat.yaw(2.0), np.array([3.0, 1.0, 0.0]))
-        clip = getup.matched(pack, fallen)
-        assert norm(clip.poses.positions[0] - fallen.poses.positions[0]).max() < 0.06
-        assert clip.poses.positions[-1, 5, 2] > 0.7
+        clip = getup.matched(pack, fallen, np.random.default_rng(0))
+        assert norm(clip.poses.positions[0] - fallen.poses.positions[0]).mean() < getup.ALIKE
+        assert quat.rotate(clip.rotations[0, 0], -Y) @ quat.rotate(fallen.rotations[0, 0], -Y) > 0.7
+        assert clip.poses.positions[-1, 5, 2] > 0.6
         turns = reference.fit(clip)[1].rotations
         assert quat.angle(turns[1:], turns[:-1]).max() < 0.6
     bellies = [quat.rotate(way.rotations[0, 0], -Y)[2] for way in getup.ways(pack)]

@@ -5,24 +5,26 @@ import torch
 from torch import Tensor, nn
 
 from ...motion import quat
-from ...motion.arrays import Y, norm, runs
+from ...motion.arrays import norm, runs
 from ...motion.body import HUMAN
-from ...motion.skeleton import Clip
+from ...motion.skeleton import FPS, Clip
 from ...ragdoll import getup
-from ...ragdoll.getup import WAYS
 from ..data.corpus import Sample
 
 WAVES = 7
-STEPS = 4000
+STEPS = 6000
 STIRRING = 24  # frames before the head leaves the floor in which a get-up has already begun
-BELLY = (1.0, 0.3, -1.0)  # how far up the hips face, in each of WAYS
+LONGEST = 5 * FPS  # from then until it is up. What takes longer does something else on the way
 
 
 class GetUp(nn.Module):
-    def __init__(self, width: int) -> None:
+    """It draws one of `ways` get-ups, which is chosen by a one-hot input."""
+
+    def __init__(self, width: int, ways: int) -> None:
         super().__init__()
+        self.width, self.ways = width, ways
         self.layers = nn.Sequential(
-            nn.Linear(len(WAYS) * (1 + 2 * WAVES), width),
+            nn.Linear(ways * (1 + 2 * WAVES), width),
             nn.SiLU(),
             nn.Linear(width, width),
             nn.SiLU(),
@@ -35,25 +37,27 @@ class GetUp(nn.Module):
         return self.layers((way[:, :, None] * time[:, None]).flatten(1))
 
 
+def _rise(clip: Clip) -> Clip | None:
+    """From lying until the head is nearly as high as it will get."""
+    heights = clip.poses.positions[:, HUMAN.skeleton.index("head"), 2]
+    for _, stop in runs((heights < 0.45) & (clip.root[:, 2] < 0.3))[-1:]:
+        top = heights[stop - 1 :].max()
+        if top > 0.7 and (frames := int(np.argmax(heights[stop:] > 0.92 * top))) <= LONGEST:
+            rise = clip[max(stop - STIRRING, 0) : stop + frames]
+            return rise.moved(quat.IDENTITY, -rise.root[0] * [1, 1, 0])
+    return None
+
+
 def found(samples: list[Sample]) -> list[Clip]:
-    """From lying until the head is nearly as high as it will get, in training takes tagged as both."""
-    clips, head = [], HUMAN.skeleton.index("head")
-    for sample in samples:
-        if sample.split != "train" or not {"getup", "lie"} <= set(sample.tags):
-            continue
-        heights = sample.clip.poses.positions[:, head, 2]
-        for _, stop in runs((heights < 0.45) & (sample.clip.root[:, 2] < 0.3))[-1:]:
-            if (top := heights[stop - 1 :].max()) > 0.7:
-                clip = sample.clip[max(stop - STIRRING, 0) : stop + int(np.argmax(heights[stop:] > 0.92 * top))]
-                clips.append(clip.moved(quat.IDENTITY, -clip.root[0] * [1, 1, 0]))
-    return clips
+    """In the captured training takes that are tagged as lying or getting up. Lying down, backwards, is one too."""
+    captured = (each for each in samples if each.split == "train" and "keyframed" not in each.tags)
+    takes = [each.clip for each in captured if {"getup", "lie"} & set(each.tags)]
+    return [rise for clip in takes for each in (clip, clip[::-1]) if (rise := _rise(each)) is not None]
 
 
-def train(net: GetUp, clips: list[Clip], steps: int = STEPS) -> dict[str, float]:
-    """Each way is learned from the get-up that starts most like it."""
-    bellies = np.array([quat.rotate(clip.rotations[0, 0], -Y)[2] for clip in clips])
-    chosen = [clips[np.argmin(np.abs(bellies - belly))] for belly in BELLY]
-    way = torch.eye(len(WAYS)).repeat_interleave(torch.tensor([len(clip) for clip in chosen]), 0)
+def train(net: GetUp, chosen: list[Clip], steps: int = STEPS) -> dict[str, float]:
+    """`chosen` has a clip for each of the network's ways."""
+    way = torch.eye(net.ways).repeat_interleave(torch.tensor([len(clip) for clip in chosen]), 0)
     phase = torch.cat([torch.linspace(0, 1, len(clip)) for clip in chosen])[:, None]
     wanted = torch.from_numpy(np.concatenate([getup.encode(clip) for clip in chosen])).float()
     weights = torch.ones(getup.WIDTH)

@@ -4,7 +4,6 @@ import torch
 from torch import nn
 
 from ...motion.errors import FootfallError
-from ...ragdoll.getup import WAYS
 from ...ragdoll.policy import OBSERVATIONS
 from ..data.corpus import Sample
 from ..loop.fit import BEST, Schedule
@@ -16,13 +15,16 @@ STAGGERS = 4  # for each take
 
 
 class Networks(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, ways: int) -> None:
         super().__init__()
-        self.balance, self.getup = ppo.Balance(width), getup.GetUp(width // 2)
+        self.balance, self.getup = ppo.Balance(width), getup.GetUp(width // 2, ways)
 
 
 def build(weights: dict[str, torch.Tensor] | None, small: bool) -> Networks:
-    return Networks(len(weights["balance.actor.0.bias"]) if weights else 32 if small else 256)
+    if weights is None:
+        return Networks(32 if small else 256, 1)
+    ways = weights["getup.layers.0.weight"].shape[1] // (1 + 2 * getup.WAVES)
+    return Networks(len(weights["balance.actor.0.bias"]), ways)
 
 
 def train(net: Networks, samples: list[Sample], plan: Schedule) -> None:
@@ -31,7 +33,7 @@ def train(net: Networks, samples: list[Sample], plan: Schedule) -> None:
         raise FootfallError("The ragdoll trains for a time, not a number of steps. Give --minutes.")
     if plan.fresh and not getups:
         raise FootfallError(
-            'No clip is tagged both "lie" and "getup" in a manifest.csv. Add one, or go on from the shipped pack.'
+            'No clip that is tagged "lie" or "getup" in a manifest.csv gets up. Add one, or leave out --scratch.'
         )
     share = min(plan.minutes / 10, 1.0)  # a short run would not get through all of the takes
     count, seed = max(round(TAKES * share), 2), torch.initial_seed()
@@ -39,12 +41,14 @@ def train(net: Networks, samples: list[Sample], plan: Schedule) -> None:
     held_out = references.cached(work / "held_out.npz", samples, max(round(HELD_OUT * share), 2), seed + 1)
     best = ppo.train(net.balance, takes, held_out, plan)
     if getups:
+        net.getup = getup.GetUp(net.getup.width, len(getups))
         best["scores"] |= getup.train(net.getup, getups, max(round(getup.STEPS * share), 200))
     torch.save(best | {"weights": {name: value.half() for name, value in net.state_dict().items()}}, work / BEST)
 
 
 def graphs(net: Networks) -> dict[str, bytes]:
-    seen, drawn = {"seen": torch.zeros(1, OBSERVATIONS)}, {"way": torch.zeros(1, len(WAYS)), "phase": torch.zeros(1, 1)}
+    seen = {"seen": torch.zeros(1, OBSERVATIONS)}
+    drawn = {"way": torch.zeros(1, net.getup.ways), "phase": torch.zeros(1, 1)}
     return {
         "policy.onnx": export.to_onnx(net, lambda inputs: net.balance.act(inputs["seen"]), seen, batched=True),
         "critic.onnx": export.to_onnx(net, lambda inputs: net.balance.judge(inputs["seen"]), seen, batched=True),
@@ -59,5 +63,6 @@ def used(samples: list[Sample]) -> str:
         "Motion matching on the corpus's plain locomotion, DIRECT and PFNN make those, "
         "and stretches of the training performers' capture are added. A step is one frame of one simulated body, and "
         "minutes are processor time. The scores are on takes from another seed, with no assist. "
-        f"The corpus has {len(getup.found(samples))} get-ups for the get-up network, too few to hold any out."
+        f"The get-up network learns all {len(getup.found(samples))} get-ups of the training performers, counting those "
+        "who lie down as played backwards. They are too few to hold any out."
     )
