@@ -55,7 +55,7 @@ _MIRROR, _MIRROR_SIGNS = _mirror_table()
 OBSERVATIONS = len(_MIRROR)
 
 
-def _leashed(error: Array) -> Array:
+def leashed(error: Array) -> Array:
     return error / np.maximum(norm(error) / LEASH, 1)[:, None]
 
 
@@ -66,7 +66,7 @@ def observe(state: State, wanted: Reference, offsets: Array, ground: Ground) -> 
     feet, frames = state.places[:, FEET], quat.to_matrix(state.rotations[:, _AXES])
     stance = feet - state.centre[:, None]
     vectors = [
-        _leashed(wanted.centre - state.centre)[:, None],
+        leashed(wanted.centre - state.centre)[:, None],
         state.velocity[:, None],
         (wanted.velocity - state.velocity)[:, None],
         stance,
@@ -109,7 +109,7 @@ def inputs(state: State, wanted: Reference, offsets: Array, pull: float = 1.0) -
     controls[:, :-6] = wanted.targets
     controls[:, STEERED] += offsets
     turn = quat.to_rotvec(quat.mul(quat.inv(state.rotations[:, PELVIS]), wanted.rotations[:, PELVIS]))
-    error = np.hstack([_leashed(wanted.positions[:, :3] - state.positions[:, :3]) * [pull, pull, 1], turn])
+    error = np.hstack([leashed(wanted.positions[:, :3] - state.positions[:, :3]) * [pull, pull, 1], turn])
     controls[:, mujoco_model.ASSIST] = (
         mujoco_model.ASSIST_STIFFNESS * error + mujoco_model.ASSIST_DAMPING * wanted.velocities[:, :6]
     )

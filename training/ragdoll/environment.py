@@ -20,9 +20,10 @@ TILES = 6  # strips of ground that exist at a time, round the body
 TILE_DEPTH = 0.2
 EPISODE = 10 * FPS
 LOST = 1.2  # metres from the reference
-PUSHED = 0.6  # the share of episodes with pushes
+PUSHED = 0.4  # the share of episodes with pushes
 PUSH_EVERY = 2.5 * FPS
-REVISITED = 0.4  # the share of episodes that start shortly before a place where bodies have lately failed
+REVISITED = 0.55  # the share of episodes that start shortly before a place where bodies have lately failed
+RETURNING = 0.8  # m/s for each metre that a body has strayed, at which it should come back
 FORGETTING = 0.9998
 
 
@@ -153,20 +154,24 @@ class Arena:
         self._trouble *= FORGETTING
         self._trouble[np.maximum(self.frame - 5 * FPS // 2, self.takes.starts[self.take])[failed] // FPS] += 1
         slips = (state.places[:, FEET] - ankles - wanted.feet + earlier.feet) * FPS
-        reward = _tracking(state, wanted, earlier, slips) - 0.3 * dot(self.offsets - before, self.offsets - before)
+        reward = _tracking(state, wanted, earlier, slips, self._uneven[self.take])
+        reward -= 0.3 * dot(self.offsets - before, self.offsets - before)
         return np.where(failed, 0.0, reward), failed, self.frame >= self.stop
 
 
-def _tracking(state: State, wanted: Reference, earlier: Reference, slips: Array) -> Array:
+def _tracking(state: State, wanted: Reference, earlier: Reference, slips: Array, is_uneven: Array) -> Array:
     """From 0 to 1. A tenth is for staying up, so that a stumble far from the reference still beats a fall."""
     miss = state.centre - wanted.centre
     angles = state.positions[:, STEERED_ANGLES] - wanted.positions[:, STEERED_ANGLES]
     rates = state.velocities[:, 6 + STEERED] - earlier.velocities[:, 6 + STEERED]
-    stance = (state.places[:, FEET] - wanted.feet - miss[:, None] * [1, 1, 0]) * [1, 1, 2]
+    # On the level the feet belong under the body, wherever that is. On steps they belong on their treads.
+    drift = miss * np.where(is_uneven[:, None], [1, 0, 0], [1, 1, 0])
+    stance = (state.places[:, FEET] - wanted.feet - drift[:, None]) * [1, 1, 2]
     turns = 4 * (1 - dot(state.rotations, wanted.rotations) ** 2)  # about the squared angle
     terms = (
-        (0.2, norm(miss) / 0.2),
-        (0.1, 2.5 * norm(state.velocity - wanted.velocity)),
+        (0.12, norm(miss) / 0.15),
+        (0.08, norm(miss) / 0.6),
+        (0.1, 2.5 * norm(state.velocity - wanted.velocity + RETURNING * policy.leashed(miss))),
         (0.15, norm(stance).mean(1) / 0.08),
         (0.1, norm(slips).mean(1) / 0.4),
         (0.15, 15 * turns[:, :2].sum(1)),

@@ -25,7 +25,7 @@ DIVERGENCE = 0.025  # between one policy and the next, which the learning rate i
 NOISE = (0.3, 0.13)  # of the actions, at the start and the end
 HARDEST_PUSH = 1.5  # m/s
 WEANED = 0.08  # the share of the time after which a fresh policy gets no assist
-REPORT_SECONDS = 180
+REPORT_SECONDS = 300
 
 
 def _layers(*widths: int) -> nn.Sequential:
