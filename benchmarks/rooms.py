@@ -30,7 +30,7 @@ def layout(seed: int) -> room.Layout:
         np.pi + random(-0.9, 0.3),
         random(0.4, 0.52),
         (random(-2.1, -1.7), random(-4.2, -3.2)),
-        ((random(1.8, 2.4), random(-3, -1)), (-1.4, random(-1.0, 0.5))),
+        cupboards=((random(1.8, 2.4), random(-3, -1)), (-1.4, random(-1.0, 0.5))),
     )
 
 

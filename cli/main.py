@@ -19,7 +19,7 @@ LARGEST_INTEGER, LAST_FRAME = 2**31 - 1, 1_048_574  # in Blender
 STAGES = ("prepare", "fit", "export")
 BENCHMARKS = (
     "captured life posing rooms handmade rigs production paths styles proxies animals gaits ragdoll robots games "
-    "physics workflow floor networks speed scale training corpus"
+    "physics workflow floor networks int8 speed scale training corpus"
 ).split()
 
 

@@ -24,7 +24,7 @@ from . import carried_props, lookup
 from .carried_props import CarriedProp
 from .key_poses import own_frames
 
-MEETING_HEIGHT = 1.05  # standard metres
+MEETING_DROP = 0.42  # of an arm's length, from the shoulder down to where two characters' hands meet
 BEHIND = 0.42  # standard metres from where two characters' hands meet to either one's head
 GAZE_EVERY = 3  # frames at which a target that moves is looked up
 
@@ -181,7 +181,7 @@ class Stage:
         middle, body = (ours + theirs) / 2, their_space.figure.body
         tall = body.skeleton.rest[body.joint("HEAD"), 2] - body.soles(body.rest_pose)[..., 2].min() + EYE_HEIGHT
         head = middle + their_space.metre * (BEHIND * way + tall * Z)
-        place = middle + MEETING_HEIGHT * (our_space.metre + their_space.metre) / 2 * Z
+        place = middle + (_meeting_height(our_space) + _meeting_height(their_space)) / 2 * Z
         return space.from_world(place), space.from_world(head)
 
     def _whereabouts(self, rig: bpy.types.Object, frame: float) -> tuple[Array, MotionSpace]:
@@ -217,6 +217,14 @@ class Stage:
             if each.frames is not None
         ]
         return lambda: [warning for step in steps for warning in step()]
+
+
+def _meeting_height(space: MotionSpace) -> float:
+    """In world units: where a character can hold a hand out without leaning."""
+    body = space.figure.body
+    arm, rest = body.arms[0], body.rest_pose
+    shoulder = rest.positions[0, arm.joints[0], 2] - body.soles(rest)[..., 2].min()
+    return space.metre * float(shoulder - MEETING_DROP * arm.length(rest)[0])
 
 
 def in_scene_frames(error: NoWay, shot: Shot, markers: list[Marker]) -> NoWay:

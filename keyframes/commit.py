@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import bpy
 
-from . import edits, nla, pins, records, stamps, unbake
+from . import edits, fcurves, nla, pins, records, stamps, unbake
 from .action import ActionView
 from .fcurves import Address
 from .records import Record
@@ -29,7 +29,7 @@ def write_keys(view: ActionView, record: Record, label: str, name: str = "") -> 
     record.made_action |= view.own(name)
     written = list(view.revised)
     for address in written:
-        stamps.seal(keys := view.revised[address].copy())
+        stamps.seal(keys := fcurves.joined(view.revised[address]))
         view.revise(address, keys)
     view.flush()
     rest(view, record, written)

@@ -141,7 +141,7 @@ def fresh(count: int) -> Array:
 
 
 def joined(*tables: Array) -> Array:
-    """End to end. Joining their bytes is many times quicker than joining their fields."""
+    """A copy of them, end to end. Joining their bytes is many times quicker than joining their fields."""
     return np.frombuffer(bytearray().join(each.tobytes() for each in tables), KEY)
 
 

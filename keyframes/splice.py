@@ -51,8 +51,8 @@ def _reshape(keys: Array, times: Array, slopes: Array | None, stepped: bool) -> 
 def _rows_with_keys(keys: Array, times: Array) -> tuple[Array, Array]:
     """For the keys that lie on one of `times`: their own places, and those times' places."""
     frames = keys["co"][:, 0]
-    rows = np.minimum(np.searchsorted(times, frames - SAME_FRAME), len(times) - 1)
-    places = np.flatnonzero(np.abs(times[rows] - frames) < SAME_FRAME)
+    rows = np.minimum(times.searchsorted(frames - SAME_FRAME), len(times) - 1)
+    places = (np.abs(times[rows] - frames) < SAME_FRAME).nonzero()[0]
     return places, rows[places]
 
 
@@ -176,7 +176,7 @@ def _among(tables: list[Array], resting: list[float], motion: Motion, like: Stam
     start, end = float(times[0]), float(times[-1])
     cut_up = []
     for keys in tables:
-        keys = keys.copy()
+        keys = fcurves.joined(keys)
         for edge in (start, end) if len(keys) > 1 and (keys["co"][0, 0] < start or keys["co"][-1, 0] > end) else ():
             keys, place = fcurves.split(keys, edge)
             if place is not None:

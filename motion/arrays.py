@@ -1,5 +1,6 @@
 """Small array helpers: vectors over the last axis, signals over the first."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,24 +50,40 @@ def along_frames(weights: Array, like: Array) -> Array:
     return weights.reshape(weights.shape + (1,) * (like.ndim - weights.ndim))
 
 
-def smooth(signal: Array, sigma: float) -> Array:
-    """Gaussian blur over frames, holding the end values."""
+def _padded(signal: Array, reach: int) -> Array:
+    return np.concatenate([signal[:1].repeat(reach, 0), signal, signal[-1:].repeat(reach, 0)])
+
+
+@lru_cache(maxsize=256)
+def _gaussian(sigma: float) -> Array:
     reach = int(3 * sigma + 0.5)
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
-    padded = signal[np.clip(np.arange(-reach, len(signal) + reach), 0, len(signal) - 1)]
-    return np.lib.stride_tricks.sliding_window_view(padded, len(kernel), axis=0) @ (kernel / kernel.sum())
+    return kernel / kernel.sum()
+
+
+def smooth(signal: Array, sigma: float) -> Array:
+    """Gaussian blur over frames, holding the end values."""
+    kernel = _gaussian(float(sigma))
+    padded = _padded(signal, len(kernel) // 2)
+    if signal.ndim == 1:
+        return np.correlate(padded, kernel)
+    return np.lib.stride_tricks.sliding_window_view(padded, len(kernel), axis=0) @ kernel
 
 
 def widen(signal: Array, reach: int) -> Array:
     """The largest value within `reach` frames."""
-    padded = signal[np.clip(np.arange(-reach, len(signal) + reach), 0, len(signal) - 1)]
-    return np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1, axis=0).max(-1)
+    widest, width = _padded(signal, reach), 1
+    while (step := min(width, 2 * reach + 1 - width)) > 0:  # each pass doubles the frames that a value stands for
+        widest, width = np.maximum(widest[:-step], widest[step:]), width + step
+    return widest
 
 
 def runs(flags: Array) -> list[tuple[int, int]]:
     """(start, stop) of each stretch of true values; stop is exclusive."""
-    edges = np.flatnonzero(np.diff(np.concatenate([[0], flags.astype(np.int8), [0]])))
-    return [(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
+    padded = np.zeros(len(flags) + 2, bool)
+    padded[1:-1] = flags
+    edges = (padded[1:] != padded[:-1]).nonzero()[0].tolist()
+    return list(zip(edges[::2], edges[1::2]))
 
 
 def bracket(knots: Array, times: Array) -> tuple[Array, Array, Array]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields, replace
+from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, IntProperty, StringProperty
@@ -42,6 +43,9 @@ class GeneratorArguments(BakeArguments, SetArguments, DialProperties):
     library: StringProperty(name="Library", subtype="DIR_PATH", options=PATH)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
     lead: EnumProperty(name="Leading Foot", items=LEAD_ITEMS, options=OPTIONAL)
+
+    def adjustable(self, context: bpy.types.Context) -> dict[str, Any]:
+        return dict.fromkeys(("style", "life", "seed", "key_tolerance"), context.scene.footfall)
 
 
 def frame_range(operator: RigOperator, context: bpy.types.Context) -> tuple[float, float]:

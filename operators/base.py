@@ -84,8 +84,29 @@ class RigOperator(bpy.types.Operator):
 class JobOperator(RigOperator):
     """From a script it runs to the end. From a button its heavy work runs in a thread."""
 
-    def draw(self, _context: bpy.types.Context) -> None:
-        """Its arguments default to the sidebar's settings, which Blender's redo panel would not show."""
+    def adjustable(self, _context: bpy.types.Context) -> dict[str, Any]:
+        """The arguments for Adjust Last Operation, and where the sidebar keeps each one's setting."""
+        return {}
+
+    def draw(self, context: bpy.types.Context) -> None:
+        self.layout.use_property_split = True
+        for name in self.adjustable(context):
+            self.layout.prop(self, name)
+
+    def execute(self, context: bpy.types.Context) -> set[Any]:
+        """An adjusted argument goes to the sidebar, and is read from there. So Update and keyed settings still work."""
+        is_redone = self.options.is_repeat or self.options.is_repeat_last
+        for name, settings in self.adjustable(context).items() if is_redone else ():
+            if self.options.is_repeat:
+                setattr(settings, name, getattr(self, name))
+            self.properties.property_unset(name)
+        return super().execute(context)
+
+    def finish(self, outcome: Outcome) -> set[Any]:
+        for name, settings in self.adjustable(bpy.context).items():
+            if not self.properties.is_property_set(name):
+                setattr(self, name, getattr(settings, name))
+        return super().finish(outcome)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         raise NotImplementedError

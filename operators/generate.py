@@ -8,7 +8,7 @@ from .arguments import BakeArguments, GeneratorArguments, RangeArguments, bake_r
 from .base import JobOperator, RigOperator
 
 
-class FOOTFALL_OT_inbetween(JobOperator, GeneratorArguments):
+class FOOTFALL_OT_inbetween(GeneratorArguments, JobOperator):
     """Generate lifelike motion through the key poses, and bake it as keys"""
 
     bl_idname = "footfall.inbetween"

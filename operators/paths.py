@@ -13,7 +13,7 @@ from .arguments import OPTIONAL, GeneratorArguments, RangeArguments, generator_r
 from .base import JobOperator, RigOperator
 
 
-class FOOTFALL_OT_follow_path(JobOperator, GeneratorArguments):
+class FOOTFALL_OT_follow_path(GeneratorArguments, JobOperator):
     """Walk or run each selected character along its path, and bake that as keys"""
 
     bl_idname = "footfall.follow_path"

@@ -1,6 +1,7 @@
 """Polish."""
 
 from dataclasses import replace
+from typing import Any
 
 import bpy
 from bpy.props import FloatProperty
@@ -19,6 +20,9 @@ class FOOTFALL_OT_polish(JobOperator, BakeArguments):
 
     physics: FloatProperty(**PHYSICS, default=1, min=0, max=MOST["physics"], options=OPTIONAL)
     overlap: FloatProperty(**OVERLAP, default=1, min=0, max=MOST["overlap"], options=OPTIONAL)
+
+    def adjustable(self, context: bpy.types.Context) -> dict[str, Any]:
+        return dict.fromkeys(MOST, context.scene.footfall_polish)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         from ..jobs import polish

@@ -1,6 +1,7 @@
 """Ragdoll."""
 
 from dataclasses import replace
+from typing import Any
 
 import bpy
 from bpy.props import FloatProperty, IntProperty, StringProperty
@@ -9,7 +10,7 @@ from ..jobs.job import Job
 from ..motion.errors import FootfallError
 from ..properties.ragdoll import ASSIST, STRONGEST
 from .arguments import OPTIONAL, BakeArguments, SetArguments, bake_recipe, scene_range, the_set
-from .base import JobOperator
+from .base import JobOperator, active_rig
 
 
 class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments, SetArguments):
@@ -22,6 +23,10 @@ class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments, SetArguments):
     strength: FloatProperty(name="Strength", default=1.0, min=0, max=STRONGEST, options=OPTIONAL)
     assist: FloatProperty(name="Assist", default=ASSIST, min=0, max=1, options=OPTIONAL)
     seed: IntProperty(name="Seed", min=0, options=OPTIONAL)
+
+    def adjustable(self, context: bpy.types.Context) -> dict[str, Any]:
+        own = (rig := active_rig(context)) and dict.fromkeys(("strength", "assist"), rig.footfall_ragdoll)
+        return (own or {}) | {"seed": context.scene.footfall}
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
         from ..jobs import ragdoll

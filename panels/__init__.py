@@ -9,6 +9,7 @@ from . import (
     body,
     doubts,
     gizmos,
+    manual,
     menu,
     overlay,
     proxies,
@@ -42,6 +43,7 @@ def register() -> None:
     for each in CLASSES:
         bpy.utils.register_class(each)
     menu.register()
+    bpy.utils.register_manual_map(manual.links)
     for draw in (overlay.draw_paths, ragdoll.draw_shapes, body.draw_volume, doubts.draw_bones, weight.draw_weight):
         _handlers.append(bpy.types.SpaceView3D.draw_handler_add(draw, (), "WINDOW", "POST_VIEW"))
     for draw in (overlay.draw_labels, overlay.draw_live_problem):
@@ -49,6 +51,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    bpy.utils.unregister_manual_map(manual.links)
     menu.unregister()
     while _handlers:
         bpy.types.SpaceView3D.draw_handler_remove(_handlers.pop(), "WINDOW")

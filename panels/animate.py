@@ -10,6 +10,7 @@ TAKES = 4  # buttons
 
 class FOOTFALL_PT_path(Folded):
     bl_label = "Path"
+    page = "paths"
     bl_parent_id = "FOOTFALL_PT_animate"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -39,6 +40,7 @@ class FOOTFALL_PT_path(Folded):
 
 class FOOTFALL_PT_performance(Folded):
     bl_label = "Performance"
+    page = "performance"
     bl_parent_id = "FOOTFALL_PT_animate"
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -77,6 +79,7 @@ class FOOTFALL_PT_settings(Folded):
 
 class FOOTFALL_PT_refine(Folded):
     bl_label = "Refine"
+    page = "refining"
     bl_parent_id = "FOOTFALL_PT_animate"
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -20,6 +20,7 @@ _cache: dict[str, Any] = {}
 
 class FOOTFALL_PT_body(Folded):
     bl_label = "Body"
+    page = "body"
     bl_parent_id = "FOOTFALL_PT_setup"
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -5,11 +5,17 @@ from typing import Any
 
 import bpy
 
+from . import manual
+
 
 class Panel(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Footfall"
+    page = ""  # of the manual
+
+    def draw_header_preset(self, _context: bpy.types.Context) -> None:
+        manual.button(self.layout, self.page)
 
 
 class Folded(Panel):

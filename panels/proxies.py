@@ -35,6 +35,7 @@ def _follow_markers() -> None:
 
 class FOOTFALL_PT_proxies(Folded):
     bl_label = "Beats"
+    page = "beats"
     bl_parent_id = "FOOTFALL_PT_animate"
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -18,6 +18,7 @@ _cache: dict[str, Any] = {}
 
 class FOOTFALL_PT_ragdoll(Folded):
     bl_label = "Ragdoll"
+    page = "ragdoll"
     bl_parent_id = "FOOTFALL_PT_physics"
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -23,6 +23,7 @@ class FOOTFALL_PT_retargeting(Folded):
 
 class FOOTFALL_PT_games(Folded):
     bl_label = "Games"
+    page = "games"
     bl_parent_id = "FOOTFALL_PT_retarget"
 
     def draw(self, context: bpy.types.Context) -> None:

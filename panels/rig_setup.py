@@ -10,6 +10,7 @@ from .layout import Folded, note
 
 class FOOTFALL_PT_mapping(Folded):
     bl_label = "Mapping"
+    page = "rigs"
     bl_parent_id = "FOOTFALL_PT_setup"
 
     def draw(self, context: bpy.types.Context) -> None:

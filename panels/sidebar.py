@@ -3,6 +3,7 @@
 import bpy
 
 from ..keyframes import nla
+from ..operators import warm_up
 from ..operators.base import active_rig, why_disabled
 from ..operators.paths import owner_of
 from ..retarget.mapping.humanoid import REQUIRED
@@ -19,9 +20,11 @@ def rig_problem(rig: bpy.types.Object) -> str:
 
 class FOOTFALL_PT_main(Panel):
     bl_label = "Character"
+    page = "tutorial"
 
     def draw(self, context: bpy.types.Context) -> None:
         layout, rig = self.layout, active_rig(context)
+        warm_up.start()
         if rig is not None:
             row = layout.row(align=True)
             row.label(text=rig.name, icon="ARMATURE_DATA", translate=False)
@@ -42,6 +45,7 @@ class FOOTFALL_PT_main(Panel):
 
 class FOOTFALL_PT_animate(Panel):
     bl_label = "Animate"
+    page = "inbetweening"
     bl_order = 1
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -61,6 +65,7 @@ class FOOTFALL_PT_animate(Panel):
 
 class FOOTFALL_PT_retarget(Panel):
     bl_label = "Retarget"
+    page = "retargeting"
     bl_order = 2
 
     def draw(self, context: bpy.types.Context) -> None:
@@ -82,6 +87,7 @@ class FOOTFALL_PT_physics(Panel):
 
 class FOOTFALL_PT_output(Folded):
     bl_label = "Output"
+    page = "output"
     bl_order = 4
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -24,6 +24,7 @@ _cache: dict[str, Any] = {}
 
 class FOOTFALL_PT_polish(Folded):
     bl_label = "Polish"
+    page = "physics"
     bl_parent_id = "FOOTFALL_PT_physics"
 
     def draw(self, context: bpy.types.Context) -> None:

@@ -260,9 +260,8 @@ def planned(body: Body, request: Request) -> Request:
             continue  # each pose is a hop of its own
         if air[start:stop].max() > CLEAR and (one := _through_keys(body, before, after, whole[inner], request.pull)):
             found.append(one)
-    down = np.flatnonzero(
-        (air[:-1] <= OFF_GROUND) & (air[1:] <= OFF_GROUND) & (np.diff(poses.positions[:, 0, 2]) < -0.1)
-    )
+    sinks = np.diff(body.soles(poses)[..., 2].min((1, 2))) < -LEDGE
+    down = np.flatnonzero((air[:-1] <= OFF_GROUND) & (air[1:] <= OFF_GROUND) & sinks)
     for row in down.tolist() if request.path is None else ():
         ends = footing(row), footing(row + 1)
         if _is_ledge(request, *ends) and (drop := _through_keys(body, *ends, whole[np.zeros(0, int)], request.pull)):

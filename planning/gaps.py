@@ -144,6 +144,12 @@ def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
     return Keys.whole_poses(frames, standing).beside(keys)
 
 
+def is_plain_walk(gap: Gap, keys: Keys) -> bool:
+    """Whether an upright body travels for so long that the keys say little about how."""
+    heights = keys.poses.root[np.isin(keys.frames, (gap.start, gap.end)), 2]
+    return bool(gap.end - gap.start > WALKS_A_WHILE and gap.travel > 1 and heights.min() > UPRIGHT)
+
+
 def with_waits(keys: Keys, walks: Sequence[Walk] = ()) -> Keys:
     """Repeat the keys of a gap that is far longer than its move needs, so that the body waits and does not creep.
 

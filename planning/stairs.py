@@ -16,6 +16,7 @@ FINE = 0.02  # metres between the heights that are looked at
 RISERS = (0.07, 0.36)  # metres, the least and the most
 TREADS = (0.16, 0.62)
 EFFORT = 0.58  # metres on the level that take as long as a step on the stairs
+BRAKING = 0.25  # times the square of the speed: the metres over which that changes, at each end of a flight
 RUNNING = 4.0  # treads a second, from which they are taken two at a time
 LEAN_UP, LEAN_DOWN = 0.2, 0.05  # radians
 
@@ -49,20 +50,21 @@ def find(way: Array, ground: Ground) -> list[Flight]:
     return [Flight(risers[first : last + 1], bool(is_up[first])) for first, last in runs(follows) if last - first > 1]
 
 
-def effort(along: Array, flights: list[Flight]) -> Array:
-    """For distances along the way: the distance on the level that takes as long."""
+def effort(along: Array, flights: list[Flight], frames: int) -> Array:
+    """For distances along a way that takes so many frames: the distance on the level that takes as long."""
     stations = np.linspace(0, along[-1], int(along[-1] / FINE) + 2)
     rates = np.ones(len(stations))
     for flight in flights:
         first, last = flight.treads[[0, -1]]
         rates[(stations > first) & (stations < last)] = max(EFFORT * len(flight.risers) / (last - first), 1)
-    return np.interp(along, stations, np.append(0, np.cumsum(smooth(rates, 0.2 / FINE)[1:])) * stations[1])
+    braking = np.clip(BRAKING * (along[-1] * FPS / frames) ** 2, 0.2, 2.0)
+    return np.interp(along, stations, np.append(0, np.cumsum(smooth(rates, braking / FINE)[1:])) * stations[1])
 
 
 def slowed(path: Path, flights: list[Flight], pins: Array) -> Path:
     """The path, slower on its stairs and quicker elsewhere. The frames `pins` keep their places."""
     along = lengths_along(path.points) + 1e-9 * np.arange(len(path))
-    spent = effort(along, flights)
+    spent = effort(along, flights, len(path))
     times = np.interp(np.interp(along, along[pins], spent[pins]), spent, np.arange(len(path)))
     points, headings = (interpolate(np.arange(len(path)), each, times) for each in (path.points, path.headings))
     return Path(points, headings, path.heights[times.round().astype(int)])

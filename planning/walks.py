@@ -117,7 +117,7 @@ def _timed(
 ) -> Walk:
     """A body that has far more time than it needs waits at both ends, and does not creep."""
     along = lengths_along(way[:, :2])
-    effort = stairs.effort(along, flights) + 1e-9 * np.arange(len(way))
+    effort = stairs.effort(along, flights, last - first) + 1e-9 * np.arange(len(way))
     wait = max(last - first - max(LONGEST, int(effort[-1] / SLOWEST_WALK) + 30), 0) // 2
     path = routes.between(body, poses, way[:, :2], last - first - 2 * wait + 1, effort=effort)
     near = np.column_stack([path.points, np.interp(lengths_along(path.points), along, way[:, 2])])

@@ -16,7 +16,6 @@ from .demo_scene import key_poses
 
 SECONDS = {"PICK_UP": 3.7, "SIT": 8.7, "OPEN": 13.8, "LEAVE": 16.6}
 WOOD, PLASTER, CHINA = (0.5, 0.33, 0.2, 1), (0.8, 0.78, 0.72, 1), (0.15, 0.45, 0.8, 1)
-DOORWAY = 0.95
 _FACES = np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])
 
 Box = tuple[tuple[float, float, float], tuple[float, float, float]]  # its low and high corners
@@ -33,6 +32,7 @@ class Layout:
     chair_heading: float = np.pi
     seat: float = 0.45
     door: tuple[float, float] = (-1.7, -3.7)  # the middle of the doorway, in a wall that runs along Y
+    doorway: tuple[float, float] = (0.95, 2.1)  # its width and height
     cupboards: tuple[tuple[float, float], ...] = ((-1.3, -1.2),)
 
 
@@ -70,11 +70,11 @@ def _on_legs(wide: float, deep: float, top: float) -> list[Box]:
 
 
 def furnish(layout: Layout, metre: float) -> dict[str, bpy.types.Object]:
-    (x, y), half = layout.door, DOORWAY / 2
+    (x, y), half, high = layout.door, layout.doorway[0] / 2, layout.doorway[1]
     wall: list[Box] = [
-        ((-0.05, -6.5 - y, 0), (0.05, -half, 2.3)),
-        ((-0.05, half, 0), (0.05, 1 - y, 2.3)),
-        ((-0.05, -half, 2.1), (0.05, half, 2.3)),
+        ((-0.05, -6.5 - y, 0), (0.05, -half, high + 0.2)),
+        ((-0.05, half, 0), (0.05, 1 - y, high + 0.2)),
+        ((-0.05, -half, high), (0.05, half, high + 0.2)),
     ]
     back: Box = ((-0.22, 0.19, layout.seat), (0.22, 0.25, layout.seat + 0.45))
     on_table = np.append(np.add(layout.table, layout.mug), layout.table_size[2])
@@ -84,7 +84,7 @@ def furnish(layout: Layout, metre: float) -> dict[str, bpy.types.Object]:
         "Chair": boxes("Chair", (*layout.chair, 0), [*_on_legs(0.22, 0.22, layout.seat), back], metre, WOOD),
         "Wall": boxes("Wall", (x, y, 0), wall, metre, PLASTER),
         "Door": boxes(
-            "Door", (x, y - half + 0.02, 0), [((-0.028, 0, 0.01), (0.028, DOORWAY - 0.04, 2.08))], metre, WOOD
+            "Door", (x, y - half + 0.02, 0), [((-0.028, 0, 0.01), (0.028, 2 * half - 0.04, high - 0.02))], metre, WOOD
         ),
     }
     found["Chair"].rotation_euler.z = layout.chair_heading

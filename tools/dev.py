@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(os.environ.get("FOOTFALL_VENV", ROOT / ".venv"))
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 BPY = {(3, 11): "bpy==4.5.*", (3, 13): "bpy>=5.1,<6"}  # each bpy wheel is for one Python
-TORCH = "torch==2.13.0"
+TORCH, MARKDOWN = "torch==2.13.0", "markdown>=3.5,<4"
 
 # What the bpy module links to and renders with on Linux, and Debian's package for each.
 LIBRARIES = {
@@ -48,8 +48,8 @@ PLATFORMS = {
 }
 WITHOUT_PHYSICS = ("windows-arm64",)  # MuJoCo has no wheel for it
 CUDA_PLATFORMS = ("linux-x64", "windows-x64")
-# The zip holds these files and every package but benchmarks. The add-on never imports cli or training: the Train
-# button runs them, through __main__.py, in another Python.
+# The zip holds the manual, these files and every package but benchmarks. The add-on never imports cli or training: the
+# Train button runs them, through __main__.py, in another Python.
 ADD_ON = [
     *(path for path in ROOT.glob("*.py") if path.name != "setup.py"),
     *(path.parent for path in ROOT.glob("*/__init__.py") if path.parent.name != "benchmarks"),
@@ -57,8 +57,8 @@ ADD_ON = [
 ]
 
 
-def run(*command: str | Path) -> None:
-    status = subprocess.run(command, cwd=ROOT).returncode
+def run(*command: str | Path, **variables: str) -> None:
+    status = subprocess.run(command, cwd=ROOT, env=os.environ | variables).returncode
     if status:
         sys.exit(status)
 
@@ -164,6 +164,9 @@ def pack(python: str, platform: str, versions: list[str] | tuple[str, ...], runt
                 shutil.copytree(path, stage / path.name, ignore=shutil.ignore_patterns("__pycache__"))
             else:
                 shutil.copy(path, stage)
+        with tempfile.TemporaryDirectory() as tools:
+            run(python, "-m", "pip", "install", "-qq", "--target", tools, MARKDOWN)
+            run(python, ROOT / "tools/manual.py", stage / "manual", PYTHONPATH=tools)
         wanted = [runtime] if platform in WITHOUT_PHYSICS else [runtime, PHYSICS]
         for version in versions:
             target = ("--python-version", version, "--platform", PLATFORMS[platform], "--dest", stage / "wheels")

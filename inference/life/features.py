@@ -23,7 +23,7 @@ POINTS = [
 HELD_WITHIN = 0.005  # metres, for every joint, between two key poses that make a hold
 
 
-def describe(base: Clip, key_frames: Array, frames: Array, on_path: bool, retargeted: bool = False) -> Array:
+def describe(base: Clip, key_frames: Array, frames: Array, on_path: Array | bool, retargeted: bool = False) -> Array:
     """A row of features for each of `frames`. `base` has contacts, and passes through whole keys on `key_frames`.
 
     `retargeted` marks training capture that was smoothed, so that the model can learn from it without its look.
@@ -48,7 +48,8 @@ def describe(base: Clip, key_frames: Array, frames: Array, on_path: bool, retarg
         (base.root[frames, 2] - lowest - 0.8) * 4,
         quat.wrap(np.diff(heading, append=heading[-1]))[frames] * 20,
         smooth(np.asarray(base.contacts).max(-1), 1.0)[frames] * 2 - 1,
-        np.tile([on_path * 2.0, retargeted * 2.0], (len(frames), 1)),
+        np.full(len(frames), on_path * 2.0),
+        np.full(len(frames), retargeted * 2.0),
         *_keys_around(base, key_frames, frames),
     ]
     features = np.hstack([part.reshape(len(frames), -1) for part in parts])

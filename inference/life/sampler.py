@@ -6,9 +6,9 @@ import numpy as np
 
 from ...motion.arrays import Array, freedom, smooth
 from ...motion.body import HUMAN
-from ...motion.request import Request
+from ...motion.request import Keys, Request
 from ...motion.skeleton import Clip
-from ...planning.gaps import with_standing_ends
+from ...planning import gaps
 from ..runtime import packs
 from . import anatomy, residual
 from .features import BANDS, STRIDE, describe
@@ -39,13 +39,13 @@ def pack_for(library: Path | None) -> Path | None:
 
 def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
     """A residual for the clip, scaled by the request's life, and zero on its keys. None if there is no room for one."""
-    keys = request.keys if request.path is None else with_standing_ends(request.keys, request.path)
+    keys = request.keys if request.path is None else gaps.with_standing_ends(request.keys, request.path)
     assert keys is not None
     if keys.whole.sum() == len(clip) or len(clip) < 2 * STRIDE:
         return None
     frames = np.arange(-request.first_frame % STRIDE, len(clip), STRIDE)
     inputs = {
-        "features": describe(clip, keys.frames[keys.whole], frames, request.path is not None),
+        "features": describe(clip, keys.frames[keys.whole], frames, _only_walks(request, keys)[frames]),
         "noise": noise(request.seed, (request.first_frame + frames[0]) // STRIDE, len(frames)),
     }
     mean, departure = packs.network(pack, PACK, "life.onnx")(inputs)
@@ -54,6 +54,14 @@ def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
     clear = freedom(np.isin(np.arange(len(clip)), request.impacts), IMPACT_CLEARANCE)
     amount = (smooth(request.dial("life"), 2.0) * clear)[:, None]
     return residual.zero_on_keys(sampled * amount * anatomy.leeway(clip, keys.frames[keys.whole]), keys)
+
+
+def _only_walks(request: Request, keys: Keys) -> Array:
+    """Flags for frames on a path or in a long walk. Between other keys so far apart, performers do all sorts."""
+    flags = np.full(request.length, request.path is not None)
+    for gap in gaps.find(keys) if request.path is None else ():
+        flags[gap.start : gap.end + 1] |= gaps.is_plain_walk(gap, keys)
+    return flags
 
 
 def _on_every_frame(samples: Array, first: int, length: int) -> Array:

@@ -13,7 +13,7 @@ from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
 from ...planning import gaps as gap_rules
 from ...planning import short_steps, steps
-from ...planning.gaps import LONGEST, UPRIGHT, WALKS_A_WHILE, Gap
+from ...planning.gaps import LONGEST, Gap
 from .. import slope
 from .corrections import polish
 from .impacts import at_speed
@@ -115,8 +115,7 @@ def _timeline(request: Request, keys: Keys, gaps: list[Gap]) -> dict[str, Array]
             line["path"][frames], line["path_given"][frames] = gap_rules.route(keys, gap), 1
             gaps[number] = replace(gap, speeds=norm(np.diff(line["path"][frames, :2], axis=0)), is_timed=True)
         # Left to itself over a long way, the network would pick any of the corpus's odd walks.
-        upright = line["root"][[gap.start, gap.end], 2].min() > UPRIGHT
-        if gap.end - gap.start > WALKS_A_WHILE and gap.travel > 1 and upright:
+        if gap_rules.is_plain_walk(gap, keys):
             line["style"][frames, LABELS.index("neutral")] = 1
     return line
 
