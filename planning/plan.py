@@ -22,14 +22,14 @@ def plan(figure: Figure, request: Request, poser: Poser, notes: list[str], may_p
     With `may_pass`, a proxy that is near the body's way gets no pose, and the solver meets it in passing.
     """
     body, keys, path = figure.body, request.keys, request.path
+    if path is None and keys is not None and request.ground is None:
+        request = replace(request, floors=_floors(figure, keys.hard))
     if keys is not None and keys.is_soft.any():
-        keys = soft_keys.softened(figure, keys, path, poser)
+        in_air = [frame for each in flights.planned(body, request).flights for frame in each.frames]
+        keys = soft_keys.softened(figure, keys, path, poser, np.isin(keys.frames, in_air))
     keys = spins.with_guides(body, request, keys)
     if path is None and keys is not None:
         path_fitting.refuse_too_fast(body, keys)
-        request = replace(
-            request, floors=_floors(figure, (request.keys or keys).hard) if request.ground is None else request.floors
-        )
     if path is not None and body.is_animal:
         path = led(path, float(norm(np.diff(body.girdles(body.rest_pose.positions)[0], axis=0))[0]))
     request = replace(request, keys=keys, path=path)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..motion import quat
+from ..motion.arrays import Array
 from ..motion.path import Path
 from ..motion.request import Keys
 from ..motion.targets import Target
@@ -17,9 +18,14 @@ NEAR = 0.03  # metres
 RAISED = 0.15  # metres over the other feet, from which a leg's pose is meant and is not just a step
 
 
-def softened(figure: Figure, keys: Keys, path: Path | None, poser: Poser) -> Keys:
-    """The keys, with each soft one drawn part of the way towards where the body would be without it."""
-    soft, body = keys.is_soft, figure.body
+def softened(figure: Figure, keys: Keys, path: Path | None, poser: Poser, in_air: Array) -> Keys:
+    """The keys, with each soft one drawn part of the way towards where the body would be without it.
+
+    Those that are `in_air` make a jump, which there would not be without them. It is the arc that moves those.
+    """
+    soft, body = keys.is_soft & ~in_air, figure.body
+    if not soft.any():
+        return keys
     rotations, root, known = keys.poses.rotations.copy(), keys.poses.root.copy(), keys.known.copy()
     heights = body.soles(keys.poses.poses)[..., 2].min(-1)
     for foot, leg in enumerate(body.legs):

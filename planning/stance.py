@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..motion import quat
-from ..motion.arrays import Array, X, Z, norm, unit
+from ..motion.arrays import Array, X, Z, norm, smoothstep, unit
 from ..motion.constraints import Proxy, active
 from ..motion.path import heading_of, turned
 from ..motion.request import Request
@@ -75,7 +75,7 @@ class Stander:
                 raise wanted[0].refusal(row, "is out of the character's reach. Move it, or give it a tolerance")
             # One body cannot meet them all. It stands for the strictest, and the solver reports the others.
             return self.meeting(sorted(wanted, key=lambda each: each.tolerance)[:-1], row, spot, may_stay)
-        clip = projection.onto_proxies(clip, self.figure.body, wanted, now)
+        clip = projection.onto_proxies(self._idle_arms_down(clip, goal, wanted), self.figure.body, wanted, now)
         return self._hands_on_lap(clip, wanted) if _is_seated(wanted) else clip, goal
 
     def _posed(self, spot: Array, targets: list[Target], wanted: list[Proxy], row: int) -> tuple[Clip, float]:
@@ -155,6 +155,16 @@ class Stander:
         if len(by_feet) == len(targets):
             return np.mean([place for _, place in by_feet], 0)
         return spot_of(self.figure, self.poser(self.figure, targets, spot[2], spot[3]))[:2]
+
+    def _idle_arms_down(self, clip: Clip, spot: Array, wanted: list[Proxy]) -> Clip:
+        """An arm with no proxy hangs as it does in a stand, unless the body bends and needs it for balance."""
+        rotations, share = clip.rotations.copy(), 1 - smoothstep(self._bend(clip, spot) / WORTH_A_STEP - 1)
+        for part, arm in zip(("HAND_L", "HAND_R"), self.figure.body.arms):
+            if all(each.part != part for each in wanted):
+                rotations[:, arm.joints] = quat.slerp(
+                    rotations[:, arm.joints], self.rest.rotations[:, arm.joints], share
+                )
+        return replace(clip, rotations=rotations)
 
     def _hands_on_lap(self, clip: Clip, wanted: list[Proxy]) -> Clip:
         for part, arm, leg in zip(("HAND_L", "HAND_R"), self.figure.body.arms, self.figure.body.legs):

@@ -22,7 +22,8 @@ from PIL import Image, ImageDraw
 from footfall.character import armature, bone_map, sources
 from footfall.character.space import as_shown
 from footfall.cli import session
-from footfall.motion.arrays import smooth
+from footfall.motion.arrays import Array, smooth
+from footfall.retarget.figure import Figure
 from footfall.samples import demo_scene, room
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -34,7 +35,7 @@ CASTS = {
     shots.handshake: (PEOPLE, (-6.0, -1.2, 0.8)),
     shots.stairs_and_flip: (PEOPLE, (-5.5, -1.6, 0.8)),
     shots.fall: (PEOPLE, (-5.0, -2.0, 1.2)),
-    shots.dog: (ANIMALS, (-5.5, -2.0, 1.0)),
+    shots.dog: (ANIMALS, (-6.5, -2.0, 1.0)),
 }
 PANEL = (300, 250)
 
@@ -52,7 +53,7 @@ def rigify(kind: str) -> bpy.types.Object:
     skin, weights = bpy.data.objects.new("Skin", bpy.data.meshes.new("Skin")), solid.verts.layers.deform.new()
     for bone in (each for each in rig.data.bones if each.name.startswith("DEF-")):
         if radius := next((each for word, each in radii.items() if word in bone.name), 0):
-            radius = min(radius, 1.3 * bone.length) * (1 if kind == "human" else 0.6)
+            radius = min(radius, 1.3 * bone.length) * (1 if kind == "human" else 0.85)
             group = skin.vertex_groups.new(name=bone.name)
             for vertex in bmesh.ops.create_uvsphere(solid, u_segments=12, v_segments=9, radius=radius)["verts"]:
                 x, y, z = vertex.co
@@ -149,6 +150,11 @@ def bake(shot: Callable[[shots.Cast], None], character: str, rigs: Path) -> None
     shot(partial(imported, rigs / character) if "." in character else partial(rigify, character))
 
 
+def _ends(figure: Figure) -> Array:
+    """The bones that the camera looks between."""
+    return figure.bones[[0, figure.neck[-1][0] if figure.body.is_animal else 0]]
+
+
 def film(frames: Iterable[int], offset: tuple[float, ...]) -> list[Image.Image]:
     """The baked shot, from a camera that keeps up with its characters."""
     scene, places = bpy.context.scene, []
@@ -156,8 +162,11 @@ def film(frames: Iterable[int], offset: tuple[float, ...]) -> list[Image.Image]:
     figures, metre = [bone_map.analyse(each).figure for each in cast], shots.metre_of(cast[0])
     for frame in range(0, scene.frame_end + 5, 5):
         scene.frame_set(frame)
-        hips = [rig.matrix_world @ rig.pose.bones[int(own.bones[0])].head for rig, own in zip(cast, figures)]
-        places.append(np.mean(hips, 0))
+        heads = [
+            [rig.matrix_world @ rig.pose.bones[int(bone)].head for bone in _ends(own)]
+            for rig, own in zip(cast, figures)
+        ]
+        places.append(np.mean(heads, (0, 1)))
     tall = max(shape.corners[:, 2].max() + figures[0].skeleton.rest[shape.joint, 2] for shape in figures[0].body.volume)
     size, track = metre * max(float(tall + 0.9) / 1.8, 1), smooth(np.array(places), 2.0)
     light(PANEL, 62, metre)

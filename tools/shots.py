@@ -69,7 +69,7 @@ def _tucked(y: float, height: float, pitch: float) -> Clip:
 
 
 def stairs_and_flip(cast: Cast) -> None:
-    """Eight poses: a run up the stairs, and a somersault off the top."""
+    """Eight poses, of which those in the air are soft: a run up the stairs, and a somersault off the top."""
     rig, top = cast(), 0.96
     steps: list[room.Box] = [((-1.2, -8.0, 0), (1.2, -4.5 - 0.3 * step, 0.16 * (step + 1))) for step in range(6)]
     ground = room.boxes("Stairs", (0, 0, 0), [*steps, ((-3, -13, -0.1), (3, 2, 0))], metre_of(rig), room.PLASTER)
@@ -79,6 +79,8 @@ def stairs_and_flip(cast: Cast) -> None:
     }
     air = {151: _tucked(-8.2, 2.15, 60), 156: _tucked(-8.62, 2.4, 160), 161: _tucked(-9.05, 2.1, 255)}
     _key(rig, {1: stand(), **up, **air, 176: crouch(y=-9.6), 200: stand(y=-9.6)})
+    for frame in air:
+        ops.soften_key(frame=frame)
     ops.inbetween(ground=ground.name)
 
 

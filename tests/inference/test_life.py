@@ -178,3 +178,12 @@ def test_an_impact_is_hit_at_speed(frames, life):
         arrivals.append(speeds[-1] / speeds.max())
         assert apart(clip[request.keys.frames], request.keys.poses).max() < 1e-4
     assert arrivals[1] > 0.8 and arrivals[1] > arrivals[0]
+
+
+def test_a_long_walk_between_two_poses_is_as_orderly_as_one_along_a_path():
+    frames = np.arange(151)
+    keys = Keys.whole_poses(frames[[0, -1]], pose([stand(), stand(y=-6)]))
+    between = replace(Request.between(keys), dials={"life": np.ones(len(frames))})
+    clip, pack = made(replace(between, dials={"life": 0.0 * frames})), sampler.pack_for(None)
+    along = replace(between, path=Path(np.outer(frames, [0, -0.04]), 0.0 * frames, 0.0 * frames))
+    np.testing.assert_allclose(*(sampler.sample(clip, each, pack).std() for each in (between, along)), rtol=0.15)

@@ -152,6 +152,9 @@ def test_two_characters_meet_shake_hands_and_look_at_each_other(pair, scene):
         np.array([places(each, range(100, 140, 3), [name])[:, 0] for each in pair]) for name in ("hand.R", "head")
     )
     assert np.linalg.norm(hands[0] - hands[1], axis=1).max() < 0.16 and np.ptp(hands[0, :, 2]) > 0.03
+    for each in pair:  # nobody bows, and the other arm hangs
+        hips, head, shoulder, wrist = places(each, [120], ["hips", "head", "upper_arm.L", "hand.L"])[0]
+        assert np.linalg.norm((head - hips)[:2]) < 0.1 and np.linalg.norm((wrist - shoulder)[:2]) < 0.2
     scene.frame_set(139)
     for each, way in zip(pair, (faces[1, -1] - faces[0, -1], faces[0, -1] - faces[1, -1])):
         bone = each.pose.bones["head"]

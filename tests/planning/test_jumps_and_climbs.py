@@ -1,14 +1,16 @@
-"""Key poses that are off the floor, or seem to be, and yet are not one jump."""
+"""Which key poses off the floor make a jump, and the pace of a way up stairs."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from footfall import pipeline
+from footfall.inference.poser.predict import predict
 from footfall.motion.body import HUMAN
 from footfall.motion.request import Keys, Request
-from footfall.motion.stances import Stance, pose, stand
+from footfall.motion.stances import Stance, crouch, in_air, pose, stand
 from footfall.planning import flights
+from footfall.planning.plan import plan
 from footfall.retarget.transfer import MODEL_FIGURE
 
 
@@ -31,3 +33,20 @@ def test_a_climb_is_no_chain_of_slow_flights():
     rungs = {30 * step: Stance(y=-0.1 * step, rise=0.35 * step, arms_forward=(150, 110)) for step in range(5)}
     request = Request.between(Keys.whole_poses(np.array(list(rungs)), pose(list(rungs.values()))))
     assert not pipeline.generate(MODEL_FIGURE, request).request.flights
+
+
+def test_a_soft_pose_in_the_air_still_makes_its_jump():
+    shot = {0: crouch(), 14: in_air(y=-0.5), 28: crouch(y=-1)}
+    keys, tops = Keys.whole_poses(np.array(list(shot)), pose(list(shot.values()))), []
+    for each in (keys, keys[np.array([0, 2])].beside(keys[1:2].as_guides())):
+        result = pipeline.generate(MODEL_FIGURE, Request.between(each))
+        assert len(result.request.flights) == 1
+        tops.append(result.clip.root[:, 2].max())
+    assert abs(tops[0] - tops[1]) < 0.12
+
+
+def test_a_runner_brakes_gently_for_stairs():
+    keys = Keys.whole_poses(np.array([0, 124]), pose([stand(), Stance(y=-7.7, rise=0.96)]))
+    stairs = replace(Request.between(keys), ground=lambda at: 0.16 * np.clip((-at[..., 1] - 4.2) // 0.3, 0, 6))
+    (walk,) = plan(MODEL_FIGURE, stairs, predict, []).walks
+    assert np.abs(np.diff(walk.path.speeds[30:95])).max() * 30 < 2.5  # m/s²
