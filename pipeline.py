@@ -21,8 +21,9 @@ from .motion.errors import FootfallError
 from .motion.footprints import Footprint
 from .motion.request import Keys, Progress, Request, no_progress
 from .motion.skeleton import Clip
-from .planning import flights, path_fitting
+from .planning import flights
 from .planning.plan import plan
+from .planning.walking import path_fitting
 from .retarget import touches
 from .retarget.figure import Figure
 from .retarget.transfer import Offsets, adjust, keys_on_model, model_for, transfer

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import bpy
 import numpy as np
 
-from ..motion import path_timing
 from ..motion.arrays import Array
+from ..motion.travel import path_timing
 
 
 def s_curve(length: float) -> Array:

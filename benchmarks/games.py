@@ -8,7 +8,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..character import sources
+from ..character.files import sources
 from ..inference.locomotion.cycles import DIRECTIONS
 from ..motion.arrays import norm
 from ..motion.skeleton import FPS

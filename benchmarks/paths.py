@@ -9,13 +9,14 @@ import numpy as np
 from .. import pipeline
 from ..inference.matching import search
 from ..keyframes.frames import scene_rate
-from ..motion import measures, path_timing
+from ..motion import measures
 from ..motion.arrays import Array, interpolate, norm
 from ..motion.measures import Measures
 from ..motion.path import Path
 from ..motion.request import Request, no_progress
+from ..motion.travel import path_timing
 from ..samples import mannequin
-from ..scene import libraries, paths
+from ..scene.following import libraries, paths
 from . import courses
 from .measure import Track, measured, track
 
@@ -60,8 +61,8 @@ class Run:
     @property
     def good(self) -> bool:
         found = self.measures
-        if self.course.ground:
-            return found.hover <= 2.5 and found.slide <= 4
+        if self.course.ground:  # its lift includes the climb
+            return found.hover <= 2 and found.slide <= 4 and 0.1 <= found.jitter <= 0.9
         gait = (
             self.flight > 0.05 and found.slide <= 35 and found.jitter <= 3.5 if self.course.is_run else found.good_walk
         )

@@ -10,13 +10,14 @@ import numpy as np
 
 from ..character import bone_map, skin
 from ..keyframes import fcurves, records
-from ..motion import flight, quat
+from ..motion import quat
 from ..motion.arrays import X, norm
 from ..motion.body import Body
-from ..motion.mass import masses
 from ..motion.path import level_ground
 from ..motion.skeleton import FPS, GRAVITY, Clip, Poses, joined
 from ..motion.stances import Stance, crouch, in_air, pose, stand
+from ..motion.weight import flight
+from ..motion.weight.mass import masses
 from ..retarget.figure import Figure
 from ..retarget.transfer import MODEL_FIGURE, transfer
 from ..samples import demo_scene, mannequin

@@ -10,17 +10,19 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..jobs import ragdoll
-from ..motion import path_timing, stances
+from ..jobs.physics import ragdoll
+from ..motion import stances
 from ..motion.path import Path
-from ..motion.random_paths import wander
 from ..motion.request import Request
 from ..motion.skeleton import FPS, Clip
+from ..motion.travel import path_timing
+from ..motion.travel.random_paths import wander
 from ..ragdoll import simulate
 from ..ragdoll.results import SimulationSettings
 from ..retarget.transfer import MODEL_FIGURE
 from ..samples import demo_scene, mannequin
-from . import captured, courses, ragdoll_scenes
+from . import courses, ragdoll_scenes
+from .capture import captured
 from .ragdoll_scenes import Outcome, Set
 
 SEED = 1000  # of the paths, none of which was trained or tuned on

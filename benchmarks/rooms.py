@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 
-from ..character import sources
+from ..character.files import sources
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..samples import mannequin, room

@@ -20,8 +20,9 @@ from ..retarget.figure import Figure
 from ..retarget.mapping import anatomy, humanoid, picks, quadruped_calibration
 from ..retarget.mapping.calibration import AXES, calibrate, resolve
 from ..retarget.mapping.humanoid import ANIMAL_ROLES, ROLES, Mapping
-from . import armature, robot, vrm
+from . import armature, robot
 from .evaluator import stand_in
+from .files import vrm
 
 CACHED_RIGS = 16
 MOST_POSES = 100

@@ -20,9 +20,9 @@ from ..robots import writer as hinge_writer
 from ..robots.figure import Hinges
 from ..solver import projection
 from . import armature, robot, skin
-from . import controls as control_finder
 from .bone_map import MappedRig
-from .empties import KeyedEmpty
+from .driving import controls as control_finder
+from .driving.empties import KeyedEmpty
 from .evaluator import Frames, RigEvaluator
 from .space import MotionSpace, motion_space
 

@@ -18,7 +18,7 @@ from ..motion.errors import FootfallError
 from ..motion.skeleton import Poses
 from ..retarget.controls.rig import Sampled
 from .armature import all_inputs, pose_order, roll_handles
-from .empties import IkEmpty
+from .driving.empties import IkEmpty
 from .key_poses import SOFT_FRAMES
 from .vehicle import Vehicle
 

@@ -16,12 +16,14 @@ from ..motion.request import Keys
 from ..motion.skeleton import Poses
 from ..retarget.controls import parts
 from ..retarget.controls.writer import KeyedChannels
-from . import eyes, hands, kept_arms, key_poses, switches, winding
+from . import key_poses, winding
 from .bone_map import MappedRig
 from .character import keyed_empties, no_pins, read_character
+from .driving import switches
 from .evaluator import Frames, RigEvaluator
-from .kept_arms import KeptArms
 from .key_poses import KeyPoses
+from .parts import eyes, hands, kept_arms
+from .parts.kept_arms import KeptArms
 from .shot import Shot
 
 HELD_BETWEEN = 20  # model frames; a hand or foot goes straight from one IK key to another that is this near

@@ -12,8 +12,9 @@ from ..keyframes.fcurves import AUTO, AUTO_CLAMPED, SAME_FRAME
 from ..keyframes.frames import among
 from ..keyframes.recipe import OutputSettings
 from ..keyframes.splice import Shape
-from ..motion import grips, quat
+from ..motion import quat
 from ..motion.arrays import Array, spline
+from ..motion.hands import grips
 from ..motion.skeleton import Clip, Poses
 from ..pipeline import Result
 from ..retarget.controls import key_reduction, parts
@@ -22,13 +23,15 @@ from ..retarget.controls.key_reduction import Property
 from ..retarget.controls.writer import Channels, KeyedChannels
 from ..solver import projection
 from ..solver.residuals import Miss
-from . import eyes, root_motion, switches
+from . import root_motion
 from .character import Character
+from .driving import switches
+from .driving.switches import Mode
 from .evaluator import Frames
-from .hands import Hands
-from .kept_arms import KeptArms
 from .key_poses import TimingMarks
-from .switches import Mode
+from .parts import eyes
+from .parts.hands import Hands
+from .parts.kept_arms import KeptArms
 
 OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
 FINGER_LEVER = 0.4  # standard metres that a fingertip moves for a unit of error in each of its quaternions
@@ -136,7 +139,8 @@ class Shot:
     def _worded(self, miss: Miss) -> str:
         frame = np.interp(miss.frame, self.model_times, self.times)
         size = f"{1000 * miss.distance:.0f} mm" if miss.distance < 0.0195 else f"{100 * miss.distance:.0f} cm"
-        return f"{miss.subject} is {miss.problem} by {size} on frame {frame:.0f}, scaled to a person. {miss.remedy}"
+        fault = f"{miss.subject} {'are' if miss.subject.endswith('hips') else 'is'} {miss.problem}"
+        return f"{fault} by {size} on frame {frame:.0f}, scaled to a person. {miss.remedy}"
 
     def _keeping(self, clip: Clip, joints: list[int]) -> Clip:
         """The clip with these joints as the rig already has them."""

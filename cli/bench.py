@@ -2,31 +2,10 @@
 
 from argparse import Namespace
 
-from ..benchmarks import (
-    animals,
-    captured,
-    floor,
-    gait_plot,
-    games,
-    life,
-    networks,
-    paths,
-    physics,
-    posed_shots,
-    posing,
-    production,
-    proxies,
-    quantised,
-    ragdoll,
-    rigs,
-    robots,
-    rooms,
-    scale,
-    speed,
-    styles,
-    training,
-    workflow,
-)
+from ..benchmarks import games, paths, physics, posed_shots, proxies, ragdoll, rooms, training, workflow
+from ..benchmarks.capture import captured, life, posing, styles
+from ..benchmarks.characters import animals, gait_plot, production, rigs, robots
+from ..benchmarks.timing import floor, networks, quantised, scale, speed
 from . import session
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import bpy
 
-from ..character import bone_map, robot, sources
+from ..character import bone_map, robot
+from ..character.files import sources
 from ..motion.errors import FootfallError
 from ..robots import files as robot_files
 from . import batch, session

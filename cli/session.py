@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from .. import register
-from ..character import sources
+from ..character.files import sources
 from ..motion import bvh
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError

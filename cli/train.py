@@ -26,7 +26,7 @@ def _imported(path: Path) -> Any:
         raise FootfallError("Only Blender's module can read it. Run pip install bpy, or export it as BVH.")
     import bpy
 
-    from ..character import sources
+    from ..character.files import sources
     from . import session
 
     if not hasattr(bpy.types.Scene, "footfall"):

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from ..motion import quat, track
+from ..motion import quat
 from ..motion.arrays import Array, norm, smoothstep
 from ..motion.body import Body
 from ..motion.path import Path, turned
 from ..motion.request import Keys, Progress, Request
 from ..motion.skeleton import Clip
-from ..planning import path_fitting
+from ..motion.travel import track
+from ..planning.walking import path_fitting
 from . import dispatch, leading_foot
 from .registry import Engine
 

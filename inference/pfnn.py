@@ -4,12 +4,12 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ..motion import rootspace
 from ..motion.arrays import Array, smooth
 from ..motion.path import Path, traced
 from ..motion.request import Progress, Request
 from ..motion.skeleton import Clip
 from ..motion.stances import pose, stand
+from ..motion.travel import rootspace
 from .runtime import packs
 
 AROUND = np.array([-24, -14, -6, 0, 5, 10, 15, 22, 30])  # frames at which the path is sampled

@@ -5,7 +5,7 @@ import bpy
 from ..keyframes import bake, commit, edits, migrate, nla, records, unbake
 from ..keyframes.action import ActionView
 from ..keyframes.records import GENERATORS
-from . import thrown_objects
+from .physics import thrown_objects
 
 
 def clear(obj: bpy.types.Object, start: float, end: float, warnings: list[str]) -> bool:

@@ -16,11 +16,12 @@ from ..keyframes.recipe import Recipe
 from ..motion import quat
 from ..motion.arrays import Array, norm
 from ..motion.errors import FootfallError
-from ..motion.path_timing import lengths_along
 from ..motion.request import Keys
 from ..motion.skeleton import FPS
-from ..motion.steering import Steering
-from ..scene import ground, paths, styles
+from ..motion.travel.path_timing import lengths_along
+from ..motion.travel.steering import Steering
+from ..scene import ground
+from ..scene.following import paths, styles
 from . import follow_path, job, lookup
 from .job import Outcome
 

@@ -9,27 +9,29 @@ import bpy
 import numpy as np
 
 from .. import pipeline
-from ..character import helper_bones, key_poses
+from ..character import key_poses
 from ..character.evaluator import RigEvaluator
+from ..character.parts import helper_bones
 from ..character.shot import Shot, SolvedChannels
 from ..inference import dispatch
 from ..keyframes import bake, fcurves
 from ..keyframes.fcurves import SAME_FRAME
 from ..keyframes.frames import among, distinct, scene_rate
 from ..keyframes.recipe import Recipe
-from ..motion import path_timing
 from ..motion.arrays import interpolate, norm
 from ..motion.constraints import Proxy
 from ..motion.errors import FootfallError
 from ..motion.path import Path
 from ..motion.request import Keys, Progress, Request
 from ..motion.skeleton import FPS
-from ..planning.smart_objects import HANDLINGS
-from ..scene import beats, ground, libraries, paths, proxies, smart_objects, styles
+from ..motion.travel import path_timing
+from ..planning.reaching.smart_objects import HANDLINGS
+from ..scene import beats, ground, proxies, smart_objects
+from ..scene.following import libraries, paths, styles
 from . import gather, lookup
+from .baking.transaction import BakeTransaction, Span
 from .job import Job, Outcome
 from .staging import Stage
-from .transaction import BakeTransaction, Span
 
 MARK_EVERY = 3  # model frames between the points of the path that the record keeps
 

@@ -10,9 +10,10 @@ from ..motion.arrays import Array
 from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.request import Keys, Request
-from ..scene import dials, footprints, gravity, proxies
+from ..scene import dials, footprints, proxies
+from ..scene.physics import gravity
 from ..solver import loops
-from .transaction import BakeTransaction
+from .baking.transaction import BakeTransaction
 
 
 def constraints(

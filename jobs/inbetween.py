@@ -17,13 +17,13 @@ from ..motion import quat
 from ..motion.arrays import Array, Z, norm
 from ..motion.errors import FootfallError, NoWay, TooFast
 from ..motion.request import Keys, Progress, Request, model_times
-from ..planning.approach import FOLLOW_THROUGH
-from ..planning.smart_objects import HANDLINGS
+from ..planning.reaching.approach import FOLLOW_THROUGH
+from ..planning.reaching.smart_objects import HANDLINGS
 from ..scene import beats, ground, proxies
 from . import gather, lookup, staging
+from .baking.transaction import BakeTransaction, Span
 from .job import Job, Outcome
 from .staging import Stage
-from .transaction import BakeTransaction, Span
 
 
 def inbetween(obj: bpy.types.Object, scene: bpy.types.Scene, recipe: Recipe, stretch: Span | None = None) -> Job:

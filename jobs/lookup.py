@@ -10,9 +10,10 @@ from ..keyframes.recipe import Recipe
 from ..motion.errors import FootfallError
 from ..motion.request import OWN_STYLE, Request
 from ..properties import preferences
-from ..scene import ground, styles
+from ..scene import ground
+from ..scene.following import styles
+from ..scene.following.paths import Route
 from ..scene.lookup import find, named
-from ..scene.paths import Route
 
 
 def request(recipe: Recipe, obj: bpy.types.Object, scene: bpy.types.Scene, also: Iterable[str] = ()) -> Request:

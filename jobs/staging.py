@@ -18,11 +18,13 @@ from ..motion.beats import EYE_HEIGHT, Gaze, Handling
 from ..motion.errors import FootfallError, NoWay
 from ..motion.obstacles import Passer, Surface
 from ..motion.request import Request
-from ..scene import beats, clips, colliders, ground, proxies, proxy_objects, sets, throws
+from ..scene import beats, clips, ground, proxies, proxy_objects, sets
+from ..scene.physics import colliders, throws
 from ..scene.proxies import Marker
-from . import carried_props, lookup
-from .carried_props import CarriedProp
-from .key_poses import own_frames
+from . import lookup
+from .baking import carried_props
+from .baking.carried_props import CarriedProp
+from .refining.key_poses import own_frames
 
 MEETING_DROP = 0.42  # of an arm's length, from the shoulder down to where two characters' hands meet
 BEHIND = 0.42  # standard metres from where two characters' hands meet to either one's head

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..motion.arrays import Array
@@ -17,11 +16,6 @@ from .fcurves import NO_KEYS, SAME_FRAME, Address
 
 MARK = "footfall_originals"
 Clock = Callable[[Array], Array]  # from frames as they were to frames as they are
-
-
-def is_originals(action: bpy.types.Action) -> bool:
-    """Whether Footfall made the action to keep keys in."""
-    return MARK in action
 
 
 class Originals:

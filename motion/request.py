@@ -12,10 +12,10 @@ from .beats import Gaze, Grip, Handling, Swing
 from .body import mirror, mirrored_joints
 from .constraints import Foothold, Ghost, Pin, Proxy, Touch, Walk
 from .dials import DIALS
-from .flight import Flight
 from .obstacles import Obstacle, Passer
 from .path import Ground, Path, level_ground
 from .skeleton import FPS, GRAVITY, Clip, joined
+from .weight.flight import Flight
 
 STYLES = tuple("NEUTRAL ZOMBIE INJURED SKIP CROUCH CRAWL SNEAK PROUD OLD HAPPY SAD ANGRY MARCH".split())
 OPEN = -1  # in a schedule of steps: the engine decides

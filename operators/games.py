@@ -34,7 +34,7 @@ class FOOTFALL_OT_locomotion_set(JobOperator, DialProperties):
     avoid: BoolProperty(name="Avoid Collisions", options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..jobs import locomotion_set
+        from ..jobs.games import locomotion_set
 
         settings, given = context.scene.footfall, self.properties.is_property_set
         root_motion = self.root_motion if given("root_motion") else settings.set_root_motion
@@ -81,7 +81,7 @@ class FOOTFALL_OT_export_set(RigOperator):
         return lacks_suffix
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import export_set
+        from ..jobs.games import export_set
 
         return export_set.export(rig, context.scene, Path(bpy.path.abspath(self.filepath)), self.takes)
 
@@ -93,7 +93,7 @@ class FOOTFALL_OT_add_root_bone(RigOperator):
     bl_label = "Add Root Bone"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import root_bone
+        from ..jobs.games import root_bone
 
         return root_bone.add(rig, context)
 

@@ -27,7 +27,7 @@ class FOOTFALL_OT_fix_feet(JobOperator, BakeArguments):
     bl_label = "Fix Feet"
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..jobs import fix_feet
+        from ..jobs.refining import fix_feet
 
         return fix_feet.fix_feet(rig, context.scene, bake_recipe(self, context))
 
@@ -43,7 +43,7 @@ class FOOTFALL_OT_suggest_timing(RigOperator, RangeArguments):
     )
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import suggest_timing
+        from ..jobs.refining import suggest_timing
 
         return suggest_timing.suggest(rig, context.scene, *frame_range(self, context), self.apply)
 

@@ -23,7 +23,7 @@ def is_busy() -> bool:
 
 
 def refresh(scene: bpy.types.Scene) -> None:
-    from ..jobs.transaction import source_view
+    from ..jobs.baking.transaction import source_view
     from ..jobs.update import update
     from ..keyframes import records
     from ..scene import footprints

@@ -90,7 +90,7 @@ class FOOTFALL_OT_save_mapping(RigOperator, ExportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..character import bone_map_file
+        from ..character.files import bone_map_file
 
         bone_map_file.save(rig, Path(bpy.path.abspath(self.filepath)))
         return Outcome(f"Saved {self.filepath}")
@@ -107,7 +107,7 @@ class FOOTFALL_OT_load_mapping(RigOperator, ImportHelper):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def act(self, _context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..character import bone_map_file
+        from ..character.files import bone_map_file
 
         bone_map_file.load(rig, Path(bpy.path.abspath(self.filepath)))
         return Outcome(f"Loaded {self.filepath}")

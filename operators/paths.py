@@ -57,7 +57,7 @@ class FOOTFALL_OT_add_path(RigOperator):
     bl_label = "Add Path"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import path_objects
+        from ..scene.following import path_objects
 
         return Outcome(f'Added "{path_objects.add(rig, context.scene, empty=False).name}"')
 
@@ -69,7 +69,7 @@ class FOOTFALL_OT_draw_path(RigOperator):
     bl_label = "Draw Path"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import path_objects
+        from ..scene.following import path_objects
 
         activate(context, path_objects.add(rig, context.scene, empty=True))
         bpy.ops.object.mode_set(mode="EDIT")
@@ -88,7 +88,7 @@ class FOOTFALL_OT_key_style(RigOperator):
     remove: BoolProperty(name="Remove", description="Take every style off the path", options={"SKIP_SAVE", "HIDDEN"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..scene import styles
+        from ..scene.following import styles
 
         if (path := rig.footfall.path) is None or not path.is_editable:
             raise FootfallError(f'"{rig.name}" has no path that can be keyed. Add one.')
@@ -143,7 +143,7 @@ class FOOTFALL_OT_be_here(RigOperator, RangeArguments):
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
         import numpy as np
 
-        from ..scene import path_objects
+        from ..scene.following import path_objects
 
         scene = context.scene
         share = path_objects.be_here(

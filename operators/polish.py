@@ -25,7 +25,7 @@ class FOOTFALL_OT_polish(JobOperator, BakeArguments):
         return dict.fromkeys(MOST, context.scene.footfall_polish)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..jobs import polish
+        from ..jobs.physics import polish
 
         left = tuple(name for name in MOST if not self.properties.is_property_set(name))
         amounts = {name: getattr(context.scene.footfall_polish if name in left else self, name) for name in MOST}

@@ -176,7 +176,7 @@ class FOOTFALL_OT_drag_trail(Dragging):
     frame: IntProperty(options={"HIDDEN"})
 
     def begin(self, context: bpy.types.Context, rig: bpy.types.Object) -> None:
-        from ..jobs import trails
+        from ..jobs.refining import trails
 
         self.edit = trails.TrailEdit(rig, context.scene, self.part, self.frame, self.origin)
 

@@ -89,7 +89,7 @@ class FOOTFALL_OT_add_smart_object(_Adding):
     partner: StringProperty(name="Partner", description="The name of another character's armature", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..planning import smart_objects as behaviours
+        from ..planning.reaching import smart_objects as behaviours
         from ..scene import beats
 
         if self.kind in behaviours.SHIPPED:
@@ -181,7 +181,7 @@ class FOOTFALL_OT_load_smart_object(_Adding, ImportHelper):
     frame: IntProperty(name="Frame", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..planning import smart_objects as behaviours
+        from ..planning.reaching import smart_objects as behaviours
 
         return _attached(self, context, rig, behaviours.load(Path(bpy.path.abspath(self.filepath))))
 
@@ -199,7 +199,7 @@ class FOOTFALL_OT_save_smart_object(_Adding, ExportHelper):
     prop: StringProperty(name="Prop", description="The name of a mesh", options=OPTIONAL)
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..planning import smart_objects as behaviours
+        from ..planning.reaching import smart_objects as behaviours
         from ..scene import smart_objects
 
         path = Path(bpy.path.abspath(self.filepath))

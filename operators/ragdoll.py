@@ -29,8 +29,8 @@ class FOOTFALL_OT_ragdoll(JobOperator, BakeArguments, SetArguments):
         return (own or {}) | {"seed": context.scene.footfall}
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..jobs import ragdoll
-        from ..scene import colliders as ragdoll_colliders
+        from ..jobs.physics import ragdoll
+        from ..scene.physics import colliders as ragdoll_colliders
 
         scene, given = context.scene, self.properties.is_property_set
         if self.loop:

@@ -50,7 +50,7 @@ class FOOTFALL_OT_take(JobOperator):
     number: IntProperty(name="Take", description="By default the next", min=1, options={"SKIP_SAVE", "HIDDEN"})
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..jobs import takes
+        from ..jobs.refining import takes
 
         given = self.properties.is_property_set("number")
         return takes.show(rig, context.scene, self.number if given else rig.footfall.take + 1)
@@ -63,7 +63,7 @@ class FOOTFALL_OT_keep_take(RigOperator):
     bl_label = "Keep"
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import takes
+        from ..jobs.refining import takes
 
         return takes.keep(rig, context.scene)
 
@@ -78,7 +78,7 @@ class FOOTFALL_OT_soften_key(RigOperator):
     soft: BoolProperty(name="Soft", default=True, options={"SKIP_SAVE", "HIDDEN"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import key_poses
+        from ..jobs.refining import key_poses
 
         frame = self.frame if self.properties.is_property_set("frame") else context.scene.frame_float
         return key_poses.soften(rig, frame, self.soft)
@@ -93,7 +93,7 @@ class FOOTFALL_OT_pin_pose(RigOperator):
     frame: FloatProperty(name="Frame", options={"SKIP_SAVE", "HIDDEN"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import key_poses
+        from ..jobs.refining import key_poses
 
         frame = self.frame if self.properties.is_property_set("frame") else context.scene.frame_float
         return key_poses.pin(rig, context.scene, frame)
@@ -110,7 +110,7 @@ class FOOTFALL_OT_jump_to_key_pose(RigOperator):
     next: BoolProperty(name="Next", default=True, options={"SKIP_SAVE"})
 
     def act(self, context: bpy.types.Context, rig: bpy.types.Object) -> Outcome:
-        from ..jobs import key_poses
+        from ..jobs.refining import key_poses
 
         return key_poses.jump(rig, context.scene, self.next)
 

@@ -31,7 +31,7 @@ class FOOTFALL_OT_retarget(JobOperator, RangeArguments, OutputProperties):
     name: StringProperty(name="Name", description="Of the new action, if there is only one", options=OPTIONAL)
 
     def job(self, context: bpy.types.Context, rig: bpy.types.Object) -> Job:
-        from ..jobs import retarget
+        from ..jobs.retargeting import retarget
 
         folder = (
             Path(bpy.path.abspath(self.directory)) if self.directory else Path(bpy.path.abspath(self.filepath)).parent

@@ -14,7 +14,7 @@ class FOOTFALL_PT_path(Folded):
     bl_parent_id = "FOOTFALL_PT_animate"
 
     def draw(self, context: bpy.types.Context) -> None:
-        from ..scene import styles
+        from ..scene.following import styles
 
         layout, rig = self.layout, active_rig(context)
         layout.operator("footfall.drive", icon="AUTO")

@@ -9,13 +9,14 @@ from ..character import bone_map, skin
 from ..character.space import as_shown
 from ..motion import quat
 from ..motion.arrays import Array, X, Y, Z, norm
-from ..ragdoll import body, build, reference
-from ..ragdoll.build import Build
+from ..ragdoll import reference
+from ..ragdoll.simulator import body, build
+from ..ragdoll.simulator.build import Build
 from ..retarget.figure import Figure
 from ..retarget.transfer import transfer
-from ..scene import colliders as ragdoll_colliders
 from ..scene import convex, lookup
 from ..scene.convex import Mesh
+from ..scene.physics import colliders as ragdoll_colliders
 from .drawing import hull_edges
 
 ARC = np.linspace(0, np.pi, 9)[:, None]

@@ -53,10 +53,11 @@ def weigh(rig: bpy.types.Object, scene: bpy.types.Scene) -> Weight:
     from ..character.evaluator import stand_in
     from ..character.space import motion_space
     from ..keyframes.frames import scene_rate
-    from ..motion import balance, flight
-    from ..motion.mass import masses
     from ..motion.path import level_ground
-    from ..scene import gravity, ground
+    from ..motion.weight import balance, flight
+    from ..motion.weight.mass import masses
+    from ..scene import ground
+    from ..scene.physics import gravity
 
     rate, mapped = scene_rate(scene), bone_map.analyse(rig)
     frames = scene.frame_current + np.arange(-REACH, REACH + 1) / rate

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..motion import flight, quat
+from ..motion import quat
 from ..motion.arrays import Array, Z, norm, runs, unit
 from ..motion.body import LEG, Body
-from ..motion.flight import Flight
-from ..motion.mass import masses
 from ..motion.path import Path
 from ..motion.request import OPEN, Keys, Request
 from ..motion.skeleton import FPS, Clip, Poses
+from ..motion.weight import flight
+from ..motion.weight.flight import Flight
+from ..motion.weight.mass import masses
 
 OFF_GROUND, CLEAR = 0.04, 0.1  # metres under a pose that is in the air, and under at least one of a jump's
 TIPTOE = 0.03  # metres that the heels add to the legs as they leave the ground

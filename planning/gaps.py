@@ -13,7 +13,7 @@ from ..motion.path import Path
 from ..motion.request import OPEN, Keys
 from ..motion.skeleton import FPS, Clip
 from ..motion.stances import pose, stand
-from . import routes
+from .walking import routes
 
 SAME_PLACE = 0.025
 ON_FLOOR = 0.04

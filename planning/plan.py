@@ -10,8 +10,10 @@ from ..motion.request import OPEN, Keys, Request
 from ..motion.skeleton import FPS
 from ..retarget.figure import Figure
 from ..solver.terms.ground import stooping
-from . import approach, flights, handling, path_fitting, soft_keys, spins, walks
+from . import flights, soft_keys, spins
 from .posing import Poser
+from .reaching import approach, handling
+from .walking import path_fitting, walks
 
 SWING = 4  # frames before and after a step's plant in which the foot must be in the air
 

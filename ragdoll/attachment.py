@@ -8,7 +8,7 @@ from ..motion import ik, quat
 from ..motion.arrays import Array, smoothstep
 from ..motion.skeleton import Clip, Poses
 from ..retarget.figure import Figure
-from .body import CHEST, FEET, HEAD, PELVIS, SKELETON
+from .simulator.body import CHEST, FEET, HEAD, PELVIS, SKELETON
 
 EASING = 12  # frames in which one plan's attachment gives way to the next's
 _ANCHORS = [PELVIS, *FEET]

@@ -12,8 +12,8 @@ from ..motion.path import Ground
 from ..motion.skeleton import FPS, Clip
 from ..retarget.figure import Figure
 from . import attachment
-from .body import FEET
 from .policy import State
+from .simulator.body import FEET
 
 TIPPING = 3.2  # per second: how quickly a standing body's lean grows
 SUPPORT = np.array([[0.0, 0.03, 0.0], [0.0, -0.13, 0.0]])  # heel and ball, from the ankle

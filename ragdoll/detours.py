@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..motion import path_timing, quat
+from ..motion import quat
 from ..motion.arrays import Array, X, norm
 from ..motion.body import Body
 from ..motion.obstacles import Obstacle, Solids
-from ..planning.floor_plan import FloorPlan
-from .colliders import THROWN
-from .world import World
+from ..motion.travel import path_timing
+from ..planning.walking.floor_plan import FloorPlan
+from .simulator.colliders import THROWN
+from .simulator.world import World
 
 WIDEST = 1.5  # metres to either side that the body goes. It waits at anything wider
 LONGEST = 6.0  # metres of the source's way that may be barred

@@ -10,13 +10,13 @@ from ..motion.path import level_ground
 from ..motion.request import Keys, Request
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from ..solver import foot_placement
+from ..solver.feet import foot_placement
 from ..solver.kinematics import Reference
 from ..solver.solve import on_footprints, plant_feet
 from ..solver.terms.ground import AboveGround
 from ..solver.terms.limits import Limits
 from .results import Mode, Trace
-from .world import World
+from .simulator.world import World
 
 ON_GROUND = 0.04
 DEEPEST = 0.15  # a point that seems further into the ground is beside a step, not under it

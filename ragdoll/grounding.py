@@ -8,11 +8,11 @@ from ..motion import contacts, footprints
 from ..motion.arrays import Z, norm, smooth, widen
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from ..solver import foot_placement
+from ..solver.feet import foot_placement
 from ..solver.solve import plant_feet
-from . import build
-from .colliders import THROWN, Collider
-from .world import World
+from .simulator import build
+from .simulator.colliders import THROWN, Collider
+from .simulator.world import World
 
 TALLEST_STEP = 0.3
 SHORTEST_TREAD = 0.6  # raised ground that is shorter than this along the way is an obstacle, to be tripped over

@@ -9,13 +9,14 @@ from ..motion import contacts, stances
 from ..motion.arrays import Array, norm, smoothstep
 from ..motion.skeleton import Clip
 from ..retarget.figure import Figure
-from . import body, mujoco_model, policy, reference
-from .colliders import THROWN
+from . import policy, reference
 from .policy import State
 from .recovery import STARTLED
 from .reference import Reference
 from .results import Mode, SimulationSettings
-from .world import World
+from .simulator import body, mujoco_model
+from .simulator.colliders import THROWN
+from .simulator.world import World
 
 BRACE, REST = 0.3, 0.045  # of full strength: while it falls, and once it lies
 EFFORT = 2.0  # the motors' strength in a get-up

@@ -8,9 +8,9 @@ from ..motion import quat
 from ..motion.arrays import Array, norm
 from ..motion.body import ANKLE_HEIGHT
 from ..motion.path import Ground
-from . import body, mujoco_model
-from .body import CHEST, FEET, PELVIS, STEERED, STEERED_ANGLES
 from .reference import AHEAD, Reference, in_heading
+from .simulator import body, mujoco_model
+from .simulator.body import CHEST, FEET, PELVIS, STEERED, STEERED_ANGLES
 
 ACTIONS = len(STEERED)
 ACTION_SIZE = 0.5  # radians

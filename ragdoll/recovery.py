@@ -9,18 +9,19 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ..motion import path_timing, quat, stances
+from ..motion import quat, stances
 from ..motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep
 from ..motion.path import Path, heading_of, smooth_track, traced
 from ..motion.request import Keys
 from ..motion.skeleton import FPS, Clip
 from ..motion.stances import Stance
-from ..planning import routes
+from ..motion.travel import path_timing
+from ..planning.walking import routes
 from ..retarget.figure import Figure
 from ..retarget.transfer import MODEL_FIGURE, transfer
 from . import detours, getup
-from .colliders import ANIMATED
-from .world import World
+from .simulator.colliders import ANIMATED
+from .simulator.world import World
 
 # Cleaned motion through keys, along a path if there is one, on the ground of a world.
 Generate = Callable[[Keys, Path | None, World], Clip]

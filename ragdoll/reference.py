@@ -9,10 +9,10 @@ from ..motion.arrays import Array, norm, smooth, smoothstep
 from ..motion.body import HUMAN
 from ..motion.path import turned
 from ..motion.skeleton import FPS, Clip, Poses
-from . import body
-from .body import FEET, SEGMENTS, SKELETON
-from .build import STANDARD, Build
-from .mujoco_model import SUBSTEPS
+from .simulator import body
+from .simulator.body import FEET, SEGMENTS, SKELETON
+from .simulator.build import STANDARD, Build
+from .simulator.mujoco_model import SUBSTEPS
 
 AHEAD = (3, 8, 16)  # frames that the policy looks ahead
 NEAR_LOCK = 0.9  # radians about the middle one of three hinges

@@ -12,9 +12,9 @@ from ..motion.request import Progress, no_progress
 from ..motion.skeleton import Clip, Poses
 from ..retarget.figure import Figure
 from . import attachment, finish, grounding
-from .colliders import Collider
 from .recovery import Generate
 from .results import Mode, SimulationSettings, Trace
+from .simulator.colliders import Collider
 from .state_machine import Director
 
 BLEND_IN, BLEND_OUT = 8, 20  # frames

@@ -13,12 +13,12 @@ from ..motion.skeleton import FPS, Clip, Poses
 from ..retarget.figure import Figure
 from ..retarget.transfer import transfer
 from . import attachment, catch_steps, policy, reference, rewind
-from .body import FEET, PELVIS, SKELETON
 from .motors import FLINCH, Drive
 from .policy import State
 from .recovery import Generate, Plan, Planner, heading
 from .results import Event, Failed, Mode, SimulationSettings, Trace
-from .world import Diverged, Touch, World
+from .simulator.body import FEET, PELVIS, SKELETON
+from .simulator.world import Diverged, Touch, World
 
 LIMP = 0.08  # a strength under this does not try to stand
 RISING = 0.4  # the strength that getting up needs

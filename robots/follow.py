@@ -12,7 +12,7 @@ from ..motion import quat
 from ..motion.arrays import Array, along_frames, cross, norm, smooth, smoothstep, widen
 from ..motion.body import Body
 from ..motion.skeleton import FPS, Poses
-from ..solver import banded
+from ..solver.numerics import banded
 from .figure import Linkage
 
 ROOT = 6  # unknowns

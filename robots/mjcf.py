@@ -9,7 +9,7 @@ import numpy as np
 from ..motion import quat
 from ..motion.arrays import Array
 from ..motion.errors import FootfallError
-from ..ragdoll import mujoco_model
+from ..ragdoll.simulator import mujoco_model
 from ..retarget.controls.rig import Place
 from . import primitives
 from .description import MOST_LINKS, Coupling, Joint, Link, Robot, Surface, closed_loop, is_finger

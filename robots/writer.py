@@ -6,7 +6,7 @@ from ..motion import quat
 from ..motion.arrays import Array, X, freedom, interpolate, norm
 from ..motion.body import Body, part_name
 from ..motion.skeleton import FPS, Poses
-from ..retarget.controls.evaluate import Posing
+from ..retarget.controls.evaluate import PosedRig
 from ..retarget.controls.rig import Place, Rig, Sampled
 from ..retarget.controls.writer import Channels, KeyedChannels
 from ..retarget.figure import Figure
@@ -125,7 +125,7 @@ def write(
     task = _task(linkage, figure.body, goal, seconds, known, fixed, held)
     values = _closed(follow.solve(linkage, figure.body, task), goal, figure.body, fixed)
 
-    links, posing = follow.links_of(linkage, goal, values), Posing(rig, base)
+    links, posing = follow.links_of(linkage, goal, values), PosedRig(rig, base)
     poses, inward = linkage.figure_poses(links), placed.inverse()
     if not left[0]:
         own = Place(quat.mul(links.rotations[:, 0], rig.bones.rotations[root]), links.positions[:, 0] * figure.scale)

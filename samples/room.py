@@ -9,7 +9,7 @@ from ..character import bone_map
 from ..character.space import as_shown
 from ..motion.arrays import Array, Z
 from ..motion.stances import pose, stand
-from ..planning.smart_objects import SHIPPED
+from ..planning.reaching.smart_objects import SHIPPED
 from ..scene import beats, proxy_objects, smart_objects
 from . import mannequin
 from .demo_scene import key_poses

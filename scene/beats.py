@@ -5,12 +5,12 @@ import numpy as np
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
-from ..character import sources
+from ..character.files import sources
 from ..keyframes.frames import scene_rate
 from ..motion.arrays import Array, Z
 from ..motion.errors import FootfallError
 from ..motion.skeleton import FPS
-from ..planning.smart_objects import HANDLINGS
+from ..planning.reaching.smart_objects import HANDLINGS
 from . import ground, proxies, proxy_objects
 
 MARK = "\u25c6 "  # starts the name of each marker that stands for a beat

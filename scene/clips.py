@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 
-from ..character import sources
 from ..character.evaluator import stand_in
+from ..character.files import sources
 from ..character.shot import Shot
 from ..motion import quat
 from ..motion.arrays import Z

@@ -10,7 +10,7 @@ from mathutils.bvhtree import BVHTree
 from mathutils.geometry import convex_hull_2d
 
 from ..motion.arrays import Array, X, Y, cross, dot, norm, unit
-from ..ragdoll.colliders import Tile
+from ..ragdoll.simulator.colliders import Tile
 
 THINNEST = 0.001  # standard metres
 BULGE = 0.01  # a solid with no dent deeper than this is taken for convex

@@ -19,7 +19,7 @@ from ..motion.arrays import Array
 from ..motion.errors import FootfallError
 from ..motion.footprints import Footprint
 from ..properties.settings import VERSION
-from ..solver.edit_footprints import Pin
+from ..solver.feet.edit_footprints import Pin
 
 Print = dict[str, Any]  # as in the record
 

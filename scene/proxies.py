@@ -14,9 +14,9 @@ from ..motion.arrays import Array, interpolate, smoothstep
 from ..motion.constraints import Ghost, Proxy
 from ..motion.errors import FootfallError
 from ..motion.path import Ground, heading_of
-from ..motion.path_timing import lengths_along
+from ..motion.travel.path_timing import lengths_along
 from ..properties.settings import UNMET, VERSION
-from . import paths
+from .following import paths
 
 MOST = 500
 

@@ -15,7 +15,8 @@ from ..motion import quat
 from ..motion.arrays import Array, interpolate, norm
 from ..motion.errors import FootfallError
 from ..motion.obstacles import Obstacle, Passer, Solids, Surface
-from . import colliders, convex, lookup
+from . import convex, lookup
+from .physics import colliders
 
 WITHIN = 8.0  # standard metres from the shot's places, beyond which a mesh is not read
 MOST_TRIANGLES = 10_000_000

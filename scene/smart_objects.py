@@ -15,11 +15,12 @@ from ..motion.arrays import Array, Z, norm
 from ..motion.body import Body
 from ..motion.errors import FootfallError
 from ..motion.path import Path
-from ..motion.path_timing import lengths_along
 from ..motion.skeleton import FPS
-from ..planning.smart_objects import REACH_TOP, SHIPPED, Contact, SmartObject
-from ..planning.spots import stop_on
-from . import ground, proxy_objects, throws
+from ..motion.travel.path_timing import lengths_along
+from ..planning.reaching.smart_objects import REACH_TOP, SHIPPED, Contact, SmartObject
+from ..planning.reaching.spots import stop_on
+from . import ground, proxy_objects
+from .physics import throws
 
 RAY_WIDTH = 0.8  # standard metres on either side of the path
 RAY_HEIGHTS = (0.2, 0.9, 1.6)

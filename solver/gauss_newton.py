@@ -6,8 +6,8 @@ import numpy as np
 
 from ..motion.arrays import Array, widen
 from ..motion.body import part_name
-from . import least_squares, spline
 from .kinematics import Corrected, Reference
+from .numerics import least_squares, spline
 from .residuals import GROUPS, REACH, TRUNK, Miss, Residuals, Term
 from .terms import smoothness
 

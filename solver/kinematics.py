@@ -13,7 +13,7 @@ from ..motion import ik, quat
 from ..motion.arrays import Array, cross, dot, norm, unit
 from ..motion.body import Body
 from ..motion.skeleton import Poses
-from .foot_tracks import FootTrack
+from .feet.foot_tracks import FootTrack
 
 NUDGE = 1e-4  # metres, for differentiating a leg's inverse kinematics
 

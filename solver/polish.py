@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..motion import flight, footprints
+from ..motion import footprints
 from ..motion.arrays import Array, freedom
 from ..motion.body import Body
 from ..motion.request import Keys, Request
 from ..motion.skeleton import Clip
+from ..motion.weight import flight
 from . import overlap
 from .dynamics import solve as dynamics
 from .solve import Solution, on_footprints

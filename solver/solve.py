@@ -11,8 +11,9 @@ from ..motion.footprints import Footprint
 from ..motion.path import Ground
 from ..motion.request import Keys, Request
 from ..motion.skeleton import Clip, Poses
-from . import edit_footprints, foot_placement, foot_tracks, loops, projection
+from . import loops, projection
 from .dynamics import solve as dynamics
+from .feet import edit_footprints, foot_placement, foot_tracks
 from .gauss_newton import Problem
 from .kinematics import Reference, Unknowns
 from .residuals import Miss, Term

@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 
 from footfall.benchmarks import courses
+from footfall.benchmarks.characters.rigs import compare
 from footfall.benchmarks.measure import track
-from footfall.benchmarks.rigs import compare
 from footfall.keyframes import fcurves
 from footfall.motion import quat
 from footfall.motion.arrays import norm

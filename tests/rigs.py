@@ -4,7 +4,7 @@ import addon_utils
 import bpy
 import numpy as np
 
-from footfall.character import sources
+from footfall.character.files import sources
 
 FINGERS = {
     "Thumb": (0.03, -0.03),

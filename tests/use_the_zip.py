@@ -75,7 +75,7 @@ def assert_refused(operator, reason):
 def assert_inbetweens(path):
     """Import a character, key two standing poses 3 m apart, and check that it walks from one to the other."""
     bpy.ops.wm.read_homefile(use_empty=True)
-    part("character.sources").import_file(path)
+    part("character.files.sources").import_file(path)
     scene, stances = bpy.context.scene, part("motion.stances")
     scene.render.fps, scene.render.fps_base = 30, 1
     rig = max((each for each in scene.objects if each.type == "ARMATURE"), key=lambda each: len(each.data.bones))
@@ -115,6 +115,7 @@ def use(folder, rigs, training_python):
         assert ops.inbetween(engine=engine) == {"FINISHED"}
     assert part("properties.preferences").device_line() == "Running on the CPU"
     assert "mujoco" not in sys.modules
+    assert all((part("panels.manual").FOLDER / f"{page}.html").exists() for page in part("panels.manual").TOPICS)
     bpy.ops.export_anim.bvh(filepath=str(clips / "walk.bvh"), frame_start=1, frame_end=91)
     if training_python:  # it trains while the rest is tried
         preferences.python = training_python

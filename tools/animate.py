@@ -19,7 +19,8 @@ import shots
 from mathutils import Matrix, Vector
 from PIL import Image, ImageDraw
 
-from footfall.character import armature, bone_map, sources
+from footfall.character import armature, bone_map
+from footfall.character.files import sources
 from footfall.character.space import as_shown
 from footfall.cli import session
 from footfall.motion.arrays import Array, smooth

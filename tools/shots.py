@@ -12,7 +12,7 @@ from footfall.motion import quat
 from footfall.motion.arrays import X, Z
 from footfall.motion.skeleton import Clip, joined
 from footfall.motion.stances import Stance, crouch, pose, stand
-from footfall.planning.floor_plan import height_of, radius_of
+from footfall.planning.walking.floor_plan import height_of, radius_of
 from footfall.samples import room
 from footfall.samples.demo_scene import key_poses
 

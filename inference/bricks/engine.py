@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ...motion import quat, spring
+from ...motion import quat
 from ...motion.arrays import Array, norm, runs, smooth, widen
 from ...motion.body import HUMAN
 from ...motion.path import GAIT_SPEEDS
 from ...motion.request import OPEN, Progress, Request
 from ...motion.skeleton import FPS, Clip, Poses
+from ...motion.travel import spring
 from ...planning.gaps import SURE
 from ..runtime import packs
 from ..windowed import windows

@@ -13,7 +13,7 @@ from ...motion.path import GAIT_SPEEDS
 from ...motion.request import OPEN
 from ...motion.skeleton import FPS
 from ...planning.gaps import UNHURRIED, Gap
-from ...planning.steps import cadence
+from ...planning.walking.steps import cadence
 from ..runtime.packs import Network
 from ..windowed.inputs import FEET
 

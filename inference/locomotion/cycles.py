@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...motion import ik, quat, rootspace
+from ...motion import ik, quat
 from ...motion.arrays import Array, X, Y, Z, norm, spline
 from ...motion.body import BALL, HUMAN, LEG, mirror
 from ...motion.errors import FootfallError
 from ...motion.path import GAIT_SPEEDS, Path
 from ...motion.request import Progress, Request
 from ...motion.skeleton import FPS, Clip
-from ...planning.steps import RUN_STANCE, WALK_STANCE, cadence
+from ...motion.travel import rootspace
+from ...planning.walking.steps import RUN_STANCE, WALK_STANCE, cadence
 from .. import generate as engines
 from ..styles import gait as gaits
 from ..styles.gait import ANKLES, PHASES, Gait

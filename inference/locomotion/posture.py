@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...motion import quat, rootspace
+from ...motion import quat
 from ...motion.arrays import Z, smoothstep
 from ...motion.body import HUMAN
 from ...motion.skeleton import Clip
+from ...motion.travel import rootspace
 from ..styles import sources
 from ..styles.gait import ANKLES, Gait
 from ..windowed.inputs import LEG_JOINTS

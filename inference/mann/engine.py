@@ -4,13 +4,13 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...motion import rootspace
 from ...motion.arrays import Array
 from ...motion.body import mirror
 from ...motion.path import traced
 from ...motion.request import Progress, Request
 from ...motion.skeleton import Clip
 from ...motion.stances import pose, stand
+from ...motion.travel import rootspace
 from ..runtime import packs
 from . import trajectory
 

@@ -5,14 +5,15 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...motion import path_timing, quat, rootspace
+from ...motion import quat
 from ...motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep, spline
 from ...motion.body import mirror
 from ...motion.path import Path, heading_of
 from ...motion.quadruped import ANIMAL, HIP_HEIGHT
 from ...motion.request import Keys, Progress, Request
 from ...motion.skeleton import FPS, Clip
-from ...planning import routes
+from ...motion.travel import path_timing, rootspace
+from ...planning.walking import routes
 from ..runtime import packs
 from . import engine, trajectory
 

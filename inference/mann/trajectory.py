@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...motion import rootspace
 from ...motion.arrays import Array, smooth, widen
 from ...motion.path import ANIMAL_GAIT_SPEEDS, Path
+from ...motion.travel import rootspace
 
 AROUND = np.array([-16, -8, -3, 3, 7, 12, 18, 28])  # frames at which the path is sampled
 GAITS_AT = np.array([-8, 0, 8])

@@ -8,12 +8,12 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ...motion import rootspace
 from ...motion.arrays import Array
 from ...motion.body import mirror
 from ...motion.errors import FootfallError
 from ...motion.path import traced
 from ...motion.skeleton import Clip
+from ...motion.travel import rootspace
 from . import features
 
 VERSION = 2

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...motion import rootspace
 from ...motion.arrays import Array
 from ...motion.body import HUMAN
 from ...motion.path import Path, turned
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace
 
 FUTURE = np.array([10, 20, 30])
 # The size and weight of each group: foot places, foot velocities, hip velocity; future places, facings, and running.

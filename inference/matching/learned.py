@@ -8,10 +8,10 @@ from pathlib import Path as FilePath
 
 import numpy as np
 
-from ...motion import rootspace
 from ...motion.arrays import norm
 from ...motion.request import Progress, Request
 from ...motion.skeleton import Clip
+from ...motion.travel import rootspace
 from ..runtime import packs
 from . import features, playback
 from .features import COURSE, POSE

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ...motion import quat, rootspace, spring
+from ...motion import quat
 from ...motion.arrays import Array, norm, smooth
 from ...motion.path import Path, smooth_track, turned
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace, spring
 
 HALF_LIFE = 0.1  # seconds
 PULL = 0.15  # of the distance that the body travels, how much may be spent on closing in on the path

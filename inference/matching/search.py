@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...motion import quat, rootspace
+from ...motion import quat
 from ...motion.arrays import Array, dot, norm
 from ...motion.path import Path, turned
 from ...motion.request import Progress, Request
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace
 from . import features, playback
 from .database import Database
 from .features import COURSE, POSE

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...motion import contacts, quat, rootspace
+from ...motion import contacts, quat
 from ...motion.arrays import Array, interpolate, norm, smooth
 from ...motion.body import HUMAN
 from ...motion.path import Path, heading_of, smooth_track, traced
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace
 
 PHASES = 48  # samples to a stride
 PERIODS = np.arange(12, 130)  # frames that a stride may take

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...motion import ik, quat, rootspace
+from ...motion import ik, quat
 from ...motion.arrays import Array, Z, interpolate, norm, smooth, smoothstep, unit, widen
 from ...motion.body import ANKLE_HEIGHT, HUMAN, LEG
 from ...motion.path import Path, turned
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace
 from ..windowed.inputs import LEG_JOINTS
 from .gait import ANKLES, PHASES, Gait
 

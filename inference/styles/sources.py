@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...motion import quat, rootspace
+from ...motion import quat
 from ...motion.arrays import interpolate
 from ...motion.path import Path
 from ...motion.request import STYLES
 from ...motion.skeleton import Clip
+from ...motion.travel import rootspace
 from ..runtime import packs
 from ..windowed.inputs import LEG_JOINTS
 from .gait import PHASES, Gait, strides

@@ -12,8 +12,8 @@ from ...motion.path import Path
 from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
 from ...planning import gaps as gap_rules
-from ...planning import short_steps, steps
 from ...planning.gaps import LONGEST, Gap
+from ...planning.walking import short_steps, steps
 from .. import slope
 from .corrections import polish
 from .impacts import at_speed

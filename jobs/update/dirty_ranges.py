@@ -9,8 +9,8 @@ import numpy as np
 from ...keyframes.frames import scene_rate
 from ...keyframes.records import Bake
 from ...motion.arrays import Array, norm, runs
-from ...motion.path_timing import lengths_along
 from ...motion.skeleton import FPS
+from ...motion.travel.path_timing import lengths_along
 from ...scene import footprints
 from . import snapshot
 

@@ -16,7 +16,8 @@ from ...keyframes.frames import among
 from ...keyframes.records import CLEAN_UPS, Bake, Record
 from ...motion.arrays import Array
 from ...retarget.controls import parts
-from ...scene import dials, lookup, paths, proxies
+from ...scene import dials, lookup, proxies
+from ...scene.following import paths
 
 PROXY_FIELDS = ("enabled", "part", "frame", "hold", "tolerance", "use_rotation", "planted", "approach", "when_met")
 

@@ -14,12 +14,12 @@ from ...keyframes.recipe import Recipe
 from ...keyframes.records import CLEAN_UPS, MODIFIERS, Bake
 from ...motion.errors import FootfallError
 from ...scene import beats, lookup
-from ..fix_feet import fix_feet, restep
+from ..baking.transaction import Span, source_view
 from ..follow_path import follow_path
 from ..inbetween import inbetween
 from ..job import Job, Outcome, run
-from ..polish import polish
-from ..transaction import Span, source_view
+from ..physics.polish import polish
+from ..refining.fix_feet import fix_feet, restep
 from . import dirty_ranges, snapshot
 from .dirty_ranges import Changes, FrameRange
 

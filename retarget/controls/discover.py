@@ -10,7 +10,7 @@ from ...motion.arrays import norm, unit
 from ...motion.body import Limb
 from ...motion.errors import FootfallError
 from ..figure import Figure
-from .evaluate import Posing
+from .evaluate import PosedRig
 from .rig import Constraint, Rig, Sampled
 
 NUDGE = 0.2  # radians
@@ -75,7 +75,7 @@ class _Probe:
         self.rig, self.figure, self.base = rig, figure, base
         self.sources = [rig.sources(bone) if bone >= 0 else [] for bone in figure.bones]
         self.ends = {limb.end for limb in (*figure.body.legs, *figure.body.arms)}
-        self._posing: Posing | None = None
+        self._posing: PosedRig | None = None
         self._rows: dict[int, int] = {}
 
     def is_control(self, bone: int) -> bool:
@@ -126,7 +126,7 @@ class _Probe:
             return 0.0
         if self._posing is None:
             every = sorted({each for sources in self.sources for each in sources if self.is_control(each)})
-            self._posing, self._rows = Posing(self.rig, self.base), {each: row for row, each in enumerate(every, 1)}
+            self._posing, self._rows = PosedRig(self.rig, self.base), {each: row for row, each in enumerate(every, 1)}
             for each, row in self._rows.items():
                 turns = quat.identity(len(every) + 1)
                 turns[row] = quat.from_axis_angle(unit(np.array([1.0, 0.0, 0.5])), NUDGE)

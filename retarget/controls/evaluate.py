@@ -15,7 +15,7 @@ from .rig import Constraint, Place, Rig, Sampled
 Lookup = Callable[[int], Place]
 
 
-class Posing:
+class PosedRig:
     def __init__(self, rig: Rig, base: Sampled) -> None:
         """`base` has one frame, or one for each frame of the clip."""
         self.rig, self.base = rig, base

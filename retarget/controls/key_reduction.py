@@ -12,7 +12,7 @@ from ...motion.rotation_modes import rotations_of, spellings
 from ...motion.skeleton import Poses
 from ..figure import Figure
 from .discover import Controls
-from .evaluate import Posing
+from .evaluate import PosedRig
 from .rig import Rig, Sampled
 from .writer import Channels
 
@@ -41,13 +41,13 @@ class Playback:
         limbs, ik = (*self.figure.body.legs, *self.figure.body.arms), self.controls.ik
         return [limb for limb in limbs if limb.joints[0] in ik and ik[limb.joints[0]].control >= 0]
 
-    def posing(self, channels: Channels) -> Posing:
-        posing = Posing(self.rig, self.base)
+    def posing(self, channels: Channels) -> PosedRig:
+        posing = PosedRig(self.rig, self.base)
         posing.rotations, posing.locations = channels.rotations, channels.locations
         return posing
 
     @cached_property
-    def true(self) -> Posing:
+    def true(self) -> PosedRig:
         return self.posing(self.channels)
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from ...motion import quat
 from .discover import Controls
-from .evaluate import Posing
+from .evaluate import PosedRig
 from .rig import Place, Rig, Sampled
 from .writer import Channels
 
@@ -15,7 +15,7 @@ def root_bone(rig: Rig, controls: Controls) -> int | None:
 
 def rebased(rig: Rig, base: Sampled, channels: Channels, move: Place, root: tuple[int, Place] | None) -> Channels:
     """Every written bone goes where `move` takes it, while the `root` bone, if any, goes to its own place."""
-    was, now = Posing(rig, base), Posing(rig, base)
+    was, now = PosedRig(rig, base), PosedRig(rig, base)
     was.rotations, was.locations = channels.rotations, channels.locations
     now.rotations, now.locations = dict(channels.rotations), dict(channels.locations)
     wanted = {bone: move.carry(was.place(bone)) for bone in (*channels.rotations, *channels.locations)}

@@ -129,7 +129,7 @@ class Sampled:
 
     @cached_property
     def leftovers(self) -> dict[int, Place | None]:
-        """Kept here for every Posing of these frames."""
+        """Kept here for every PosedRig of these frames."""
         return {}
 
     def __getitem__(self, frames: slice | Array) -> "Sampled":

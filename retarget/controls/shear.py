@@ -6,12 +6,12 @@ from ...motion import quat
 from ...motion.arrays import Array
 from ...motion.skeleton import Poses
 from ..figure import Figure
-from .evaluate import Posing
+from .evaluate import PosedRig
 
 UNEVEN = 1.002  # the ratio of two axes' scales from which a bone shears those below it
 
 
-def sheared_ends(posing: Posing, figure: Figure) -> list[int]:
+def sheared_ends(posing: PosedRig, figure: Figure) -> list[int]:
     """The last joint of each limb that hangs from such a bone by plain parenting. Blender's IK copes by itself."""
     rig, found = posing.rig, []
     for limb in (*figure.body.legs, *figure.body.arms):
@@ -24,7 +24,7 @@ def sheared_ends(posing: Posing, figure: Figure) -> list[int]:
     return found
 
 
-def true_matrix(posing: Posing, bone: int) -> tuple[Array, Array]:
+def true_matrix(posing: PosedRig, bone: int) -> tuple[Array, Array]:
     """A plainly parented bone's (frames, 3, 3) axes, with their scale and shear, and its head."""
     rig, axes, head = posing.rig, np.eye(3), np.zeros(3)
     for link in rig.bones.lineage(bone):
@@ -36,7 +36,7 @@ def true_matrix(posing: Posing, bone: int) -> tuple[Array, Array]:
     return axes, head
 
 
-def true_poses(posing: Posing, figure: Figure, goal: Poses, ends: list[int]) -> Poses:
+def true_poses(posing: PosedRig, figure: Figure, goal: Poses, ends: list[int]) -> Poses:
     """`goal`, with these ends of limbs where Blender will put them, and all that they carry turned with them."""
     world, positions = goal.rotations.copy(), goal.positions.copy()
     for end in ends:

@@ -13,7 +13,7 @@ from ..figure import Figure
 from . import shear
 from .correction import Correction
 from .discover import Controls, IkLimb
-from .evaluate import Posing
+from .evaluate import PosedRig
 from .rig import Place, Rig, Sampled
 
 BENT_SPINE = 0.1  # radians that the chest may lean from its place before the spine is shaped
@@ -45,11 +45,11 @@ class _Writer:
         self, rig: Rig, figure: Figure, controls: Controls, base: Sampled, pins: KeyedChannels, goal: Poses
     ) -> None:
         self.rig, self.figure, self.controls, self.base, self.pins = rig, figure, controls, base, pins
-        self.posing = Posing(rig, base)
+        self.posing = PosedRig(rig, base)
         self.world, self.points = goal.rotations.copy(), goal.positions.copy()
         self.time = np.arange(len(goal))
 
-    def write(self, skipped: set[int], held: dict[int, Array]) -> Posing:
+    def write(self, skipped: set[int], held: dict[int, Array]) -> PosedRig:
         body = self.figure.body
         done = {*self.write_trunk(held.get(self.figure.neck[-1][0]), skipped), *skipped}
         self.pins = self.pins.for_limbs or self.pins

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...motion import quat
 from ...motion.arrays import Array, dot, norm
-from ...motion.fingers import RELAXED
+from ...motion.hands.fingers import RELAXED
 from ...motion.volume import DIRECTIONS, Shape, enclose
 from ..bones import Bones
 from ..figure import Figure

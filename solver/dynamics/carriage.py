@@ -7,10 +7,10 @@ import numpy as np
 from ...motion import ik, quat
 from ...motion.arrays import Array, X, Y, freedom, interpolate, norm, smoothstep
 from ...motion.body import Body
-from ...motion.flight import Flight
-from ...motion.mass import masses
 from ...motion.skeleton import Clip, Poses
-from ..shoes import shoe_of
+from ...motion.weight.flight import Flight
+from ...motion.weight.mass import masses
+from ..feet.shoes import shoe_of
 
 FOLDING = 7  # frames in the air over which the legs go from how they left the ground to what the clip has
 EASY, STRAIGHT = 0.96, 0.995  # of a leg's length: where its heel starts to rise in a push-off, and the most it reaches

@@ -6,14 +6,15 @@ from functools import cache
 
 import numpy as np
 
-from ...motion import balance, flight, ik, quat
+from ...motion import ik, quat
 from ...motion.arrays import Array, X, Y, Z, norm, runs, widen
 from ...motion.body import Body
-from ...motion.flight import Flight
-from ...motion.mass import masses
 from ...motion.request import Request
 from ...motion.skeleton import Clip, Poses
-from .. import banded
+from ...motion.weight import balance, flight
+from ...motion.weight.flight import Flight
+from ...motion.weight.mass import masses
+from ..numerics import banded
 from ..residuals import Miss
 from ..terms import pose as key_poses
 from . import terms

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion import balance
 from ...motion.arrays import Array, Z, cross, norm, unit
-from ...motion.balance import SIDES, Support
-from ...motion.mass import Masses
 from ...motion.skeleton import Poses
+from ...motion.weight import balance
+from ...motion.weight.balance import SIDES, Support
+from ...motion.weight.mass import Masses
 
 SHIFT, TURN, ARC = slice(3), slice(3, 6), slice(6, 9)
 AXES = np.eye(9)

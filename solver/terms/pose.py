@@ -9,8 +9,8 @@ from ...motion.arrays import Array, freedom, interpolate, smoothstep
 from ...motion.body import Body
 from ...motion.request import Keys
 from ...motion.skeleton import Clip
-from .. import spline
 from ..kinematics import Unknowns
+from ..numerics import spline
 from . import smoothness
 
 RELEASE = 4  # frames from a key, over which a correction is let in

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...motion.arrays import Array
-from .. import spline
 from ..kinematics import Unknowns
+from ..numerics import spline
 
 STENCILS = np.array([[0, 1, 0], [-1, 1, 0], [0, -1, 1], [1, -2, 1]], float)
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from footfall.benchmarks import naturalness
+from footfall.benchmarks.capture import naturalness
 
 
 @pytest.mark.parametrize(("hertz", "band"), [(0.5, 0), (2, 1), (5, 2)])

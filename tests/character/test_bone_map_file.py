@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from footfall.character import bone_map_file
+from footfall.character.files import bone_map_file
 from footfall.motion.errors import FootfallError
 
 STORED = Path(__file__).parents[1] / "stored/bone_map_v1.json"

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from helpers import WALK, all_keys, assert_same_keys, heads, key
 
-from footfall.benchmarks import captured, courses, paths
+from footfall.benchmarks import courses, paths
+from footfall.benchmarks.capture import captured
 from footfall.benchmarks.measure import track
 from footfall.jobs import drive
 from footfall.keyframes import fcurves
 from footfall.keyframes.recipe import Recipe
-from footfall.motion import spring
 from footfall.motion.arrays import norm
 from footfall.motion.stances import crouch, stand
+from footfall.motion.travel import spring
 from footfall.training.data import corpus, manifests
 
 

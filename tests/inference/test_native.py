@@ -9,7 +9,7 @@ import pytest
 from helpers import WALK, data_blocks, key
 
 from footfall.inference.runtime import packs
-from footfall.ragdoll import mujoco_model
+from footfall.ragdoll.simulator import mujoco_model
 
 FAILURES = {
     "import ctypes; ctypes.string_at(0)": "crashes as it starts",

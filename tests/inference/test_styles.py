@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from helpers import WALK, key
 
-from footfall.benchmarks import courses, paths, styles
+from footfall.benchmarks import courses, paths
+from footfall.benchmarks.capture import styles
 from footfall.benchmarks.measure import track
 from footfall.inference import dispatch
 from footfall.inference.styles import gait, player, sources

@@ -6,12 +6,13 @@ import pytest
 import rigs
 from helpers import WALK, all_keys, assert_same_keys, key, places
 
-from footfall.benchmarks import courses, posing
+from footfall.benchmarks import courses
+from footfall.benchmarks.capture import posing
 from footfall.benchmarks.skin import Skin
 from footfall.character import bone_map
 from footfall.character.space import as_shown
 from footfall.jobs.auto_pose import PoseEdit
-from footfall.jobs.trails import TrailEdit
+from footfall.jobs.refining.trails import TrailEdit
 from footfall.motion.stances import Stance, stand
 from footfall.motion.targets import joint_of
 

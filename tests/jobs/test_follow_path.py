@@ -11,14 +11,15 @@ from footfall.benchmarks.measure import track
 from footfall.inference import dispatch
 from footfall.inference.runtime import packs
 from footfall.keyframes import fcurves, records
-from footfall.motion import path_timing, quat
+from footfall.motion import quat
 from footfall.motion.arrays import norm
 from footfall.motion.stances import crouch, stand
+from footfall.motion.travel import path_timing
 from footfall.panels import overlay
 from footfall.properties import settings
 from footfall.samples import mannequin
-from footfall.scene import libraries
-from footfall.scene import paths as route
+from footfall.scene.following import libraries
+from footfall.scene.following import paths as route
 
 S_CURVE = paths.LEVEL[4]
 ENGINES = list(dispatch.ENGINES)

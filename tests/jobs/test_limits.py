@@ -14,13 +14,13 @@ from damage import damaged_bytes, damaged_json
 from helpers import data_blocks, key
 
 from footfall.benchmarks import courses
-from footfall.character import bone_map_file, sources
+from footfall.character.files import bone_map_file, sources
 from footfall.inference.matching import library
 from footfall.keyframes import records
 from footfall.motion import bvh
 from footfall.motion.errors import FootfallError
 from footfall.motion.stances import stand
-from footfall.planning import smart_objects
+from footfall.planning.reaching import smart_objects
 from footfall.retarget import source
 from footfall.retarget.mapping import humanoid
 

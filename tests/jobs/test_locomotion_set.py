@@ -14,7 +14,7 @@ from helpers import data_blocks, places
 
 from footfall.benchmarks import games
 from footfall.benchmarks.measure import track
-from footfall.character import sources
+from footfall.character.files import sources
 from footfall.inference.locomotion.cycles import DIRECTIONS
 from footfall.motion import quat
 from footfall.motion.arrays import norm, runs

@@ -6,11 +6,12 @@ import pytest
 from mathutils import Euler, Quaternion, Vector
 
 from footfall.keyframes import fcurves
-from footfall.motion import arrays, ik, measures, path_timing, quat
+from footfall.motion import arrays, ik, measures, quat
 from footfall.motion.arrays import X, norm, unit
 from footfall.motion.body import HUMAN, mirror, mirrored_joints
 from footfall.motion.request import model_times
 from footfall.motion.skeleton import Clip
+from footfall.motion.travel import path_timing
 
 ORDERS = ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 

@@ -8,7 +8,7 @@ from footfall.motion.stances import stand
 from footfall.operators import base
 from footfall.panels import menu
 from footfall.samples import mannequin
-from footfall.scene import styles
+from footfall.scene.following import styles
 
 ops = bpy.ops.footfall
 

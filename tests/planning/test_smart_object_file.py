@@ -3,7 +3,7 @@ import json
 import pytest
 
 from footfall.motion.errors import FootfallError
-from footfall.planning import smart_objects
+from footfall.planning.reaching import smart_objects
 
 
 @pytest.mark.parametrize("kind", smart_objects.SHIPPED)

@@ -11,7 +11,8 @@ from footfall.keyframes import fcurves, records, stamps
 from footfall.motion.arrays import norm
 from footfall.motion.stances import crouch, stand
 from footfall.panels import ragdoll as panel
-from footfall.scene import colliders, convex
+from footfall.scene import convex
+from footfall.scene.physics import colliders
 
 POSES = {1: stand(), 25: crouch(), 60: stand(), 100: crouch()}
 

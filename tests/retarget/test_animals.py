@@ -10,7 +10,8 @@ import pytest
 import rigs
 from helpers import all_keys, assert_same_keys, heads, keyed_bones
 
-from footfall.benchmarks import animals, courses, gait_plot, paths
+from footfall.benchmarks import courses, paths
+from footfall.benchmarks.characters import animals, gait_plot
 from footfall.benchmarks.measure import track
 from footfall.character import bone_map
 from footfall.inference.runtime import packs

@@ -9,7 +9,8 @@ import rigs
 from helpers import assert_walks_through_keys, places, walk
 
 from footfall.benchmarks.measure import track
-from footfall.character import bone_map, vrm
+from footfall.character import bone_map
+from footfall.character.files import vrm
 from footfall.motion.arrays import norm
 
 ops = bpy.ops.footfall

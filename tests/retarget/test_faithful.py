@@ -11,7 +11,7 @@ import rigs
 from helpers import key, key_clips, keyed_bones, places, with_wrists
 
 from footfall.benchmarks.measure import track
-from footfall.character import vrma
+from footfall.character.files import vrma
 from footfall.motion import quat
 from footfall.motion.arrays import X, Y, norm
 from footfall.motion.body import HUMAN

@@ -8,7 +8,8 @@ import pytest
 import rigs
 from helpers import assert_follows, assert_walks_through_keys, data_blocks, heads, keyed_bones, walk
 
-from footfall.benchmarks import captured, courses
+from footfall.benchmarks import courses
+from footfall.benchmarks.capture import captured
 from footfall.benchmarks.measure import track
 from footfall.keyframes import fcurves
 from footfall.motion.arrays import norm

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import WALK, all_keys, assert_same_keys, key, key_clips, places, walk
 
-from footfall.character import sources
+from footfall.character.files import sources
 from footfall.cli.main import main
 from footfall.motion import bvh, quat
 from footfall.motion.arrays import X

@@ -10,9 +10,9 @@ from helpers import WALK, data_blocks, key, places
 from robot_files import FULL, HUNG, SPARE, legs, mjcf, urdf
 
 from footfall.benchmarks import courses
+from footfall.benchmarks.characters.rigs import compare
+from footfall.benchmarks.characters.robots import exported, play
 from footfall.benchmarks.measure import track
-from footfall.benchmarks.rigs import compare
-from footfall.benchmarks.robots import exported, play
 from footfall.character import robot
 from footfall.cli.main import main
 from footfall.keyframes import fcurves

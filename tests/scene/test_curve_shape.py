@@ -7,7 +7,7 @@ from helpers import data_blocks, heads
 
 from footfall.benchmarks import courses
 from footfall.motion.errors import FootfallError
-from footfall.scene.paths import curve_points
+from footfall.scene.following.paths import curve_points
 
 
 @pytest.fixture

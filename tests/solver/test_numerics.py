@@ -5,17 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from footfall.motion import balance, footprints, quat
+from footfall.motion import footprints, quat
 from footfall.motion.arrays import dot, unit
 from footfall.motion.body import HUMAN
 from footfall.motion.constraints import Proxy
-from footfall.motion.mass import masses
 from footfall.motion.request import Request
 from footfall.motion.skeleton import Poses
 from footfall.motion.stances import Stance, pose
-from footfall.solver import banded, solve, spline
+from footfall.motion.weight import balance
+from footfall.motion.weight.mass import masses
+from footfall.solver import solve
 from footfall.solver.dynamics import terms
 from footfall.solver.kinematics import Corrected
+from footfall.solver.numerics import banded, spline
 from footfall.solver.residuals import ARMS, GROUPS
 
 NUDGE = 1e-6

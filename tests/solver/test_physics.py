@@ -10,13 +10,14 @@ from helpers import WALK, all_keys, assert_same_keys, boxes, heads, key, keyed_b
 from footfall.benchmarks import physics
 from footfall.benchmarks.measure import track
 from footfall.keyframes import records
-from footfall.motion import balance, flight, quat
+from footfall.motion import quat
 from footfall.motion.arrays import Z, norm
 from footfall.motion.body import HUMAN
-from footfall.motion.mass import masses
 from footfall.motion.path import level_ground
 from footfall.motion.stances import Stance, crouch, in_air, stand
 from footfall.motion.volume import DIRECTIONS, enclose
+from footfall.motion.weight import balance, flight
+from footfall.motion.weight.mass import masses
 from footfall.panels import weight
 
 ops = bpy.ops.footfall

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...motion import footprints, ik, quat, rootspace
+from ...motion import footprints, ik, quat
 from ...motion.arrays import Array, Z, norm, runs, smooth, widen
 from ...motion.body import HUMAN
 from ...motion.errors import FootfallError
 from ...motion.path import Ground, Path, traced, turned
 from ...motion.skeleton import Clip
-from ...solver import foot_placement
+from ...motion.travel import rootspace
+from ...solver.feet import foot_placement
 from ...solver.solve import plant_feet
 from .corpus import Sample
 

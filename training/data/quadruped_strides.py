@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...inference.mann.quadruped import LAYOUT, PAWS
-from ...motion import rootspace
 from ...motion.arrays import Array, interpolate, runs
 from ...motion.path import Path, smooth_track
 from ...motion.quadruped import ANIMAL
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace
 
 SAMPLES = 24
 WALK, TROT, GALLOP = range(3)

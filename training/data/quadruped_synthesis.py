@@ -6,12 +6,13 @@ import numpy as np
 
 from ...inference.mann import trajectory
 from ...inference.mann.quadruped import LAYOUT, PAWS, standing
-from ...motion import ik, quat, rootspace
+from ...motion import ik, quat
 from ...motion.arrays import Array, Y, norm, runs, smooth, smoothstep
 from ...motion.errors import FootfallError
 from ...motion.path import Path, turned
 from ...motion.quadruped import ANIMAL, led
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import rootspace
 from .quadruped_capture import replanted
 from .quadruped_strides import GALLOP, LEG_JOINTS, SAMPLES, TROT, WALK, Stride, root_of
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ...inference.matching import database, features
-from ...motion import rootspace
+from ...motion.travel import rootspace
 from ..data import augment
 from ..data.corpus import Sample
 from ..loop import distributed

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 
 from ...inference.mann import trajectory
-from ...motion import rootspace
 from ...motion.arrays import Array
 from ...motion.body import HUMAN, mirror
 from ...motion.path import traced
+from ...motion.travel import rootspace
 from ..data import augment
 from ..data.corpus import Sample
 from ..loop.fit import Schedule, device_name, fit

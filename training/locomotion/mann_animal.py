@@ -4,12 +4,12 @@ import numpy as np
 from torch import Tensor
 
 from ...inference.mann import trajectory
-from ...motion import rootspace
 from ...motion.arrays import runs, widen
 from ...motion.body import mirror
 from ...motion.path import Path
 from ...motion.quadruped import ANIMAL
 from ...motion.skeleton import Clip
+from ...motion.travel import rootspace
 from ..data import quadruped_synthesis
 from ..data.corpus import Sample
 from ..data.quadruped_strides import root_of, strides

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from ...inference import pfnn
-from ...motion import rootspace
 from ...motion.arrays import Array, runs, smooth
 from ...motion.body import HUMAN, mirror
 from ...motion.path import Path, traced
 from ...motion.skeleton import Clip
+from ...motion.travel import rootspace
 from ..data import augment
 from ..data.corpus import Sample
 from ..loop.fit import Schedule, device_name, fit

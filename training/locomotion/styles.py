@@ -6,9 +6,9 @@ from torch import Tensor, nn
 
 from ...inference.styles.gait import PHASES, Gait, by_typicality, strides
 from ...inference.styles.sources import MOODS
-from ...motion import rootspace
 from ...motion.errors import FootfallError
 from ...motion.request import STYLES
+from ...motion.travel import rootspace
 from ..data import augment
 from ..data.corpus import Sample
 from ..loop.fit import Schedule, device_name, fit

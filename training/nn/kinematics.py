@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ...motion import quat
 from ...motion.body import HUMAN, Body
-from ...motion.rootspace import Layout
+from ...motion.travel.rootspace import Layout
 
 
 def unit(v: Tensor) -> Tensor:

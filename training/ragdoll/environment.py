@@ -7,12 +7,13 @@ import numpy as np
 from ...motion import quat
 from ...motion.arrays import Array, X, dot, norm
 from ...motion.skeleton import FPS
-from ...ragdoll import body as anatomy
-from ...ragdoll import mujoco_model, policy
-from ...ragdoll.body import CHEST, FEET, STEERED, STEERED_ANGLES
-from ...ragdoll.build import Build
+from ...ragdoll import policy
 from ...ragdoll.policy import State
 from ...ragdoll.reference import Reference
+from ...ragdoll.simulator import body as anatomy
+from ...ragdoll.simulator import mujoco_model
+from ...ragdoll.simulator.body import CHEST, FEET, STEERED, STEERED_ANGLES
+from ...ragdoll.simulator.build import Build
 from . import references
 from .references import CELL, Takes
 

@@ -9,17 +9,18 @@ import numpy as np
 from ... import pipeline
 from ...inference.matching import database
 from ...inference.matching.database import Database
-from ...motion import ik, quat, random_paths, stances
+from ...motion import ik, quat, stances
 from ...motion.arrays import Array, X, Y, Z, smooth
 from ...motion.body import HUMAN, LEG
 from ...motion.path import Ground, Path, level_ground
 from ...motion.request import Request
 from ...motion.skeleton import FPS, Clip
+from ...motion.travel import random_paths
 from ...ragdoll import attachment, catch_steps, reference
-from ...ragdoll.body import MASS, SKELETON
-from ...ragdoll.build import HEAVIEST, STANDARD, Build, proportioned
 from ...ragdoll.policy import State
 from ...ragdoll.reference import Reference
+from ...ragdoll.simulator.body import MASS, SKELETON
+from ...ragdoll.simulator.build import HEAVIEST, STANDARD, Build, proportioned
 from ...retarget.transfer import MODEL_FIGURE, transfer
 from ...solver.solve import plant_feet
 from ..data import augment

@@ -1,0 +1,1 @@
+"""Generated motion beside that of performers whom no model saw."""

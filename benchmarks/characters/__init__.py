@@ -1,0 +1,1 @@
+"""The same motion on other people's characters, animals and robots."""

@@ -1,0 +1,1 @@
+"""Which controls drive a rig's body, as its constraints or trials show."""

@@ -1,0 +1,1 @@
+"""Characters, takes and bone maps in other files."""

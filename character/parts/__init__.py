@@ -1,0 +1,1 @@
+"""Bones whose channels are worked out after the body's, from its motion."""

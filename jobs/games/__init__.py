@@ -1,0 +1,1 @@
+"""The jobs that make and export a game's clips."""

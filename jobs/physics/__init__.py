@@ -1,0 +1,1 @@
+"""The Ragdoll and Polish jobs."""

@@ -1,0 +1,1 @@
+"""The jobs that work on keys or motion that a rig already has."""

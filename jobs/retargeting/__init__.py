@@ -1,0 +1,1 @@
+"""The Retarget job, and its takes."""

@@ -1,0 +1,1 @@
+"""Fingers at rest, and on props."""

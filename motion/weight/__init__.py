@@ -1,0 +1,1 @@
+"""Mass, flight and balance."""

@@ -1,0 +1,1 @@
+"""Where to stand, and how, to meet proxies and to handle things."""

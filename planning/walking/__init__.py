@@ -1,0 +1,1 @@
+"""Routes, their timing, and the steps along them."""

@@ -1,0 +1,1 @@
+"""What Follow Path reads from the scene."""

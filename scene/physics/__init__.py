@@ -1,0 +1,1 @@
+"""What a simulation reads from the scene."""

@@ -1,0 +1,1 @@
+"""Where each foot belongs, before the solve."""
