@@ -27,7 +27,7 @@ from footfall.motion.arrays import Array, smooth
 from footfall.retarget.figure import Figure
 from footfall.samples import demo_scene, room
 
-DOCS = Path(__file__).parents[1] / "docs"
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
 BLUE, ORANGE = (0.25, 0.45, 0.8, 1), (0.9, 0.4, 0.1, 1)
 PEOPLE, ANIMALS = ("human", "biped_rocketbox.fbx", "mixamo_penguin.vrm"), ("wolf", "horse.glb", "cat.glb")
 # For each shot: Rigify's metarig and two files, and where the camera is from the hips, for a person.
@@ -130,7 +130,7 @@ def side_by_side(films: list[list[Image.Image]]) -> list[Image.Image]:
 def save(images: list[Image.Image], name: str, milliseconds: int) -> None:
     palette = images[len(images) // 2].quantize(96)
     first, *others = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in images)
-    first.save(DOCS / name, save_all=True, append_images=others, duration=milliseconds, loop=0)
+    first.save(IMAGES / name, save_all=True, append_images=others, duration=milliseconds, loop=0)
 
 
 def key_poses() -> None:

@@ -104,7 +104,7 @@ def test_life_goes_on_from_the_shipped_pack_and_its_card_gives_the_processor_tim
 
 
 def test_the_manual_gives_the_call_on_each_shipped_card():
-    manual = (packs.SHIPPED.parent / "docs/training.md").read_text()
+    manual = (packs.SHIPPED.parent / "docs/models.md").read_text()
     calls = [card.read_text().split("`")[1] for card in packs.SHIPPED.glob("*/card.md")]
     assert calls and [call for call in calls if f"{call}\n" not in manual] == []
 
