@@ -35,6 +35,7 @@ from .parts.kept_arms import KeptArms
 
 OBJECT_SHARE = 0.08  # of the key tolerance, for an object that carries the travel
 FINGER_LEVER = 0.4  # standard metres that a fingertip moves for a unit of error in each of its quaternions
+FINGER_SHARE = 0.6  # of the key tolerance, since the hand's own error adds to a finger's
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +192,7 @@ class Shot:
             np.array([quat.unroll(each) for each in fingers.values()]),
             np.isin(self.times, self.times[[0, -1]]),
         )
-        levers = np.full(len(values), FINGER_LEVER / self._tolerance)
+        levers = np.full(len(values), FINGER_LEVER / (FINGER_SHARE * self._tolerance))
         flags = key_reduction.alone(self.times, values, levers, np.tile(ends, (len(values), 1)))
         return {(bone, True): own for bone, own in zip(fingers, flags)}
 

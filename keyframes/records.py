@@ -227,6 +227,9 @@ def save(action: bpy.types.Action, handle: int, record: Record) -> None:
 
 
 def _store(action: bpy.types.Action, handle: str, entry: dict[str, Any] | None) -> None:
+    # Blender 5 keeps a hidden copy of the properties of a file from 4.5, which would go on using the originals.
+    if bpy.app.version >= (5, 0) and (hidden := action.bl_system_properties_get()):
+        hidden.pop(PROPERTY, None)
     if not (slots := _slots(action)) and entry:
         action[PROPERTY] = {"version": VERSION, "slots": {}}
         slots = _slots(action)

@@ -286,7 +286,7 @@ def _with_clear_arms(pose: Clip, body: Body, wanted: dict[str, Target], floor: f
             normals = quat.rotate(now.upper.rotations[0, others], unit(odds @ DIRECTIONS))
             wrist = now.upper.positions[0, arm.end]
             spare = np.append(
-                np.maximum(pairs.planes.max(1) - probe.gap, -0.1), 1 if is_held else wrist[2] - floor - 0.1
+                np.maximum(pairs.planes.max(1) - probe.gap, -0.1), np.float64(1 if is_held else wrist[2] - floor - 0.1)
             )
             if spare.min() > -0.001:
                 break

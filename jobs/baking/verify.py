@@ -166,4 +166,7 @@ def _blame(obj: bpy.types.Object, rig: Rig, bone: int, channels: Channels, frame
             return Cause.CONSTRAINT, (
                 f'{said}: the constraint "{odd[-1].name}" on "{names[source]}" holds it back. Turn that constraint off.'
             )
-    return Cause.UNKNOWN, f"{said}. Check what limits it and the bones above it, or map another bone."
+    return (
+        Cause.UNKNOWN,
+        f"{said}. Set its limb fully to IK or FK, check what limits it and the bones above it, or map another bone.",
+    )

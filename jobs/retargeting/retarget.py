@@ -13,7 +13,7 @@ import numpy as np
 from ...character.character import Character, no_pins, read_character
 from ...character.parts import helper_bones
 from ...character.shot import Shot
-from ...keyframes import bake
+from ...keyframes import bake, nla
 from ...keyframes.frames import scene_rate
 from ...keyframes.recipe import Recipe
 from ...motion.body import LEG
@@ -88,8 +88,8 @@ def retarget(
     if not ready:
         raise FootfallError(" ".join(warnings))
     names = [write() for write in ready]
-    for name in names if recipe.delivery.output != "NLA" else ():
-        bpy.data.actions[name].use_fake_user = True
+    for action in (bpy.data.actions[name] for name in names):
+        action.use_fake_user = nla.STRIP not in action  # a strip's action goes with the strip
     if lost:
         warnings.append(
             f'"{obj.name}" has no place for some of the source\'s motion: {_listed(list(dict.fromkeys(lost)))}'

@@ -36,7 +36,7 @@ def test_it_walks_between_two_stands(rig, seed):
 @pytest.mark.parametrize(("speed", "seed"), [(0.8, 1), (1.2, 0), (1.2, 2), (1.0, 3)])
 def test_a_plain_walk_sets_off_with_a_step_and_not_a_hop(rig, speed, seed):
     course = paths.Course("straight", courses.straight(5 * speed), speed)
-    hips = paths.follow(rig, course, "BRICKS", seed=seed).track.joints[:, 0, 2]
+    hips = paths.follow(rig, course, "BRICKS", seed=seed, life=0).track.joints[:, 0, 2]
     assert hips.max() < hips[0] + 0.01 and np.ptp(hips) < 0.08
 
 
