@@ -185,9 +185,8 @@ def _rest_will_do(body: Bones, roles: dict[str, str], figure: Figure) -> bool:
     if body.skin is not None:
         return True
     if figure.carriage is not None:  # a creature's legs do not hang, but its two sides are alike
-        pairs = np.array([body.heads[figure.bones[[leg.joints[0], leg.toe or leg.end]]] for leg in figure.body.legs])
-        across = unit(pairs[0, 0] - pairs[1, 0])
-        return bool(abs((pairs[:, 1] - pairs[:, 0]).sum(0) @ across) < 0.05 * figure.scale)
+        left, right = (body.heads[figure.bones[list(leg.joints)]] for leg in figure.body.legs)
+        return bool(np.abs((left - left[0] + right - right[0]) @ unit(left[0] - right[0])).max() < 0.05 * figure.scale)
     if figure.body.is_animal:
         return source_quadruped.stands_along(body, resolve(body, roles)) is not None
     legs = np.array(

@@ -15,7 +15,7 @@ RISE_SHARE = 0.7  # of the hips' rise and fall, of which an engine's steps alrea
 RESTING_SHARE = 0.1  # of an arm's residual, while its hand rests on the body
 TOUCHING = 0.22  # metres from a wrist to the bone inside what it rests on
 HANGING_ELBOW, TIGHTEST_ELBOW = 0.6, 2.6  # radians of bend
-HOLD_TURN = 0.11  # radians that a joint of the trunk or an arm may stray in a hold
+HOLD_TURN = 0.125  # radians that a joint of the trunk or an arm may stray in a hold
 SLACK = 0.05  # metres short of straight, from which a leg takes up all of the hips' movement by bending
 PROPS = [0, *(arm.end for arm in HUMAN.arms), *(leg.joints[1] for leg in HUMAN.legs)]  # hips, hands and knees
 
