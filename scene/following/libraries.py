@@ -14,6 +14,7 @@ from ...motion import bvh
 from ...motion.errors import FootfallError
 from ...motion.request import Progress
 from ...motion.skeleton import Clip
+from ...properties.preferences import ADD_ON
 from ...retarget import source
 from ...retarget.source import Recording
 
@@ -22,9 +23,8 @@ NAMED = 5  # skipped clips that a message lists
 
 
 def cache_folder() -> Path:
-    package = str(__package__).rpartition(".")[0]
-    if package.startswith("bl_ext."):
-        return Path(bpy.utils.extension_path_user(package, path="libraries", create=True))
+    if ADD_ON.startswith("bl_ext."):
+        return Path(bpy.utils.extension_path_user(ADD_ON, path="libraries", create=True))
     return Path(bpy.utils.user_resource("DATAFILES", path="footfall_libraries", create=True))
 
 
