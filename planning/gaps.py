@@ -12,7 +12,6 @@ from ..motion.constraints import Walk
 from ..motion.path import Path
 from ..motion.request import OPEN, Keys
 from ..motion.skeleton import FPS, Clip
-from ..motion.stances import pose, stand
 from .walking import routes
 
 SAME_PLACE = 0.025
@@ -131,17 +130,6 @@ def certain_steps(keys: Keys, gaps: list[Gap], length: int, path: Path | None) -
         for end, frames in ((0, slice(2)), (-1, slice(-3, None))):
             schedule[frames] = 1 if path.speeds[end] < 0.3 and HUMAN.stands(keys.poses.poses)[end] else schedule[frames]
     return schedule
-
-
-def with_standing_ends(keys: Keys | None, path: Path) -> Keys:
-    """A path starts and ends with a whole pose. Where the animator gave none, the body stands."""
-    frames = np.setdiff1d([0, len(path) - 1], [] if keys is None else keys.frames[keys.whole])
-    if keys is not None and not len(frames):
-        return keys
-    standing = pose(
-        [stand(x, y, np.degrees(heading)) for (x, y), heading in zip(path.points[frames], path.headings[frames])]
-    )
-    return Keys.whole_poses(frames, standing).beside(keys)
 
 
 def is_plain_walk(gap: Gap, keys: Keys) -> bool:

@@ -5,7 +5,8 @@ import numpy as np
 from ...motion import ik, quat
 from ...motion.arrays import Array, Z, dot, norm, runs, smooth, smoothstep, unit, widen
 from ...motion.body import HUMAN, LEG
-from ...motion.skeleton import Clip
+from ...motion.path import Path
+from ...motion.skeleton import FPS, Clip
 from ...planning.gaps import SAME_PLACE, lowest
 from . import residual
 
@@ -36,11 +37,12 @@ def leeway(clip: Clip, key_frames: Array) -> Array:
     return shares
 
 
-def held_in(clip: Clip, sampled: Array, key_frames: Array) -> Array:
+def held_in(clip: Clip, sampled: Array, key_frames: Array, path: Path | None) -> Array:
     """The residual, kept small between two equal poses. The animator has said that nothing much happens there."""
     moves, limits = norm(np.diff(clip.poses.positions[key_frames], axis=0)).max(1), np.full(len(clip), 10.0)
     for start, end, move in zip(key_frames, key_frames[1:], moves):
-        limits[start : end + 1] = HOLD_TURN + 3 * move
+        travel = 0 if path is None else path.speeds[start:end].sum() / FPS  # which may end where it began
+        limits[start : end + 1] = HOLD_TURN + 3 * max(move, travel)
     turns = sampled.reshape(len(clip), -1, 3)
     is_head = np.isin([*residual.JOINTS, -1], HUMAN.joints_of("neck", "head"))
     most = smooth(np.minimum(limits, 1.5), 2.0)[:, None] * np.where(is_head, 2.5, 1)

@@ -9,6 +9,7 @@ from ...motion.body import HUMAN
 from ...motion.request import Keys, Request
 from ...motion.skeleton import Clip
 from ...planning import gaps
+from ...planning.walking import halts
 from ..runtime import packs
 from . import anatomy, residual
 from .features import BANDS, STRIDE, describe
@@ -17,7 +18,7 @@ PACK = "life"
 IMPACT_CLEARANCE = 6  # frames over which life fades out at an impact, whose speed it must not change
 # Chosen on the validation performers. Quick turns of the trunk, shoulder and elbow add up at the hand, where a real
 # arm's inertia would damp them. So joints further out are blurred more.
-TEMPERATURE = 0.72  # a share of the model's own spread
+TEMPERATURE = 0.68  # a share of the model's own spread
 BLURS = {"upper_arm": 1.0, "forearm": 1.4, "hand": 1.4}  # frames
 TRUNK_BLUR = 0.6
 LOBES = 3  # of the kernel that fills the frames between samples
@@ -39,7 +40,7 @@ def pack_for(library: Path | None) -> Path | None:
 
 def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
     """A residual for the clip, scaled by the request's life, and zero on its keys. None if there is no room for one."""
-    keys = request.keys if request.path is None else gaps.with_standing_ends(request.keys, request.path)
+    keys = request.keys if request.path is None else halts.with_stands(request.keys, request.path, len(clip))
     assert keys is not None
     if keys.whole.sum() == len(clip) or len(clip) < 2 * STRIDE:
         return None
@@ -50,7 +51,7 @@ def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
     }
     mean, departure = packs.network(pack, PACK, "life.onnx")(inputs)
     sampled = _blurred(_on_every_frame(mean + TEMPERATURE * departure, frames[0], len(clip)))
-    sampled = anatomy.held_in(clip, sampled, keys.frames[keys.whole]) if request.path is None else sampled
+    sampled = anatomy.held_in(clip, sampled, keys.frames[keys.whole], request.path)
     clear = freedom(np.isin(np.arange(len(clip)), request.impacts), IMPACT_CLEARANCE)
     amount = (smooth(request.dial("life"), 2.0) * clear)[:, None]
     return residual.zero_on_keys(sampled * amount * anatomy.leeway(clip, keys.frames[keys.whole]), keys)
@@ -58,9 +59,9 @@ def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
 
 def _only_walks(request: Request, keys: Keys) -> Array:
     """Flags for frames on a path or in a long walk. Between other keys so far apart, performers do all sorts."""
-    flags = np.full(request.length, request.path is not None)
-    for gap in gaps.find(keys) if request.path is None else ():
-        flags[gap.start : gap.end + 1] |= gaps.is_plain_walk(gap, keys)
+    flags = np.zeros(request.length, bool)
+    for gap in gaps.find(keys, request.path):
+        flags[gap.start : gap.end + 1] |= gaps.is_plain_walk(gap, keys) if request.path is None else not gap.holds
     return flags
 
 

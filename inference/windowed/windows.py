@@ -13,7 +13,7 @@ from ...motion.request import OPEN, Keys, Progress, Request
 from ...motion.skeleton import Clip
 from ...planning import gaps as gap_rules
 from ...planning.gaps import LONGEST, Gap
-from ...planning.walking import short_steps, steps
+from ...planning.walking import halts, short_steps, steps
 from .. import slope
 from .corrections import polish
 from .impacts import at_speed
@@ -23,6 +23,7 @@ CONTEXT = 8
 LEVEL = 0.02  # metres of rise in a window, under which the networks are told nothing of the ground
 SHARP_TURN = 0.075  # radians a frame
 LAST_STRETCH = 36  # frames of a planned walk that are made with its end in view
+BETWEEN_STANDS = 50  # frames at most, in a halt on a path
 ADVANCE = 88  # frames kept from a window that ends on no key; the rest is only its look ahead
 
 
@@ -58,7 +59,7 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
         assert request.keys is not None
         keys = gap_rules.with_waits(request.keys, request.walks)
     else:
-        keys = gap_rules.with_standing_ends(request.keys, request.path)
+        keys = halts.with_stands(request.keys, request.path, BETWEEN_STANDS)
     gaps = gap_rules.find(keys, request.path, request.walks)
     line = _timeline(request, keys, gaps)
     line["ground"] = rise
@@ -67,13 +68,17 @@ def fill(request: Request, filler: Filler, progress: Progress) -> Clip:
     counted = (line["path_given"] > 0) & request.is_dialled("stride")
     for gap in (each for each in gaps if each.routed and request.path is None):
         counted[gap.start : gap.end + 1] |= np.abs(np.diff(line["path"][gap.start : gap.end + 1, 2])).max() > SHARP_TURN
+    if request.path is not None:
+        counted |= halts.turning_on_the_spot(request.path)
     if counted.any():
         way = Path(line["path"][:, :2], line["path"][:, 2], rise)
         strides = steps.of_stride(way, counted, request.dial("stride"), keys, request.seed % 2)
         certain = np.where(strides == OPEN, certain, strides)
     if request.steps is not None:
         certain = np.where(request.steps == OPEN, certain, request.steps)
-    moves = short_steps.find(keys, gaps, request.steps, request.seed) if request.path is None else []
+    moves = short_steps.find(keys, gaps, request.steps, request.seed)
+    if request.path is not None:  # on a path, only those inside a halt are short moves
+        moves = [each for each in moves if request.path.speeds[each.frames].max() < halts.SLOWEST]
     contacts = np.zeros((request.length, FEET, 2))
     done = 0
     while done < request.length - 1:

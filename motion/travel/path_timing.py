@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import quat
-from ..arrays import Array, interpolate, norm, runs, smooth, smoothstep
+from ..arrays import Array, dot, interpolate, norm, runs, smooth, smoothstep
 from ..path import heading_of, smooth_track
 from ..skeleton import FPS
 
@@ -15,6 +15,7 @@ CORNERING = 6.5  # m/s², sideways
 FASTEST = 7.0  # m/s
 SPRINT = 5.0  # m/s, the pace that an error message suggests
 ANIMAL_AGILITY, ANIMAL_SPEED = 2.6, 1.6  # times a person's
+SHIFT = 0.35  # metres, under which a body moves from one halt to the next without turning that way
 TURN_FRAMES = 40  # that a turn on the spot takes, at most
 
 
@@ -85,6 +86,10 @@ def along_travel(points: Array, otherwise: float) -> Array:
     moving = norm(steps) * FPS > 0.03
     if not moving.any():
         return np.full(len(points), otherwise)
+    moving[1:] &= dot(steps[1:], steps[:-1]) >= 0
+    ways = [(slice(*span), norm(steps[slice(*span)]).sum()) for span in runs(moving)]
+    for span, way in ways:
+        moving[span] = way >= min(SHIFT, max(each for _, each in ways))
     frames = np.arange(len(points))
     headings = np.interp(frames, frames[moving], np.unwrap(heading_of(steps[moving])))
     for start, stop in runs(~moving):

@@ -102,6 +102,49 @@ def test_a_stop_is_a_real_stand(rig):
     assert norm(waiting - waiting[0]).max() < 0.03 and waiting[..., 2].min(1).max() < 0.01
 
 
+def waiting_walk(percent_crept=0):
+    """Six metres, with ten seconds at rest half way: from frame 150 to 450."""
+    curve = courses.add_curve(courses.straight(6))
+    courses.key_timing(curve, {1: 0, 150: 50, 450: 50 + percent_crept, 600: 100})
+    return curve
+
+
+@pytest.mark.parametrize("engine", ["DIRECT", "BRICKS"])
+@pytest.mark.parametrize("percent_crept", [0, 10])
+def test_a_long_wait_is_spent_upright(rig, engine, percent_crept):
+    result = follow(waiting_walk(percent_crept), 600, engine=engine)
+    hips = result.clip.root[:, 2]
+    assert hips[170:430].min() > hips[0] - 0.05 and result.measures.slide < 4
+
+
+@pytest.mark.parametrize("frames", [40, 100, 220])
+def test_a_turn_on_the_spot_is_stepped_upright_at_any_pace(scene, rig, frames):
+    guide = bpy.data.objects.new("Guide", None)
+    scene.collection.objects.link(guide)
+    for frame, ahead, turn in ((1, 0, 0), (120, -3.5, 0), (120 + frames, -3.5, 1.6)):
+        guide.location.y, guide.rotation_euler.z = ahead, turn
+        guide.keyframe_insert("location", frame=frame)
+        guide.keyframe_insert("rotation_euler", frame=frame)
+    hips = follow(guide, 130 + frames).clip.root[:, 2]
+    assert hips[120:].min() > hips[0] - 0.06 and posed_shots.steps(track(rig, 120, 130 + frames)) >= 2
+
+
+def test_a_long_wait_breathes_on_planted_feet(rig):
+    result = follow(waiting_walk(), 600)
+    head = result.clip.poses.positions[180:420, result.clip.skeleton.index("head")]
+    assert 0.005 < norm(np.ptp(head, axis=0)) < 0.15 and np.ptp(result.soles[180:420], axis=0).max() < 0.003
+
+
+def test_a_wait_between_two_keyed_poses_is_the_animators(rig):
+    key(rig, {200: crouch(y=-3), 400: crouch(y=-3)})
+    result = follow(waiting_walk(), 600)
+    hips = result.clip.root[:, 2]
+    assert np.abs(hips[200:400] - hips[199]).max() < 0.05 and hips[199] < hips[0] - 0.15
+    assert (
+        np.abs(headings(result)).max() < 25
+    )  # the crouch's hips are behind the wait, which is no reason to turn round
+
+
 def test_be_here_on_this_frame(scene, rig):
     rig.footfall.path = curve = courses.add_curve(courses.straight(8))
     scene.frame_end, scene.cursor.location = 240, (0.5, -2, 0)
