@@ -29,7 +29,7 @@ STRAYED, TURNED = 0.45, 1.1  # metres and radians from the plan at which it make
 TIPPED, UPSET = 0.05, 0.15  # metres beyond its feet, and m/s from its plan, at which it has to step
 ASTRAY = 0.12  # metres by which its stance may differ from the plan's, once it has halted or to get a new plan
 STEADIED = 0.3  # the assist that holds a landing or a sudden stop
-SITTING = 0.2  # metres that the hips of a body are about to sink, if it is sitting down
+SITTING, TO_A_SEAT = 0.2, 0.8  # metres that the hips of a body are about to sink, and to go, if it is sitting down
 TOPPLED = 0.45  # metres that it leans out from its feet, more than its plan does
 
 
@@ -200,7 +200,8 @@ class Director:
             return False
         ahead = 8 if frame < self.made_up_until else 20  # a way round bends, and a long look would cut its corner
         here, later = state.places[0, PELVIS], self.wanted.positions[min(frame + ahead, len(self.plan) - 1), :3]
-        if later[2] < here[2] - SITTING:  # a seat is meant to be met
+        soon = self.wanted.positions[frame : frame + 2 * FPS, :3] - here
+        if ((soon[:, 2] < -SITTING) & (norm(soon[:, :2]) < TO_A_SEAT)).any():  # a seat is meant to be met
             return False
         blocker = self.planner.blocker(here, later + 0.05 * unit((later - here) * [1, 1, 0]))
         wall = next((each for each in walls if each.collider == blocker), None)

@@ -10,7 +10,7 @@ from footfall.benchmarks.measure import track
 from footfall.benchmarks.ragdoll_scenes import Set, simulate
 from footfall.motion.arrays import norm
 from footfall.motion.stances import stand
-from footfall.samples import mannequin
+from footfall.samples import mannequin, room
 
 HIPS = 0
 
@@ -85,3 +85,13 @@ def test_the_seed_varies_the_get_up(rig):
         heads.append(found.baked.joints[: found.arguments["events"][0]["frame"] + 120, 1, 2])
         bpy.ops.footfall.clear()
     assert np.ptp(heads, axis=0).max() > 0.15
+
+
+def test_it_sits_on_a_chair_that_it_brushes_on_the_way(scene):
+    scene.render.fps = 24
+    rig = room.demo(bpy.context)
+    bpy.ops.footfall.inbetween()
+    seated = 1 + round(24 * (room.SECONDS["SIT"] + 0.8))
+    source = track(rig, seated, seated).clip.root[0]
+    bpy.ops.footfall.ragdoll(frame_start=1, frame_end=seated + 30)
+    assert source[2] < 0.7 and norm(track(rig, seated, seated).clip.root[0] - source) < 0.15
