@@ -38,7 +38,8 @@ class FOOTFALL_OT_edit_footprints(RigOperator):
         count = footprints.show(rig, context.scene, self.show)
         if context.view_layer.objects.active is None:
             context.view_layer.objects.active = rig
-        return Outcome(f"Laid out {count} footprints" if self.show else f"{count} pinned footprints stay")
+        what = f"Laid out {count}" if self.show else f"Kept {count} pinned"
+        return Outcome(f"{what} footprint{'s' * (count != 1)}")
 
 
 class FOOTFALL_OT_take(JobOperator):

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-import addon_utils
 import bpy
 
+import addon_utils  # isort: skip
 import bmesh  # isort: skip
 import numpy as np
 import shots
