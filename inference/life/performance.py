@@ -15,9 +15,9 @@ from .features import HELD_WITHIN
 
 LEAN_SHARES = {"hips": 0.5, "spine": 0.25, "spine1": 0.25, "neck": -0.25, "head": -0.3}  # the gaze stays nearly level
 HANGING = -0.6  # of the lean, by which the arms turn back to the vertical
-LEADS = {"head": 1.0, "neck": 1.0, "chest": 0.7, "spine": 0.7, "upper_arm": -0.5, "forearm": -0.8, "hand": -1.2}
-ANTICIPATION, SETTLE = 0.15, 0.19  # of the move, against an eased curve. It goes about 6% past either pose
-MOST_LEAD, ON_THE_SPOT = 3.0, 0.3  # frames by which the head leads, and metres that the hips may go
+LEADS = {"head": 1.0, "neck": 1.0, "chest": 0.7, "spine": 0.7, "upper_arm": -0.7, "forearm": -1.0, "hand": -1.4}
+ANTICIPATION, SETTLE = 0.17, 0.22  # of the move, against an eased curve. It goes about 7% past either pose
+MOST_LEAD, ON_THE_SPOT = 4.0, 0.3  # frames by which the head leads, and metres that the hips may go
 NEARLY_HELD = 0.15  # metres, for every joint, between the two keys of a moving hold
 DRIFT = 0.035  # metres that the part which moved most goes on, in a hold of a second or more
 SETTLING = {"spine1": 0.4, "chest": 0.4, "head": 0.6}  # a hold with no move beside it sinks forward by these shares

@@ -33,7 +33,7 @@ def step_lengths(speeds: Array) -> Array:
 def of_stride(path: Path, on_path: Array, stride: Array, keys: Keys, support: int) -> Array:
     """(frames, feet) steps that are `stride` times their natural length, on the frames flagged `on_path`."""
     steps = np.full((len(path), 2), OPEN)
-    for first, last in runs(on_path):
+    for first, last in (span for span in runs(on_path) if span[1] - span[0] > 2 * LONGEST_SWING):
         speeds, spins = path[first:last].speeds, np.abs(np.gradient(path.headings[first:last])) * FPS
         for start, stop in runs((speeds > MOVING) | (spins > 0.3)):
             if stop - start > 2 * LONGEST_SWING:

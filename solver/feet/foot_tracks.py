@@ -26,6 +26,7 @@ STOPPING = np.array([0.15, 0.5, 0.9, 1.0])  # the same, for a foot that is to co
 LONGEST_BOUND = 12  # frames that a running body is in the air
 TOE_BEND = 0.9  # radians
 STRAIGHTEST = {3: 0.988, 4: 0.965}  # of a leg's length, by its number of joints; beyond it the knee would snap
+LANDING = 0.992  # the same, for a straighter leg whose stride has been changed
 SLACK = 0.002  # metres further that a planted leg may stretch, which covers the solver's tolerance
 
 
@@ -145,7 +146,11 @@ def _rolling(clip: Clip, body: Body, foot: int, own: list[Footprint], pinned: Ar
     track = replace(
         track, pressed=np.maximum(planted, smoothstep(1 - (ball - 0.01) / max(0.06, 1.2 * shoe.toe_length)))
     )
-    return replace(track, ankle=_ankle_track(track, leg, own, pinned, burden))
+    ankle, span = _ankle_track(track, leg, own, pinned, burden), joints[:, 0] - joints[:, -1]
+    # A stride that has been changed is no longer the motion's own, and its knee would snap straight as it lands.
+    is_striding = smoothstep(norm(span[:, :2]) / 0.1 - 1.5) * smoothstep(span[:, 2] / length / 0.2 - 3) * track.free
+    shorter = np.maximum(track.longest - is_striding * norm((ankle - track.ankle)[:, :2]) / 2, LANDING * length)
+    return replace(track, ankle=ankle, longest=np.minimum(track.longest, shorter))
 
 
 def _levelled(rotation: Array, normals: Array, flat: Array, free: Array) -> Array:
