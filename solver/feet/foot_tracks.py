@@ -27,6 +27,7 @@ LONGEST_BOUND = 12  # frames that a running body is in the air
 TOE_BEND = 0.9  # radians
 STRAIGHTEST = {3: 0.988, 4: 0.965}  # of a leg's length, by its number of joints; beyond it the knee would snap
 LANDING = 0.992  # the same, for a straighter leg whose stride has been changed
+DEEP_DIP = 0.04  # metres that the hips must sink for a stride, from which its knee is left straight
 SLACK = 0.002  # metres further that a planted leg may stretch, which covers the solver's tolerance
 
 
@@ -150,6 +151,7 @@ def _rolling(clip: Clip, body: Body, foot: int, own: list[Footprint], pinned: Ar
     # A stride that has been changed is no longer the motion's own, and its knee would snap straight as it lands.
     is_striding = smoothstep(norm(span[:, :2]) / 0.1 - 1.5) * smoothstep(span[:, 2] / length / 0.2 - 3) * track.free
     shorter = np.maximum(track.longest - is_striding * norm((ankle - track.ankle)[:, :2]) / 2, LANDING * length)
+    shorter = np.maximum(shorter, norm(joints[:, 0] - ankle) - DEEP_DIP)
     return replace(track, ankle=ankle, longest=np.minimum(track.longest, shorter))
 
 
