@@ -6,7 +6,7 @@ import numpy as np
 
 from ..inference.runtime import packs
 from ..motion import quat
-from ..motion.arrays import Array, cross, norm, reject, unit
+from ..motion.arrays import Array, cross, norm, reject, smooth, unit
 from ..motion.body import HUMAN, mirror
 from ..motion.skeleton import FPS, Clip
 from .reference import within_limits
@@ -16,6 +16,7 @@ WIDTH = 6 * JOINTS + 4  # two axes of each joint, the root, and how many seconds
 LATEST_START = 0.6  # of the way through, for a body that is left sitting or kneeling
 ALIKE = 0.12  # metres: the most that a get-up may be further from the fallen body, on average, than the best one
 TEMPOS = (0.9, 1.15)  # of the performer's
+BLUR = 1.0  # frames, which takes the network's ripple out of a quick turn
 FRONT = np.array([0.0, -0.2, 0.0])
 _TRUNK = [HUMAN.skeleton.index(role) for role in ("hips", "chest")]
 
@@ -38,7 +39,8 @@ def ways(pack: Path, tempo: float = 1.0) -> list[Clip]:
     for way in np.eye(network.session.get_inputs()[0].shape[1]):
         frames = int(np.clip(network({"way": way[None], "phase": np.array([[0.5]])})[0][0, -1], 1, 8) * FPS / tempo)
         rows = network({"way": np.tile(way, (frames, 1)), "phase": np.linspace(0, 1, frames)[:, None]})[0]
-        clips += [decode(rows), mirror(decode(rows))]
+        clip = decode(smooth(rows, BLUR))
+        clips += [clip, mirror(clip)]
     return clips
 
 
@@ -57,6 +59,8 @@ def matched(pack: Path, fallen: Clip, random: np.random.Generator) -> Clip:
         turns = np.angle(((body[:, 0] + 1j * body[:, 1]) * (marks[..., 0] - 1j * marks[..., 1])).sum(1))
         costs = norm(quat.rotate(quat.yaw(turns)[:, None], marks) - body).mean(1) + 0.001 * np.arange(len(marks))
         start = int(np.argmin(costs))
-        options.append((costs[start], clip[start:], quat.yaw(turns[start])))
-    _, clip, turn = min(options, key=lambda each: each[0] + random.uniform(0, ALIKE))
+        apart = norm(quat.rotate(quat.yaw(turns[start]), marks[start]) - body)[:JOINTS].mean()
+        options.append((max(costs[start], apart), clip[start:], quat.yaw(turns[start])))
+    alike = [each for each in options if each[0] < min(cost for cost, *_ in options) + ALIKE]
+    _, clip, turn = alike[random.integers(len(alike))]
     return within_limits(clip).moved(turn, (fallen.root[0] - quat.rotate(turn, clip.root[0])) * [1, 1, 0])

@@ -153,7 +153,7 @@ def test_an_active_rigid_body_is_thrown_by_its_keys_and_given_back(space):
 def test_names_are_data(space):
     name = '"/><geom size="9"/> & é\\'
     space.rig.name = space.rig.data.bones[1].name = space.collection.name = name
-    crate = space.throw(0.5, 40, (0, 7))
+    crate = space.throw(0.5, 70, (0, 9))
     crate.name = name + "<"
     run(colliders=name)
     assert records.load(space.rig.animation_data.action).bakes[0].arguments["events"][0]["collider"] == crate.name
