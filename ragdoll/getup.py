@@ -61,6 +61,7 @@ def matched(pack: Path, fallen: Clip, random: np.random.Generator) -> Clip:
         start = int(np.argmin(costs))
         apart = norm(quat.rotate(quat.yaw(turns[start]), marks[start]) - body)[:JOINTS].mean()
         options.append((max(costs[start], apart), clip[start:], quat.yaw(turns[start])))
-    alike = [each for each in options if each[0] < min(cost for cost, *_ in options) + ALIKE]
+    best = min(cost for cost, *_ in options)
+    alike = [each for each in options if each[0] < best + ALIKE]
     _, clip, turn = alike[random.integers(len(alike))]
     return within_limits(clip).moved(turn, (fallen.root[0] - quat.rotate(turn, clip.root[0])) * [1, 1, 0])

@@ -24,7 +24,7 @@ STATES = (np.arange(2**FEET)[:, None] >> np.arange(FEET)) & 1  # (state, feet)
 SIGNS, LIFTED = (2 * STATES - 1).astype(np.float32), (1 - STATES).astype(np.float32)  # as the network is told them
 BOTH = len(STATES) - 1  # the state with every foot down
 WIDEST_STANCE = 1.1  # how far the hips can travel over one planted foot
-LAST_STEP = 0.33  # metres from where they stop, at which a foot may land for good
+LAST_STEP = 0.33  # metres that the hips may still travel after a foot's last landing before a stop
 WIDEST_TURN = 1.7  # radians that a foot turns in one step
 LONGEST_FLIGHT, SHORTEST_SWING = 5, 5  # frames
 DOUBLE_SUPPORT = 0.1  # metres that the hips may travel over two planted feet
@@ -122,7 +122,7 @@ def _strain(planted: Array, gap: Gap) -> float:
                 strain += 2 * max(0.0, covered[min(stop, frames)] - WIDEST_STANCE / 2)
             if start > 0 and stop <= frames:
                 strain += max(0.0, covered[stop] - covered[start] - WIDEST_STANCE) + 0.1 * (stop - start < 3)
-        if foot[-1] and gap.is_timed and gap.speeds[-1] < 0.3 / FPS:  # and into one, they end over it
+        if foot[-1] and gap.is_timed and gap.speeds[-1] < 0.3 / FPS:  # at a stop, the hips end near each foot
             landing = max((stop for start, stop in runs(~foot) if stop - start >= SHORTEST_SWING), default=0)
             strain += 2 * max(0.0, covered[-1] - covered[landing] - LAST_STEP)
         strain += sum(

@@ -41,7 +41,7 @@ def held_in(clip: Clip, sampled: Array, key_frames: Array, path: Path | None) ->
     """The residual, kept small between two equal poses. The animator has said that nothing much happens there."""
     moves, limits = norm(np.diff(clip.poses.positions[key_frames], axis=0)).max(1), np.full(len(clip), 10.0)
     for start, end, move in zip(key_frames, key_frames[1:], moves):
-        travel = 0 if path is None else path.speeds[start:end].sum() / FPS  # which may end where it began
+        travel = 0 if path is None else path.speeds[start:end].sum() / FPS  # a lap's two ends are equal poses too
         limits[start : end + 1] = HOLD_TURN + 3 * max(move, travel)
     turns = sampled.reshape(len(clip), -1, 3)
     is_head = np.isin([*residual.JOINTS, -1], HUMAN.joints_of("neck", "head"))

@@ -16,9 +16,9 @@ from .features import BANDS, STRIDE, describe
 
 PACK = "life"
 IMPACT_CLEARANCE = 6  # frames over which life fades out at an impact, whose speed it must not change
+TEMPERATURE = 0.68  # a share of the model's own spread. With more, HDM05's walks come out too vigorous
 # Chosen on the validation performers. Quick turns of the trunk, shoulder and elbow add up at the hand, where a real
 # arm's inertia would damp them. So joints further out are blurred more.
-TEMPERATURE = 0.68  # a share of the model's own spread
 BLURS = {"upper_arm": 1.0, "forearm": 1.4, "hand": 1.4}  # frames
 TRUNK_BLUR = 0.6
 LOBES = 3  # of the kernel that fills the frames between samples
@@ -58,7 +58,7 @@ def sample(clip: Clip, request: Request, pack: Path) -> Array | None:
 
 
 def _only_walks(request: Request, keys: Keys) -> Array:
-    """Flags for frames on a path or in a long walk. Between other keys so far apart, performers do all sorts."""
+    """Flags for frames that move along a path, or are in a long walk. Between other keys, performers do all sorts."""
     flags = np.zeros(request.length, bool)
     for gap in gaps.find(keys, request.path):
         flags[gap.start : gap.end + 1] |= gaps.is_plain_walk(gap, keys) if request.path is None else not gap.holds

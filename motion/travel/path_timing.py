@@ -88,8 +88,9 @@ def along_travel(points: Array, otherwise: float) -> Array:
         return np.full(len(points), otherwise)
     moving[1:] &= dot(steps[1:], steps[:-1]) >= 0
     ways = [(slice(*span), norm(steps[slice(*span)]).sum()) for span in runs(moving)]
+    shortest = min(SHIFT, max((way for _, way in ways), default=0))
     for span, way in ways:
-        moving[span] = way >= min(SHIFT, max(each for _, each in ways))
+        moving[span] = way >= shortest
     frames = np.arange(len(points))
     headings = np.interp(frames, frames[moving], np.unwrap(heading_of(steps[moving])))
     for start, stop in runs(~moving):

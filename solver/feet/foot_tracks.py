@@ -148,7 +148,7 @@ def _rolling(clip: Clip, body: Body, foot: int, own: list[Footprint], pinned: Ar
         track, pressed=np.maximum(planted, smoothstep(1 - (ball - 0.01) / max(0.06, 1.2 * shoe.toe_length)))
     )
     ankle, span = _ankle_track(track, leg, own, pinned, burden), joints[:, 0] - joints[:, -1]
-    # A stride that has been changed is no longer the motion's own, and its knee would snap straight as it lands.
+    # Keep the knee a little bent where a footprint has changed the stride. A straight one would pop as it lands.
     is_striding = smoothstep(norm(span[:, :2]) / 0.1 - 1.5) * smoothstep(span[:, 2] / length / 0.2 - 3) * track.free
     shorter = np.maximum(track.longest - is_striding * norm((ankle - track.ankle)[:, :2]) / 2, LANDING * length)
     shorter = np.maximum(shorter, norm(joints[:, 0] - ankle) - DEEP_DIP)
